@@ -34,12 +34,14 @@ pub enum Failure {
     TlsHandshake,
     HttpMalformed,
     BadEncoding,
+    RobotsServerError,
     DomainTooSlow,
     TooManyFailures,
     PrivateAddress,
     TooLarge,
     RobotsDenied,
     RobotsUnavailable,
+    CrawlDelay,
     NotScheduled,
     BlockedPort,
     NoRoute,
@@ -70,11 +72,11 @@ impl Failure {
             Timeout => (Failed, Some("RequestTimeout")),
             ConnectionClosed => (Failed, Some("IOException")),
             InvalidRedirect => (Failed, Some("InvalidRedirectIRI")),
-            TlsCertificate | TlsHandshake | HttpMalformed | BadEncoding => (Failed, Some("Other")),
+            TlsCertificate | TlsHandshake | HttpMalformed | BadEncoding | RobotsServerError => (Failed, Some("Other")),
             DomainTooSlow | TooManyFailures => (Skipped, Some("UnreliableDomain")),
             PrivateAddress => (Skipped, Some("PrivateIPSkipped")),
             TooLarge => (Skipped, Some("MaxResourceSize")),
-            RobotsDenied | RobotsUnavailable => (Skipped, Some("Robots")),
+            RobotsDenied | RobotsUnavailable | CrawlDelay => (Skipped, Some("Robots")),
             NotScheduled | BlockedPort | NoRoute => (Skipped, Some("NotScheduled")),
             RedirectLoop | TooManyRedirects | RedirectWithoutLocation | RetryAfterTooLong => (Answered, None),
         }
@@ -87,8 +89,9 @@ impl Failure {
 }
 
 /// The step of a fetch in which a failure arose.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, IntoStaticStr, EnumString, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, IntoStaticStr, EnumString, Display, Serialize)]
 #[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
 pub enum Phase {
     Schedule,
     Robots,

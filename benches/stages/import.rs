@@ -98,7 +98,7 @@ pub fn export(bench: &Bench) -> Result<()> {
     for kind in ["btc", "graph"] {
         bench.measure(&format!("{kind}: {size}"), &[], &[&"export", &kind, &study, &"-o", &kind])?;
     }
-    let files = ldhealth::output::files(&study.join("warc"), ".warc.gz")?;
+    let files = ldhealth::io::output::files(&study.join("warc"), ".warc.gz")?;
     let mut arguments: Vec<&dyn AsRef<OsStr>> = vec![&"import", &"-o", &"again"];
     arguments.extend(files.iter().map(|file| file as &dyn AsRef<OsStr>));
     bench.measure(&format!("WARC: {size}"), &[], &arguments)?;

@@ -7,7 +7,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use ldhealth::demo::Demo;
+use ldhealth::sim::demo::Demo;
 use ldhealth::sim::{Audit, Date, Server, World};
 use ldhealth::study::Study;
 

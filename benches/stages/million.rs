@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use itertools::Itertools;
-use ldhealth::demo::Demo;
+use ldhealth::sim::demo::Demo;
 use ldhealth::sim::{Audit, Date, World};
 use ldhealth::study::Study;
 

@@ -14,7 +14,7 @@ use strum::IntoEnumIterator;
 use super::hosts::MEMORY;
 use super::{Rate, Snapshot, State};
 use crate::failure::Failure;
-use crate::spill::{self, Bucket, Spill};
+use crate::io::spill::{self, Bucket, Spill};
 
 /// The parts of a side that are compared. An IRI counts once in `all`, whatever its seed sets.
 pub const SCOPES: [&str; 3] = ["all", "head", "tail"];

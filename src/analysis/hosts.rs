@@ -10,8 +10,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::State;
 use super::scan::{Column, Parts};
-use crate::output::Scratch;
-use crate::spill::{self, Bucket, Spill};
+use crate::io::output::Scratch;
+use crate::io::spill::{self, Bucket, Spill};
 use crate::study::table::{Text, Writer};
 use crate::{iri, table};
 

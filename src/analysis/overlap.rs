@@ -8,7 +8,7 @@ use polars::prelude::DataFrame;
 use super::frame;
 use super::hosts::MEMORY;
 use super::scan::Parts;
-use crate::spill::{self, Spill};
+use crate::io::spill::{self, Spill};
 
 /// Counts the seeds and hosts that each pair of `sets`, which are in order of name, has in common.
 pub fn overlap(seeds: &Parts, sets: &[String]) -> Result<DataFrame> {

@@ -8,7 +8,7 @@ use polars::prelude::DataFrame;
 
 use super::power_law::Bin;
 use super::{Rate, Record, Snapshot, Unknown, records};
-use crate::progress::Progress;
+use crate::io::progress::Progress;
 
 /// Some of a study's seed IRIs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

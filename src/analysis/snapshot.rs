@@ -12,7 +12,7 @@ use super::hosts::{Host, Hosts};
 use super::queries::{Query, Route, named};
 use super::scan::Parts;
 use super::{Unknown, fold, overlap, records, sql};
-use crate::progress::Progress;
+use crate::io::progress::Progress;
 use crate::study::mementos::Memento;
 use crate::study::table::{Kind, Layout, Row};
 use crate::study::{self, Lock, Manifest, Study};
@@ -98,7 +98,8 @@ impl Snapshot {
             let fields = layout.columns.iter().map(|column| Field::new(column.name.into(), data_type(column.kind)));
             return Ok(DataFrame::empty_with_schema(&fields.collect()).lazy());
         }
-        scan_parquet(paths)
+        let names = layout.columns.iter().map(|column| column.name).collect_vec();
+        load(paths.iter().map(|path| study::table::batches(path, &names)))
     }
 
     /// Runs a named query. Numbers that the study's source cannot tell are null.
@@ -147,10 +148,39 @@ impl Snapshot {
 
 /// Parquet files with the same columns, as one table.
 pub fn scan_parquet(paths: &[PathBuf]) -> Result<LazyFrame> {
-    let paths = paths.iter().map(|path| Ok(PlRefPath::try_from_path(&std::path::absolute(path)?)?));
-    let mut options = ScanArgsParquet { glob: false, ..Default::default() };
-    options.hive_options.enabled = Some(false);
-    Ok(LazyFrame::scan_parquet_files(paths.collect::<Result<Vec<_>>>()?.into(), options)?)
+    use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+    let open = |path| Ok(ParquetRecordBatchReader::try_new(std::fs::File::open(path)?, 8192)?.map(|batch| Ok(batch?)));
+    load(paths.iter().map(open))
+}
+
+fn load(
+    files: impl Iterator<Item = Result<impl Iterator<Item = Result<arrow::array::RecordBatch>>>>,
+) -> Result<LazyFrame> {
+    use arrow::array::AsArray;
+    use arrow::compute::cast;
+    use arrow::datatypes::{DataType as Arrow, Float64Type, Int64Type};
+    let mut whole = DataFrame::empty();
+    for batch in files.flatten_ok() {
+        let batch = batch??;
+        let column = |(field, array): (&arrow::datatypes::FieldRef, &arrow::array::ArrayRef)| -> Result<Column> {
+            let name = field.name().into();
+            let integers =
+                || Ok::<_, anyhow::Error>(cast(array, &Arrow::Int64)?.as_primitive::<Int64Type>().iter().collect_vec());
+            Ok(match array.data_type() {
+                Arrow::Boolean => Column::new(name, array.as_boolean().iter().collect_vec()),
+                Arrow::Timestamp(..) => Column::new(name, integers()?).cast(&data_type(Kind::Time))?,
+                Arrow::Int32 => Column::new(name, integers()?).cast(&DataType::Int32)?,
+                kind if kind.is_integer() => Column::new(name, integers()?),
+                kind if kind.is_numeric() => {
+                    Column::new(name, cast(array, &Arrow::Float64)?.as_primitive::<Float64Type>().iter().collect_vec())
+                }
+                _ => Column::new(name, cast(array, &Arrow::Utf8)?.as_string::<i32>().iter().collect_vec()),
+            })
+        };
+        let columns = batch.schema_ref().fields().iter().zip(batch.columns()).map(column).try_collect()?;
+        whole.vstack_mut_owned(DataFrame::new(batch.num_rows(), columns)?)?;
+    }
+    Ok(whole.lazy())
 }
 
 pub(super) fn data_type(kind: Kind) -> DataType {

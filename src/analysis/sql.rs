@@ -10,7 +10,7 @@ use polars::sql::SQLContext;
 
 use super::queries::{Query, Route, named};
 use super::{Snapshot, Value, frame, layouts};
-use crate::input;
+use crate::io::input;
 
 /// The longest SQL that is read, in bytes.
 const LONGEST: u64 = 1_000_000;
@@ -84,13 +84,12 @@ pub(super) fn plan(sql: &str, table: impl Fn(&str) -> Result<LazyFrame>) -> Resu
     }
     let mut plan = context.execute(&statement.text).map_err(explain)?;
     plan.collect_schema().map_err(explain)?;
-    // A table that is named twice is read twice: sharing one scan makes polars hold all its rows.
-    Ok(plan.with_comm_subplan_elim(false))
+    Ok(plan)
 }
 
 /// Runs a plan whose result is small, in bounded memory where polars can.
 pub(super) fn collect(plan: LazyFrame) -> Result<DataFrame> {
-    Ok(plan.collect_with_engine(Engine::Streaming).map_err(explain)?.unwrap_single())
+    Ok(plan.collect().map_err(explain)?)
 }
 
 /// Polars' error without its query plan, and with the likely fix.

@@ -70,7 +70,7 @@ impl Resolution {
 impl fmt::Display for Resolution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (step, number) in self.steps.iter().zip(1..) {
-            writeln!(f, "{number:>2}. {}", crate::output::printable(&step.to_string()))?;
+            writeln!(f, "{number:>2}. {}", crate::io::output::printable(&step.to_string()))?;
         }
         match self.best.answer() {
             Some(memento) => {

@@ -1,10 +1,10 @@
 //! What a publisher can do about a result.
 
 use super::{MATRIX, Variant, naming};
-use crate::dereference::Ending;
 use crate::failure::Failure;
 use crate::iri::Iri;
 use crate::rdf::{Document, Format, ParseResult};
+use crate::web::dereference::Ending;
 
 /// What to fix, the gravest first.
 pub fn fixes(asked: &Iri, ending: &Ending) -> Vec<String> {

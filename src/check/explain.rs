@@ -5,11 +5,11 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 
 use super::Checked;
-use crate::crawl::Step;
-use crate::dereference::Ending;
-use crate::output::printable;
+use crate::io::output::printable;
+use crate::io::units::counted;
 use crate::pinguin::Facts;
-use crate::units::counted;
+use crate::web::client::Step;
+use crate::web::dereference::Ending;
 
 /// Writes one labelled line. All that comes from the web goes through here.
 fn line(out: &mut Formatter, label: &str, text: impl Display) -> fmt::Result {

@@ -9,9 +9,9 @@ use futures_util::{StreamExt, TryStreamExt};
 use http::header::ACCEPT;
 use http::{HeaderMap, HeaderValue};
 
-use crate::crawl::{Attempt, Client, Settings, deserves_retry};
 use crate::iri::Iri;
 use crate::rdf::Format;
+use crate::web::client::{Attempt, Client, Settings, deserves_retry};
 
 /// IRIs that are checked at once.
 const AT_ONCE: usize = 64;

@@ -1,9 +1,9 @@
 //! What a publisher can do about the names that a document uses.
 
-use crate::dereference::Ending;
 use crate::iri::{self, Iri};
 use crate::pinguin::{Facts, Rule, Via};
 use crate::rdf::{Document, Statement, Term};
+use crate::web::dereference::Ending;
 
 const SAME_AS: &str = "http://www.w3.org/2002/07/owl#sameAs";
 

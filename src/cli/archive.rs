@@ -11,10 +11,10 @@ use crate::analysis::scan_parquet;
 use crate::archive::stats::Collector;
 use crate::archive::{Archive, Moment, rescue, resolve};
 use crate::crawl::Settings;
+use crate::io::output::{self, Scratch, Staged};
+use crate::io::units;
 use crate::iri::Iri;
-use crate::output::{self, Scratch, Staged};
 use crate::report::{self, Format};
-use crate::units;
 
 /// Measures URIs in web archives, and gets dead IRIs back from one
 #[derive(clap::Args)]

@@ -9,10 +9,12 @@ use serde::Serialize;
 use super::Exit;
 use crate::check::{self, Checked};
 use crate::crawl::Settings;
+use crate::io::input;
+use crate::io::progress::Monitor;
+use crate::io::units;
 use crate::iri::Iri;
-use crate::progress::note;
+use crate::seeds;
 use crate::study::rows::Request;
-use crate::{input, seeds, units};
 
 /// Find out whether an IRI dereferences, and why not; exits 3 if one has no CDIRI
 #[derive(clap::Args)]
@@ -58,7 +60,7 @@ pub fn run(mut args: Args) -> Result<()> {
         }
     })?;
     if args.iris.len() > 1 {
-        note(format_args!("{} of {} IRIs passed", args.iris.len() - failed, args.iris.len()));
+        Monitor::stderr().note(format_args!("{} of {} IRIs passed", args.iris.len() - failed, args.iris.len()));
     }
     if failed == 0 { Ok(()) } else { Err(Exit(3).into()) }
 }

@@ -12,10 +12,10 @@ use crate::analysis::sql::Question;
 use crate::cluster::{self, Kind, Spark};
 use crate::fusion::Fusion;
 use crate::identity::Release;
-use crate::input::Share;
+use crate::io::input::Share;
+use crate::io::spill::BUCKETS;
+use crate::io::units;
 use crate::seeds::{Seeded, Seeding};
-use crate::spill::BUCKETS;
-use crate::units;
 
 /// Run a stage on Apache Spark, over a file system that all nodes share
 #[derive(clap::Args)]

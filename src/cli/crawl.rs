@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::crawl::{self, Options, Settings};
-use crate::units::counted;
+use crate::io::units::counted;
 
 /// Fetch a study's seeds, or go on where that stopped
 #[derive(clap::Args)]

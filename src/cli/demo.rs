@@ -6,8 +6,8 @@ use indicatif::HumanCount;
 use itertools::Itertools;
 
 use super::crawl;
-use crate::demo::Demo;
-use crate::progress::note;
+use crate::io::progress::Monitor;
+use crate::sim::demo::Demo;
 use crate::sim::{Audit, Date, World};
 
 /// Try it all on a simulated web, with no network
@@ -46,7 +46,8 @@ pub fn run(args: Args) -> Result<()> {
     // With a name server named, the check does not need the system's.
     flags.settings.dns = Some(demo.server.dns());
     flags.check()?;
-    note(format_args!("Crawling a simulated web of {} hosts on loopback.", HumanCount(args.hosts.into())));
+    Monitor::stderr()
+        .note(format_args!("Crawling a simulated web of {} hosts on loopback.", HumanCount(args.hosts.into())));
     tell(&demo.crawl(&study, flags.settings, flags.options)?);
     super::run::write_report(&study)
 }
@@ -54,7 +55,7 @@ pub fn run(args: Args) -> Result<()> {
 fn serve(demo: &Demo) -> Result<()> {
     let mut lists = demo.lists.iter().map(|(set, path)| format!("{set}={}", path.display()));
     writeln!(stdout(), "{}\n{}", lists.join(" "), demo.server.flags().join(" "))?;
-    note("Serving a simulated web on loopback, until Ctrl-C.");
+    Monitor::stderr().note("Serving a simulated web on loopback, until Ctrl-C.");
     loop {
         std::thread::park();
     }
@@ -63,8 +64,8 @@ fn serve(demo: &Demo) -> Result<()> {
 fn tell(audit: &Audit) {
     let rows = HumanCount(audit.rows);
     match audit.faults {
-        0 => note(format_args!("All {rows} outcomes match the simulation's truth.")),
-        faults => note(format_args!(
+        0 => Monitor::stderr().note(format_args!("All {rows} outcomes match the simulation's truth.")),
+        faults => Monitor::stderr().note(format_args!(
             "{faults} of {rows} outcomes differ from the simulation's truth, which assumes the default limits:\n  {}",
             audit.examples.join("\n  ")
         )),

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::export::{btc, graph};
+use crate::io::units;
 use crate::study::Study;
-use crate::units;
 
 /// Publish the RDF that a study fetched
 #[derive(clap::Args)]

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use oxrdf::NamedNode;
 
-use crate::progress::note;
-use crate::wiki;
+use crate::extract;
+use crate::io::progress::note;
 
 /// Write the external links, redirects and labels of MediaWiki dumps as N-Triples
 #[derive(clap::Args)]
@@ -23,5 +23,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    wiki::extract(&args.dumps, args.namespace.as_ref(), &args.output).map(note)
+    extract::extract(&args.dumps, args.namespace.as_ref(), &args.output).map(note)
 }

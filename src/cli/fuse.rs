@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::fusion::{self, Options};
-use crate::units;
+use crate::io::units;
 
 /// Fuse sources into one graph over global IRIs, and enrich each from the others
 #[derive(clap::Args)]

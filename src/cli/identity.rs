@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::identity::{self, Folder, GIANT, Namespace, Options, Summary};
-use crate::output::printable;
-use crate::progress::note;
-use crate::units;
+use crate::io::output::printable;
+use crate::io::progress::Monitor;
+use crate::io::units;
 
 /// Give every entity a stable ID, and every owl:sameAs cluster a global IRI
 #[derive(clap::Args)]
@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<()> {
 /// Prints a release's figures, and warns of giant clusters.
 pub fn print(summary: &Summary) -> Result<()> {
     if let giants @ 1.. = summary.giants() {
-        note(format_args!(
+        Monitor::stderr().note(format_args!(
             "warning: giant clusters, of {GIANT} IRIs or more: {giants}; one wrong link can weld them, so check hubs.csv"
         ));
     }

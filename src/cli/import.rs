@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::units;
+use crate::io::units;
 use crate::{import, rdf};
 
 /// Make a study from Squid, LDSpider or Heritrix logs, or from WARC files

@@ -25,8 +25,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::interrupt::{self, Interrupted};
-use crate::progress::note;
+use crate::io::progress::Monitor;
+use crate::io::signals::{self, Interrupted};
 
 /// Measures whether Linked Data can really be fetched.
 #[derive(Parser)]
@@ -97,14 +97,14 @@ fn misuse(message: &str) -> ! {
 #[derive(clap::Args, Clone, Copy)]
 struct Memory {
     /// About the most memory to use; the rest goes to temporary files beside the output
-    #[arg(id = "memory", long = "memory", value_name = "SIZE", default_value = "2GB", value_parser = crate::units::size)]
+    #[arg(id = "memory", long = "memory", value_name = "SIZE", default_value = "2GB", value_parser = crate::io::units::size)]
     bytes: u64,
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let Err(error) = interrupt::install().and_then(|()| cli.command.run()) else { return ExitCode::SUCCESS };
+    let Err(error) = signals::install().and_then(|()| cli.command.run()) else { return ExitCode::SUCCESS };
     if let Some(Exit(code)) = error.downcast_ref() {
         return ExitCode::from(*code);
     }
@@ -115,6 +115,6 @@ pub fn main() -> ExitCode {
     {
         return ExitCode::SUCCESS;
     }
-    note(format_args!("ldhealth: {error:#}"));
-    if error.is::<Interrupted>() { ExitCode::from(interrupt::EXIT_CODE) } else { ExitCode::FAILURE }
+    Monitor::stderr().note(format_args!("ldhealth: {error:#}"));
+    if error.is::<Interrupted>() { ExitCode::from(signals::EXIT_CODE) } else { ExitCode::FAILURE }
 }

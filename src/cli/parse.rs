@@ -6,11 +6,11 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, anyhow};
 
 use super::Exit;
-use crate::dereference::context;
-use crate::input;
-use crate::progress::{Progress, note};
+use crate::io::input;
+use crate::io::progress::Monitor;
+use crate::io::units;
 use crate::rdf::{Context, Contexts, Extract, Format, Lookup, Options, ParseResult, Stream, Summary};
-use crate::units;
+use crate::web::dereference::context;
 
 /// Read RDF in any format, however damaged, and print it as N-Quads
 ///
@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<()> {
     let contexts = Files(args.context.iter().map(|(url, path)| load(url, path)).collect::<Result<_>>()?);
     let base = args.base.map(oxiri::Iri::into_inner).or_else(|| file_url(&args.file));
     let options = Options { extract: args.extract, max_bytes: args.max_body, strict: args.strict };
-    let progress = Progress::bytes("parsing", input::size([args.file.as_path()]));
+    let progress = Monitor::stderr().bytes("parsing", input::size([args.file.as_path()]));
     let input = input::open_metered(&args.file, progress.into_meter())?;
     let summary = Stream::new(input, media_type, base.as_deref(), &options, &contexts).in_order(|batch| {
         std::io::stdout().write_all(batch.as_nquads().as_bytes()).context("cannot write the statements")
@@ -61,12 +61,13 @@ pub fn run(args: Args) -> Result<()> {
 fn report(name: &str, summary: &Summary) {
     let Summary { result, triples, errors, .. } = summary;
     for problem in &summary.problems {
-        note(format_args!("{name}: {problem}"));
+        Monitor::stderr().note(format_args!("{name}: {problem}"));
     }
     let format = summary.format.map_or("none", Format::name);
-    note(format_args!("{name}: {result} (format: {format}, statements: {triples}, errors: {errors})"));
+    Monitor::stderr()
+        .note(format_args!("{name}: {result} (format: {format}, statements: {triples}, errors: {errors})"));
     if *result == ParseResult::ContextUnavailable {
-        note("parse fetches nothing: save each context, and name it with --context URL=FILE");
+        Monitor::stderr().note("parse fetches nothing: save each context, and name it with --context URL=FILE");
     }
 }
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::io::units;
 use crate::seeds::{self, DEFAULT_CAP, Settings};
-use crate::units;
 
 /// Make a study from files of IRIs: count them by host, and sample the large hosts
 #[derive(clap::Args)]

@@ -9,7 +9,7 @@ use super::Spark;
 use super::submit::{Plan, Stage};
 use crate::crawl::terms::{self, Terms};
 use crate::crawl::{self, Options, Settings};
-use crate::output::Scratch;
+use crate::io::output::Scratch;
 use crate::study::Study;
 use crate::study::rows::Request;
 use crate::study::table::Row;

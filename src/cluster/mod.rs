@@ -12,9 +12,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::input::{self, Share};
-use crate::steps::{self, Job};
-use crate::{fusion, identity, output, reparse, seeds};
+use crate::io::input::{self, Share};
+use crate::io::jobs::{self, Job};
+use crate::io::output;
+use crate::{fusion, identity, reparse, seeds};
 pub use crawl::crawl_shard;
 pub use query::Answers;
 pub use submit::Spark;
@@ -37,7 +38,7 @@ pub enum Kind {
 }
 
 impl Spark {
-    /// Runs all steps of `job` in `folder`, as [`steps::run_here`] does. Executors must see `inputs`.
+    /// Runs all steps of `job` in `folder`, as [`jobs::run_here`] does. Executors must see `inputs`.
     pub fn run_steps<J: Job>(&self, kind: Kind, job: &J, folder: &Path, inputs: &[&Path], memory: u64) -> Result<()> {
         for input in inputs {
             ensure!(
@@ -48,7 +49,7 @@ impl Spark {
         }
         output::write(&folder.join(JOB_FILE), &serde_json::to_vec(job)?)?;
         let (name, shared_folder) = (kind.into(), path_text(&std::path::absolute(folder)?)?);
-        let stage = |step: &steps::Step<J>| Stage {
+        let stage = |step: &jobs::Step<J>| Stage {
             name: step.name,
             arguments: ["step", name, step.name, &shared_folder, &memory.to_string()].map(String::from).into(),
             tasks: if step.spread { self.tasks } else { Some(1) },
@@ -62,7 +63,7 @@ pub fn run_step(kind: Kind, step: &str, share: Share, folder: &Path, memory: u64
     fn run<J: Job>(step: &str, share: Share, folder: &Path, memory: u64) -> Result<()> {
         let path = folder.join(JOB_FILE);
         let text = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        steps::run_share::<J>(&serde_json::from_slice(&text)?, step, share, folder, memory)
+        jobs::run_share::<J>(&serde_json::from_slice(&text)?, step, share, folder, memory)
     }
     let run = match kind {
         Kind::Seeds => run::<seeds::Job>,

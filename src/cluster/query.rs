@@ -12,7 +12,7 @@ use super::submit::{Plan, path_text};
 use crate::analysis::queries::HOSTS_VIEW;
 use crate::analysis::sql::Question;
 use crate::analysis::{Snapshot, layouts, scan_parquet};
-use crate::output::Scratch;
+use crate::io::output::Scratch;
 use crate::study::table::{self, Kind, Layout};
 
 const HOSTS: &str = "hosts";

@@ -13,8 +13,8 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::progress::note;
-use crate::spill::BUCKETS;
+use crate::io::progress::Monitor;
+use crate::io::spill::BUCKETS;
 
 const DRIVER: &str = include_str!("driver.py");
 const NOTE: &str = "ldhealth-note:";
@@ -125,11 +125,11 @@ impl Spark {
             let line = String::from_utf8_lossy(&line);
             let marked = |mark| serde_json::from_str::<String>(line.strip_prefix(mark)?).ok();
             if let Some(text) = marked(NOTE) {
-                note(text);
+                Monitor::stderr().note(text);
             } else if let Some(text) = marked(FAILURE) {
                 failure.get_or_insert(text);
             } else if self.verbose {
-                note(line);
+                Monitor::stderr().note(line);
             } else if line.starts_with(|first: char| !first.is_whitespace()) && !line.contains(" INFO ") {
                 tail.push_back(line.into_owned());
                 tail.drain(..tail.len().saturating_sub(TAIL_LINES));

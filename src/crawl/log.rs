@@ -7,20 +7,21 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use super::Options;
-use super::exchange::millis;
 use super::queue::Membership;
-use super::watch::Watch;
-use crate::progress::Progress;
+use crate::io::progress::Progress;
 use crate::response::Response;
 use crate::study::Study;
 use crate::study::commit::{self, Commit};
 use crate::study::rows::{Exception, Health, Hop, Link, Parse, Request, StoredContext};
 use crate::study::table::Timestamp;
 use crate::study::warc::{self, Place, write};
+use crate::web::client::exchange::millis;
+use crate::web::client::watch::Watch;
+use crate::web::client::{Options, Recorder};
 
 /// Well within the ten seconds that are promised, also when a commit is slow.
 const COMMIT_EVERY: Duration = Duration::from_secs(5);
@@ -93,10 +94,6 @@ impl Log {
         self.send(Entry::Record(record)).await
     }
 
-    pub async fn context(&self, row: StoredContext<'static>) -> Result<()> {
-        self.send(Entry::Context(row)).await
-    }
-
     async fn send(&self, entry: Entry) -> Result<()> {
         self.sender.send(entry).await.map_err(|_| anyhow!("the log has stopped"))
     }
@@ -105,16 +102,21 @@ impl Log {
     pub async fn stopped(&self) {
         self.sender.closed().await;
     }
+}
 
-    /// The job of storing a hop's response, if payloads are kept.
-    pub fn store(&self, hop: &Hop, response: Arc<Response>) -> Option<impl FnOnce() -> Result<Place> + use<>> {
+impl Recorder for Log {
+    fn context(&self, row: StoredContext<'static>) -> BoxFuture<'_, Result<()>> {
+        Box::pin(self.send(Entry::Context(row)))
+    }
+
+    fn store(&self, hop: &Hop, response: Arc<Response>) -> Option<Box<dyn FnOnce() -> Result<Place> + Send>> {
         let payloads = self.payloads.clone()?;
         let (url, ip, at) =
             (hop.url.to_string(), hop.ip.as_ref().and_then(|ip| ip.parse().ok()), hop.started_at.unwrap_or_default());
-        Some(move || {
+        Some(Box::new(move || {
             let record = write::Record::response(&url, ip, at, &response);
             payloads.lock().append(&record, at)
-        })
+        }))
     }
 }
 

@@ -1,48 +1,29 @@
 //! The crawler: every seed of a study is dereferenced politely, and logged.
 //!
-//! From the outside in: `queue` streams the seeds, `round` takes each host through its own, `visit`
-//! applies robots.txt and Retry-After, `exchange` waits for the host's turn, and `wire` keeps the
-//! timeout. `policy` decides, `watch` keeps this machine's faults out of the results, `log` writes.
+//! `queue` streams the seeds, `round` takes each host through its own, and `log` writes the results.
 
-mod attempt;
-mod client;
-mod contexts;
-mod exchange;
-mod exclude;
 mod frontier;
-mod hosts;
-mod load;
-mod locate;
 mod log;
-mod policy;
 mod queue;
-mod robots;
 mod round;
-mod settings;
-pub mod terms;
-mod visit;
-mod watch;
-mod wire;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-pub use attempt::Attempt;
-pub use client::Client;
-pub use policy::deserves_retry;
-pub use settings::{Options, Settings};
-pub use visit::{Step, Visit};
 
-use crate::progress::Progress;
+use crate::io::progress::Monitor;
+use crate::web::client::Client;
+pub use crate::web::client::{Options, Settings};
+
 use crate::study::Study;
 use crate::study::rows::{Request, Seed};
 use crate::study::table::Row;
+use crate::web::client::terms::Terms;
 use frontier::{Frontier, Limits};
 use log::Log;
 use queue::Queue;
 use round::Round;
-use terms::Terms;
 
 /// A crawl of more hosts must say who runs it.
 const ANONYMOUS_HOSTS: u64 = 1000;
@@ -69,7 +50,9 @@ pub fn run(path: &Path, settings: &Settings, options: &Options) -> Result<u64> {
         "{name} holds another crawler's logs; to crawl its IRIs, make a new study with `ldhealth seeds`"
     );
     ensure!(options.depth == 0 || shard.count() == 1, "--shard excludes --depth: links are followed on one machine");
-    let client = Client { shard, clock_shift_ms: options.clock_shift_ms, ..Client::new(settings)? };
+    let mut client = Client::new(settings)?;
+    client.shard = shard;
+    client.clock_shift_ms = options.clock_shift_ms;
     let terms = Terms::new(&client, options)?;
 
     let _crawling = lock_shard(&study, shard.index())?;
@@ -145,7 +128,7 @@ impl Crawl<'_> {
         if max_per_pld.is_some() || min_plds > 1 {
             self.added += frontier.log_leftovers(depth)?;
         }
-        crate::output::remove(&folder)
+        crate::io::output::remove(&folder)
     }
 
     /// Crawls a round to its end, and commits it.
@@ -159,7 +142,7 @@ impl Crawl<'_> {
             &self.study,
             self.options,
             client.watch.clone(),
-            Progress::items(&task, "IRIs", Some(queue.remaining)),
+            Monitor::stderr().items(&task, "IRIs", Some(queue.remaining)),
         );
         let round = Round::new(client.clone(), log.clone(), depth, depth < self.options.depth, self.retries);
         let random_seed =

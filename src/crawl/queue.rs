@@ -5,16 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Settings;
-use super::policy::{self, Standing};
 use crate::failure::Failure;
-use crate::input::Share;
+use crate::io::input::Share;
 use crate::study::Study;
 use crate::study::rows::Seed;
 use crate::study::table::{self, Text};
-use crate::{iri, table};
+use crate::table;
+use crate::web::client::Settings;
+use crate::web::client::is_ours;
+use crate::web::client::policy::{self, Standing};
 
 table! {
     name = "requests", unique = [];
@@ -175,11 +176,6 @@ impl Queue {
         seeds.shrink_to_fit();
         (!seeds.is_empty()).then_some(HostWork { host, seeds, standing })
     }
-}
-
-/// Whether a host's seeds belong to this shard.
-pub fn is_ours(host: &str, shard: Share) -> bool {
-    shard.count() == 1 || xxh3_64(iri::pld(host).as_bytes()) % shard.count() as u64 == shard.index() as u64
 }
 
 fn intern(groups: &mut Vec<Arc<Group>>, row: &Seed) -> Arc<Group> {

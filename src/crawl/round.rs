@@ -13,14 +13,14 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::log::{Log, Record};
-use super::policy;
 use super::queue::HostWork;
-use super::visit::{Seat, Step};
-use super::watch::TICK;
-use super::{Attempt, Client};
-use crate::dereference::Ending;
 use crate::iri::Iri;
 use crate::study::rows::{Exception, Purpose, Request};
+use crate::web::client::policy;
+use crate::web::client::visit::{Seat, Step};
+use crate::web::client::watch::TICK;
+use crate::web::client::{Attempt, Client};
+use crate::web::dereference::Ending;
 
 /// Chains under way. All but `--concurrency` of them wait for a host or an address that many share.
 const MAX_CHAINS: usize = 50_000;

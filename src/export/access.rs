@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::gzip::Gzip;
-use crate::import::SQUID_USER;
+use crate::formats::SQUID_USER;
+use crate::io::spill::DAMAGED;
+use crate::io::spill::Sorter;
 use crate::iri;
 use crate::response::may_redirect;
-use crate::spill::DAMAGED;
-use crate::spill::Sorter;
 use crate::study::Study;
 use crate::study::rows::Hop;
 

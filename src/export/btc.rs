@@ -9,10 +9,10 @@ use super::gzip::Gzip;
 use super::quads::Quads;
 pub use super::stats::Size;
 use super::stats::{self, Round};
-use crate::input::Share;
-use crate::output::{self, Staged};
-use crate::stored::documents;
+use crate::io::input::Share;
+use crate::io::output::{self, Staged};
 use crate::study::Study;
+use crate::web::replay::documents;
 
 /// Writes the dataset into the new folder `target`, and returns its size.
 ///

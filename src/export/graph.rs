@@ -7,15 +7,15 @@ use anyhow::{Context, Result};
 use super::gzip::Gzip;
 use super::quads::Quads;
 use super::stats::Size;
-use crate::input::Share;
+use crate::io::input::Share;
+use crate::io::output::{self, Staged};
+use crate::io::spill::DAMAGED;
+use crate::io::spill::{Index, IndexBuilder, Sorter};
 use crate::iri;
-use crate::output::{self, Staged};
 use crate::pinguin::Rule;
-use crate::spill::DAMAGED;
-use crate::spill::{Index, IndexBuilder, Sorter};
-use crate::stored::documents;
 use crate::study::Study;
 use crate::study::rows::Request;
+use crate::web::replay::documents;
 
 /// Writes `graph.nq.gz` and `cdiri.csv` into the new folder `target`, and returns the graph's size.
 pub fn run(study: &Study, target: &Path, memory: u64) -> Result<Size> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use crate::output::gzip_member;
+use crate::io::output::gzip_member;
 
 const MEMBER_BYTES: usize = 1 << 20;
 const MEMBERS_PER_THREAD: usize = 4;

@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use anyhow::Result;
 use itertools::Itertools;
 
+use crate::io::spill::Index;
 use crate::iri;
 use crate::rdf::{Statements, Term};
-use crate::spill::Index;
-use crate::stored::documents::Listed;
+use crate::web::replay::documents::Listed;
 
 /// Gives the IRI to write in place of another, or `None` to keep it.
 pub type Rename<'a> = dyn Fn(&str) -> Result<Option<String>> + 'a;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::identity::mention::Name;
-use crate::spill::{self, SpillWriter};
+use crate::io::spill::{self, SpillWriter};
 
 /// A source's position in the order of trust.
 pub type SourceIndex = u16;

@@ -7,13 +7,13 @@ use super::claim::{Claim, PredicateHash, SourceIndex};
 use super::order::Order;
 use super::predicates::{COUNTS, Count};
 use super::{BY_ENTITY, BY_SUBJECT, Fusing, HOLDERS, LINKS_BY_SUBJECT};
-use crate::progress::Progress;
-use crate::steps::Task;
+use crate::io::jobs::Task;
+use crate::io::progress::Monitor;
 
 pub fn run(_: &Fusing, task: &Task) -> Result<()> {
     task.discard(&[BY_SUBJECT, LINKS_BY_SUBJECT])?;
     let (buckets, holders) = (task.receive(BY_ENTITY)?, task.send(HOLDERS)?);
-    let progress = Progress::bytes("counting values", Some(buckets.bytes()));
+    let progress = Monitor::stderr().bytes("counting values", Some(buckets.bytes()));
     let threads = buckets.par_visit(<(Order, Counter)>::default, |(order, counter), bucket| {
         let mut writer = holders.writer();
         let as_it_is = |record: &[u8], key: &mut Vec<u8>| key.extend_from_slice(record);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::claim::SourceIndex;
-use crate::output;
+use crate::io::output;
 
 const MEMBER_BYTES: std::ops::RangeInclusive<usize> = 16 << 10..=1 << 20;
 

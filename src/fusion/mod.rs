@@ -35,11 +35,11 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::formats::rdf_files;
 use crate::identity::Folder;
-use crate::output::{self, Scratch, Staged};
-use crate::progress::note;
-use crate::sources;
-use crate::steps::{self, Exchange, Job, Step};
+use crate::io::jobs::{self, Exchange, Job, Step};
+use crate::io::output::{self, Scratch, Staged};
+use crate::io::progress::Monitor;
 use claim::SourceIndex;
 use graphs::Graph;
 use predicates::NEVER_FUNCTIONAL;
@@ -80,7 +80,7 @@ pub struct Options {
 /// Fuses on this machine, in about `memory` bytes.
 pub fn run(options: &Options, memory: u64) -> Result<Summary> {
     let fusion = Fusion::begin(options)?;
-    steps::run_here(fusion.job(), fusion.scratch(), memory)?;
+    jobs::run_here(fusion.job(), fusion.scratch(), memory)?;
     fusion.publish()
 }
 
@@ -135,7 +135,7 @@ impl Fusing {
             ensure!(!contradicts, "{iri} is given to both --functional and --not-functional");
         }
         let files: Vec<_> = options.sources.iter().map(|(_, file)| file.clone()).collect();
-        crate::input::check(&files)?;
+        crate::io::input::check(&files)?;
         Ok(Self { sources: names, files, source_of_file, identity: Folder::open(&options.identity)?, overrides })
     }
 }
@@ -169,10 +169,10 @@ impl Fusion {
     /// Puts the folder in place, once all steps have run.
     pub fn publish(self) -> Result<Summary> {
         let (job, scratch, draft) = (&self.job, self.scratch.path(), self.staged.path());
-        sources::warn_of_bad_lines(&job.files, scratch)?;
-        let tasks: Vec<Selected> = steps::notes(scratch, SELECTED)?;
+        rdf_files::warn_of_bad_lines(&job.files, scratch)?;
+        let tasks: Vec<Selected> = jobs::notes(scratch, SELECTED)?;
         let folders: Vec<_> = tasks.iter().map(|task| task.folder.as_path()).collect();
-        steps::gather_parts(folders.iter().copied(), &draft.join("provenance"))?;
+        jobs::gather_parts(folders.iter().copied(), &draft.join("provenance"))?;
         let enriched =
             job.sources.iter().zip(0..).map(|(name, source)| (Graph::Enriched(source), format!("enriched/{name}")));
         let graphs: Vec<_> = enriched.chain([(Graph::Fused, "fused".into())]).collect();
@@ -181,7 +181,8 @@ impl Fusion {
         let summary = Summary::new(&job.sources, predicates::decide(job, scratch)?, &tasks);
         summary.write(draft)?;
         for iri in job.overrides.keys().filter(|&iri| summary.predicates.iter().all(|used| used.iri != *iri)) {
-            note(format_args!("warning: no source uses the predicate {iri}; predicates.csv lists those in use"));
+            Monitor::stderr()
+                .note(format_args!("warning: no source uses the predicate {iri}; predicates.csv lists those in use"));
         }
         self.staged.commit()?;
         Ok(summary)

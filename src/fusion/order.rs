@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use crate::spill::{Bucket, Sorter};
-use crate::steps::Task;
+use crate::io::jobs::Task;
+use crate::io::spill::{Bucket, Sorter};
 
 /// Keeps its buffers from bucket to bucket.
 #[derive(Default)]

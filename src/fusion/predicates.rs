@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Fusing;
 use super::claim::PredicateHash;
 use crate::identity::vocabulary::{SAME_AS, TYPE};
-use crate::steps;
+use crate::io::jobs;
 
 pub const NAMES: &str = "predicates";
 pub const COUNTS: &str = "counts";
@@ -72,11 +72,11 @@ pub struct Predicate {
 /// Decides on every predicate from what all tasks counted.
 pub fn decide(job: &Fusing, folder: &Path) -> Result<HashMap<PredicateHash, Predicate>> {
     let mut names = Names::default();
-    for seen in steps::notes::<Names>(folder, NAMES)? {
+    for seen in jobs::notes::<Names>(folder, NAMES)? {
         seen.0.iter().try_for_each(|(&hash, iri)| names.add(hash, iri))?;
     }
     let mut histograms = HashMap::<_, BTreeMap<_, _>>::new();
-    for count in steps::notes::<Vec<Count>>(folder, COUNTS)?.into_iter().flatten() {
+    for count in jobs::notes::<Vec<Count>>(folder, COUNTS)?.into_iter().flatten() {
         *histograms.entry(count.predicate).or_default().entry(count.values).or_default() += count.times;
     }
     let decide = |(hash, iri): (_, String)| {

@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use super::claim::{Claim, bare, join_hash};
 use super::{BY_ENTITY, BY_OBJECT, BY_SUBJECT, Fusing, LINKS_BY_SUBJECT};
+use crate::formats::rdf_files;
 use crate::identity::keys::Keys;
 use crate::identity::mention::Name;
 use crate::identity::{Id, Namespace};
+use crate::io::jobs::{Exchange, Task};
+use crate::io::progress::Monitor;
+use crate::io::spill::{self, Bucket, SpillWriter};
 use crate::iri;
-use crate::progress::Progress;
-use crate::sources;
-use crate::spill::{self, Bucket, SpillWriter};
-use crate::steps::{Exchange, Task};
 
 /// Starts the record of an ID. A claim starts with `<` or `_`.
 const ID: u8 = 0;
@@ -26,7 +26,7 @@ pub fn send_id(name: &Name, cluster: Id, writers: &mut [SpillWriter; 2]) -> Resu
 }
 
 pub fn objects(job: &Fusing, task: &Task) -> Result<()> {
-    sources::totals(&job.files, task.folder)?;
+    rdf_files::totals(&job.files, task.folder)?;
     join(job, task, "rewriting objects", &[BY_OBJECT], LINKS_BY_SUBJECT, |ids, hash, claim, writer| {
         Claim { object: ids.rewrite(hash, claim.object)?, ..claim }.send(join_hash(claim.subject)?, writer)
     })
@@ -49,7 +49,7 @@ fn join(
     pass_on: impl Fn(&mut Ids, u64, Claim, &mut SpillWriter) -> Result<()> + Sync,
 ) -> Result<()> {
     let (buckets, spill) = (task.receive_lasting(from)?, task.send(to)?);
-    let progress = Progress::bytes(label, Some(buckets.bytes()));
+    let progress = Monitor::stderr().bytes(label, Some(buckets.bytes()));
     let start = || Ids {
         namespace: &job.identity.manifest.namespace,
         keys: Keys::default(),

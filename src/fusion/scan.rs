@@ -9,17 +9,17 @@ use super::claim::{Claim, SourceIndex, join_hash};
 use super::predicates::{NAMES, Names};
 use super::rewrite::send_id;
 use super::{BY_OBJECT, BY_SUBJECT, Fusing};
+use crate::formats::rdf_files::{self, READ};
 use crate::identity::Assignment;
 use crate::identity::mention::Name;
+use crate::io::jobs::Task;
+use crate::io::spill;
 use crate::rdf::Term;
-use crate::sources::{self, READ};
-use crate::spill;
-use crate::steps::Task;
 
 pub fn run(job: &Fusing, task: &Task) -> Result<()> {
     let (by_object, by_subject) = (task.send(BY_OBJECT)?, task.send(BY_SUBJECT)?);
     let names = Mutex::new(Names::default());
-    let counts = sources::read(&job.files, task.share, &|file, statements| {
+    let counts = rdf_files::read(&job.files, task.share, &|file, statements| {
         let (mut by_object, mut by_subject) = (by_object.writer(), by_subject.writer());
         let source: SourceIndex = job.source_of_file[file];
         let mut predicates = HashMap::with_hasher(foldhash::fast::RandomState::default());

@@ -15,8 +15,8 @@ use super::order::Order;
 use super::predicates::{self, Predicate};
 use super::summary::Contribution;
 use super::{BY_ENTITY, Fusing, HOLDERS};
-use crate::progress::Progress;
-use crate::steps::Task;
+use crate::io::jobs::Task;
+use crate::io::progress::Monitor;
 use crate::study::table::{Text, Writer};
 use crate::table;
 
@@ -62,7 +62,7 @@ type Predicates = HashMap<PredicateHash, Predicate>;
 pub fn run(job: &Fusing, task: &Task) -> Result<()> {
     let predicates = predicates::decide(job, task.folder)?;
     let (buckets, folder) = (task.receive_lasting(&[BY_ENTITY, HOLDERS])?, task.own_folder()?);
-    let progress = Progress::bytes("fusing", Some(buckets.bytes()));
+    let progress = Monitor::stderr().bytes("fusing", Some(buckets.bytes()));
     let text_memory = task.memory / 8 / rayon::current_num_threads() as u64;
     let parts = task.par_parts(&buckets, |part| {
         let mut order = Order::default();

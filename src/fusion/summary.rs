@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::claim::PredicateHash;
 use super::predicates::Predicate;
 use super::select::{Dispute, Selected};
-use crate::output;
-use crate::output::write_csv;
+use crate::io::output;
+use crate::io::output::write_csv;
 
 /// How many disagreements the terminal shows.
 const SHOWN: usize = 10;

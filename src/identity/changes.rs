@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::forest::Numbers;
 use super::{Clustering, Folder, Id};
-use crate::output::write_csv;
-use crate::spill::Sorter;
-use crate::steps::Task;
+use crate::io::jobs::Task;
+use crate::io::output::write_csv;
+use crate::io::spill::Sorter;
 use crate::study::table;
 
 pub const FILE: &str = "changes.csv";

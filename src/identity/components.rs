@@ -13,9 +13,9 @@ use super::entity::Node;
 use super::forest::{Forest, Numbers};
 use super::number::{NUMBERED, Tally};
 use super::{Clustering, ENDS, Id};
-use crate::output;
-use crate::progress::Progress;
-use crate::steps::{self, Task};
+use crate::io::jobs::{self, Task};
+use crate::io::output;
+use crate::io::progress::Monitor;
 
 pub const JOINED: &str = "joined";
 /// The file with the cluster ID of every singleton ID.
@@ -43,7 +43,7 @@ pub struct Joined {
 }
 
 pub fn run(job: &Clustering, task: &Task) -> Result<()> {
-    let tallies: Vec<Tally> = steps::notes::<Vec<Tally>>(task.folder, NUMBERED)?.into_iter().flatten().collect();
+    let tallies: Vec<Tally> = jobs::notes::<Vec<Tally>>(task.folder, NUMBERED)?.into_iter().flatten().collect();
     let (mut first_ids, mut next) = (vec![0], job.known_iris() + 1);
     for tally in &tallies {
         first_ids.push(next);
@@ -71,7 +71,7 @@ pub fn run(job: &Clustering, task: &Task) -> Result<()> {
 /// Fills in every ID's cluster, and returns the number of links. A link to a class has only one end.
 fn join(task: &Task, first_ids: &[Id], clusters: &mut Numbers) -> Result<u64> {
     let (ends, forest) = (task.receive(ENDS)?, Forest::new(clusters));
-    let progress = Progress::bytes("clustering", Some(ends.bytes()));
+    let progress = Monitor::stderr().bytes("clustering", Some(ends.bytes()));
     let start = || (0, HashMap::new(), Vec::new());
     let threads = ends.par_visit(start, |(count, waiting, links), bucket| {
         waiting.clear();

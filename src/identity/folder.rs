@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Id, Namespace};
-use crate::input::Share;
-use crate::interrupt::Listener;
-use crate::output::{self, Staged};
+use crate::io::input::Share;
+use crate::io::output::{self, Staged};
+use crate::io::signals::Listener;
 use crate::study::manifest;
 use crate::study::table::{self, Batch, Row, Text};
 use crate::table;

@@ -14,8 +14,8 @@ use serde::Serialize;
 
 use super::Folder;
 use super::mention::Name;
+use crate::io::spill::BUCKETS;
 use crate::iri;
-use crate::spill::BUCKETS;
 
 /// An IRI of a cluster that was looked up.
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use anyhow::Result;
 
 use super::Id;
+use crate::io::spill::{self, SpillWriter};
 use crate::iri;
-use crate::spill::{self, SpillWriter};
 
 /// A role takes six bytes: two bits for its kind, one for [`SPELLED`], and the rest for its number.
 const ROLE_BYTES: usize = 6;

@@ -33,10 +33,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::output::{self, Scratch, Staged};
-use crate::progress::note;
-use crate::sources;
-use crate::steps::{self, Exchange, Job, Step};
+use crate::formats::rdf_files;
+use crate::io::jobs::{self, Exchange, Job, Step};
+use crate::io::output::{self, Scratch, Staged};
+use crate::io::progress::Monitor;
 use crate::study::Study;
 pub use changes::Changes;
 use folder::Target;
@@ -69,7 +69,7 @@ pub struct Options {
 /// Makes a release on this machine, in about `memory` bytes.
 pub fn run(options: &Options, memory: u64) -> Result<Summary> {
     let release = Release::begin(options)?;
-    steps::run_here(release.job(), release.scratch(), memory)?;
+    jobs::run_here(release.job(), release.scratch(), memory)?;
     release.publish()
 }
 
@@ -115,7 +115,10 @@ impl Release {
         let inherited = previous.as_ref().map(|previous| previous.manifest.namespace.clone());
         let namespace = options.namespace.clone().or_else(|| inherited.clone()).unwrap_or_default();
         if let Some(old) = inherited.filter(|old| *old != namespace) {
-            note(format_args!("warning: the previous namespace was {}, so every global IRI changes", old.as_str()));
+            Monitor::stderr().note(format_args!(
+                "warning: the previous namespace was {}, so every global IRI changes",
+                old.as_str()
+            ));
         }
         let (studies, files): (Vec<_>, Vec<_>) = options.inputs.iter().cloned().partition(|path| Study::exists(path));
         let mut readers = Vec::new();
@@ -126,10 +129,10 @@ impl Release {
             readers.push(study.read_lock()?);
             study.ensure_crawled()?;
             if !study.has_payloads()? {
-                note(format_args!("warning: {shown} has no payloads, so only its CDIRIs are used"));
+                Monitor::stderr().note(format_args!("warning: {shown} has no payloads, so only its CDIRIs are used"));
             }
         }
-        crate::input::check(&files)?;
+        crate::io::input::check(&files)?;
         let staged = Staged::new(&options.output)?;
         let scratch = Scratch::beside(&std::path::absolute(staged.path())?)?;
         Ok(Self { job: Clustering { files, studies, previous, namespace }, scratch, staged, target, _readers: readers })
@@ -148,11 +151,11 @@ impl Release {
     /// Puts the folder in place, once all steps have run.
     pub fn publish(self) -> Result<Summary> {
         let (job, scratch, draft) = (&self.job, self.scratch.path(), self.staged.path());
-        sources::warn_of_bad_lines(&job.files, scratch)?;
-        let written: Vec<Written> = steps::notes(scratch, WRITTEN)?;
-        steps::gather_parts(written.iter().map(|task| task.folder.as_path()), &draft.join(folder::IDS))?;
+        rdf_files::warn_of_bad_lines(&job.files, scratch)?;
+        let written: Vec<Written> = jobs::notes(scratch, WRITTEN)?;
+        jobs::gather_parts(written.iter().map(|task| task.folder.as_path()), &draft.join(folder::IDS))?;
         output::rename(&scratch.join(changes::FILE), &draft.join(changes::FILE))?;
-        let summary = Summary::new(job, steps::note(scratch, components::JOINED)?, &written);
+        let summary = Summary::new(job, jobs::note(scratch, components::JOINED)?, &written);
         summary.write(draft)?;
         let manifest = Manifest {
             format_version: FORMAT_VERSION,

@@ -13,10 +13,10 @@ use super::entity::{Entity, Node};
 use super::keys::{Keys, mix};
 use super::mention::{Mention, Role};
 use super::{Clustering, ENDS, ENTITIES, Id, MENTIONS, sources};
-use crate::input::Share;
-use crate::progress::Progress;
-use crate::spill::{Bucket, SpillWriter};
-use crate::steps::Task;
+use crate::io::input::Share;
+use crate::io::jobs::Task;
+use crate::io::progress::Monitor;
+use crate::io::spill::{Bucket, SpillWriter};
 
 pub const NUMBERED: &str = "numbered";
 
@@ -36,7 +36,7 @@ pub fn run(job: &Clustering, task: &Task) -> Result<()> {
     sources::totals(&job.files, task.folder)?;
     let mentions = task.receive(MENTIONS)?;
     let (entities, ends) = (task.send(ENTITIES)?, task.send(ENDS)?);
-    let progress = Progress::bytes("numbering", Some(mentions.bytes()));
+    let progress = Monitor::stderr().bytes("numbering", Some(mentions.bytes()));
     let number = |seen: &mut Seen, share: Share| {
         let mut out =
             Output { bucket: share.index(), tally: Tally::default(), entities: entities.writer(), ends: ends.writer() };

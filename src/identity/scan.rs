@@ -12,16 +12,16 @@ use super::folder::Assignment;
 use super::mention::{LINK_LIMIT, Name, Role};
 use super::vocabulary::{SAME_AS, Vocabulary};
 use super::{Clustering, MENTIONS};
-use crate::input::Share;
+use crate::formats::rdf_files::{self, READ};
+use crate::io::input::Share;
+use crate::io::jobs::Task;
+use crate::io::spill::Spill;
 use crate::pinguin::Rule;
 use crate::rdf::Statements;
-use crate::sources::{self, READ};
-use crate::spill::Spill;
-use crate::steps::Task;
-use crate::stored::documents;
 use crate::study::Study;
 use crate::study::table::{self, Batch, Text};
 use crate::table;
+use crate::web::replay::documents;
 
 table! {
     name = "requests", unique = [];
@@ -38,7 +38,7 @@ table! {
 
 pub fn run(job: &Clustering, task: &Task) -> Result<()> {
     let scanner = Scanner { spill: task.send(MENTIONS)?, share: task.share, links: AtomicU64::new(0) };
-    let counts = sources::read(&job.files, task.share, &|_, statements| scanner.statements(statements))?;
+    let counts = rdf_files::read(&job.files, task.share, &|_, statements| scanner.statements(statements))?;
     job.studies.iter().try_for_each(|study| scanner.study(study, task))?;
     if let Some(previous) = &job.previous {
         previous.par_batches::<Assignment>(task.share, |batch| {

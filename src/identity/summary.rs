@@ -12,8 +12,8 @@ use super::changes::Changes;
 use super::components::Joined;
 use super::write::{Hubs, Written};
 use super::{Clustering, Id};
-use crate::output;
-use crate::output::write_csv;
+use crate::io::output;
+use crate::io::output::write_csv;
 
 /// A cluster of this many IRIs is giant. Every language of Wikipedia together makes about a third of it.
 pub const GIANT: u32 = 1000;

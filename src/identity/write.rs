@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use super::components::{CLUSTER_IDS, JOINED, Joined};
 use super::entity::Entity;
 use super::{Clustering, ENTITIES, Id, IdRow};
-use crate::progress::Progress;
-use crate::spill::{self, Buckets};
-use crate::steps::{self, Part, Task};
+use crate::io::jobs::{self, Part, Task};
+use crate::io::progress::{Monitor, Progress};
+use crate::io::spill::{self, Buckets};
 use crate::study::table::Writer;
 
 pub const WRITTEN: &str = "written";
@@ -52,9 +52,9 @@ pub fn run(job: &Clustering, task: &Task) -> Result<()> {
     let entities = task.receive(ENTITIES)?;
     let rows = Rows {
         job,
-        joined: steps::note(task.folder, JOINED)?,
+        joined: jobs::note(task.folder, JOINED)?,
         clusters: clusters.as_chunks().0,
-        progress: Progress::bytes("writing IDs", Some(entities.bytes())),
+        progress: Monitor::stderr().bytes("writing IDs", Some(entities.bytes())),
         entities,
     };
     let folder = task.own_folder()?;

@@ -12,7 +12,7 @@ use anyhow::Result;
 use super::visit::{Kind, Position, Visit, VisitWriter};
 use super::{Room, in_order};
 use crate::failure::Failure;
-use crate::spill::{Buckets, Index, IndexBuilder, Spill};
+use crate::io::spill::{Buckets, Index, IndexBuilder, Spill};
 use crate::study::table::Timestamp;
 
 /// How many borrowed exchanges a chain may have. Without a limit, chains that merge take quadratic time.

@@ -10,17 +10,17 @@ use http::header::LOCATION;
 use parking_lot::Mutex;
 
 use super::visit::Visit;
-use crate::dereference::{Miss, Page, Reply, Web, context, dereference};
 use crate::failure::{Failure, Phase};
+use crate::formats::warc::read_at;
+use crate::io::spill::Index;
 use crate::iri::Iri;
 use crate::pinguin::Via;
 use crate::rdf::{self, Context, Contexts, Lookup, NeedsContexts};
 use crate::response::Response;
-use crate::spill::Index;
 use crate::study::commit::Commit;
 use crate::study::rows::{Exception, Parse, Purpose, Request, StoredContext};
 use crate::study::table::Timestamp;
-use crate::study::warc::read::read_at;
+use crate::web::dereference::{Miss, Page, Reply, Web, context, dereference};
 
 /// For alternates, validations and contexts; an IRI's own chain is as long as the input has it.
 const MAX_REDIRECTS: u32 = 10;

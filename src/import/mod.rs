@@ -25,12 +25,15 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::progress::Progress;
-use crate::spill::{Bucket, Spill};
-use crate::stored::Parsing;
+use crate::io::input;
+use crate::io::output;
+use crate::io::progress::Monitor;
+use crate::io::spill::{Bucket, Spill};
+use crate::io::units;
+use crate::io::units::counted;
+use crate::rdf;
 use crate::study::{Draft, Manifest};
-use crate::units::counted;
-use crate::{input, output, rdf, units};
+use crate::web::replay::Parsing;
 use chains::Links;
 use documents::Lacking;
 use payloads::Payloads;
@@ -39,8 +42,6 @@ use tables::Tables;
 use visit::Position;
 
 const STAGE: &str = "import";
-/// The user field of the access logs that `export` writes. In those, 497 to 499 came from the server.
-pub const SQUID_USER: &str = "ldhealth";
 
 /// What to import, and how.
 #[derive(Debug, Clone)]
@@ -108,7 +109,7 @@ pub fn run(options: &Options, path: &Path) -> Result<Imported> {
 
     let has_arrivals = AtomicBool::new(false);
     let paths = options.inputs.iter().chain(&options.redirects).map(PathBuf::as_path);
-    let progress = Progress::bytes("reading", input::size(paths));
+    let progress = Monitor::stderr().bytes("reading", input::size(paths));
     let tally = read_all(
         options,
         Reader {
@@ -138,7 +139,7 @@ pub fn run(options: &Options, path: &Path) -> Result<Imported> {
         inputs: names(&options.inputs),
         redirects: names(&options.redirects),
         set,
-        cap: crate::seeds::DEFAULT_CAP,
+        cap: crate::study::ranking::DEFAULT_CAP,
         parsing: options.parsing.into(),
         hops: tally.census.hops(),
         requests,

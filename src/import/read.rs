@@ -12,12 +12,14 @@ use super::log::{self, Entry};
 use super::payloads::Payloads;
 use super::visit::{Kind, Position, Visit, VisitWriter};
 use crate::failure::Failure;
-use crate::input::{self, Block, Input, Meter};
+use crate::formats::warc::is_warc;
+use crate::io::input::{self, Block, Input, Meter};
+use crate::io::progress::Monitor;
+use crate::io::spill::Spill;
+use crate::io::units;
 use crate::iri::{self, Invalid};
-use crate::spill::Spill;
+use crate::response;
 use crate::study::table::Timestamp;
-use crate::study::warc::read::is_warc;
-use crate::{progress, response, units};
 
 /// A file with no readable line within this many bytes is refused without reading on.
 const PROBE_BYTES: usize = 1 << 20;
@@ -58,7 +60,7 @@ impl Tally {
     fn warn(self, name: &str, unit: &str) -> Self {
         if let Some(first) = self.first_unreadable {
             let skipped = units::counted(self.unreadable, &format!("unreadable {unit}"));
-            progress::note(format_args!("warning: {name}: skipped {skipped}; the first is {unit} {first}"));
+            Monitor::stderr().note(format_args!("warning: {name}: skipped {skipped}; the first is {unit} {first}"));
         }
         self
     }
@@ -203,5 +205,5 @@ fn is_blank(line: &[u8]) -> bool {
 /// Bytes that are not UTF-8 can only matter in a URL, where escapes keep them as they were sent.
 #[inline]
 pub fn text(bytes: &[u8]) -> Cow<'_, str> {
-    crate::spill::text(bytes).map_or_else(|| percent_encode(bytes, &AsciiSet::EMPTY).into(), Cow::from)
+    crate::io::spill::text(bytes).map_or_else(|| percent_encode(bytes, &AsciiSet::EMPTY).into(), Cow::from)
 }

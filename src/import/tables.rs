@@ -11,12 +11,12 @@ use super::documents::{Documents, Reading};
 use super::visit::Visit;
 use super::{Room, in_order, rows};
 use crate::failure::Failure;
+use crate::io::progress::Monitor;
+use crate::io::spill::Buckets;
 use crate::iri;
-use crate::progress::Progress;
-use crate::seeds::{DEFAULT_CAP, HostSize, Ranking, RankingWriter, partition};
-use crate::spill::Buckets;
 use crate::study::Draft;
 use crate::study::commit::{Commit, REQUESTS_PER_COMMIT};
+use crate::study::ranking::{DEFAULT_CAP, HostSize, Ranking, RankingWriter, partition};
 use crate::study::rows::{Hop, Purpose, Request, Seed};
 use crate::study::table::Writer;
 
@@ -31,7 +31,7 @@ pub struct Tables<'a> {
 impl Tables<'_> {
     /// Returns the number of requests.
     pub fn write(&self, starts: Buckets, room: Room) -> Result<u64> {
-        let progress = Progress::bytes("writing tables", Some(starts.bytes()));
+        let progress = Monitor::stderr().bytes("writing tables", Some(starts.bytes()));
         let (ranking, parts) = (Ranking::new(room.folder, room.memory / 8), AtomicUsize::new(0));
         let threads = starts.par_visit(
             || Thread::new(self, ranking.writer(), &parts),
@@ -207,6 +207,7 @@ impl<'a> Thread<'a> {
                 seed_partition: partition.into(),
                 host: host.into(),
                 iri: request.iri,
+                weight: Some(1),
             })?;
         }
         self.requests += self.waiting.len() as u64;

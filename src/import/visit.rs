@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use strum::IntoEnumIterator;
 
 use crate::failure::Failure;
+use crate::io::spill::{self, SpillWriter};
 use crate::iri;
 use crate::response::may_redirect;
-use crate::spill::{self, SpillWriter};
 use crate::study::table::Timestamp;
 
 /// Where a visit stands in the input. No two visits share a position.

@@ -8,18 +8,18 @@ use super::format::Format;
 use super::read::{Reader, Tally, text};
 use super::visit::{Position, Visit};
 use crate::failure::Failure;
-use crate::input::Input;
+use crate::formats::warc::{self, Framing, Record};
+use crate::io::input::Input;
 use crate::iri::{self, Invalid, Iri};
 use crate::response::Response;
 use crate::study::rows::Hop;
 use crate::study::table::Timestamp;
-use crate::study::warc::read::{self, Framing, Record};
 
 impl Reader<'_> {
     /// One thread at a time decompresses, and all of them store payloads.
     pub fn read_warc(&self, file: usize, input: Input) -> Result<Tally> {
         let name = input.name().to_owned();
-        let mut reader = read::Reader::new(input, self.payloads.max_body);
+        let mut reader = warc::Reader::new(input, self.payloads.max_body);
         let mut failed = false;
         let records = std::iter::from_fn(|| {
             let record = (!failed).then(|| reader.next_record())?.transpose()?;

@@ -11,7 +11,7 @@ use super::guard::guarded;
 use super::sink::Sink;
 use super::summary::Tally;
 use super::{Format, Options, Position, Problem, Statement, Statements, Term};
-use crate::input;
+use crate::io::input;
 
 /// Calls `visit` with each statement in a block of whole N-Triples or N-Quads lines, and returns
 /// the number of bad lines.

@@ -14,7 +14,7 @@ use super::sink::{BATCH_BYTES, Deliver, Flow, Sink, Stop};
 use super::sniff::{self, HEAD_BYTES, Kind};
 use super::turtle::Turtle;
 use super::{Contexts, NeedsContexts, Options, Statements, Summary, html, jsonld, strict, xml};
-use crate::input::{self, Input};
+use crate::io::input::{self, Input};
 
 type Visit<'a> = &'a (dyn Fn(&Statements) -> Result<()> + Sync);
 

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::output;
+use crate::io::output;
 
 /// Lists the files that the last report wrote, and so the only ones that the next may replace or remove.
 const LIST: &str = ".ldhealth-report";

@@ -9,7 +9,8 @@ use rayon::prelude::*;
 
 use super::folder::{self, File};
 use super::{Cell, Figure, Heading, Table, figure, print, text};
-use crate::output::printable;
+use crate::io::output::printable;
+use crate::io::progress::Monitor;
 
 /// A headline number.
 #[derive(Clone, Debug)]
@@ -106,7 +107,7 @@ impl Page {
             }
             files.push(("numbers.tex".into(), macros.into()));
         }
-        self.notices.iter().for_each(|notice| crate::progress::note(format_args!("note: {notice}")));
+        self.notices.iter().for_each(|notice| Monitor::stderr().note(format_args!("note: {notice}")));
         folder::write(folder, &files, &html)
     }
 

@@ -3,15 +3,14 @@
 use std::fmt::Write as _;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
-use std::sync::mpsc;
 
 use anyhow::{Result, ensure};
 use comfy_table::{CellAlignment, TableComponent, presets};
-use polars::prelude::{DataFrame, Engine, LazyFrame, ParquetWriter, PlanCallback, Schema};
+use polars::prelude::{DataFrame, LazyFrame, Schema};
 
 use super::text;
 use crate::analysis::{Value, sql};
-use crate::output::{self, printable};
+use crate::io::output::{self, printable};
 
 /// A table for the terminal is aligned in pages of this many rows, so that it streams.
 const PAGE_ROWS: usize = 1000;
@@ -51,34 +50,21 @@ pub fn print(mut plan: LazyFrame, format: Format, file: Option<&Path>) -> Result
     let terminal = file.is_none() && io::stdout().is_terminal();
     ensure!(!terminal || format != Format::Parquet, "Parquet is not for a terminal; name a file with -o");
     let schema = plan.collect_schema().map_err(sql::explain)?;
-    let (send, receive) = mpsc::sync_channel(2);
-    let sink = send.clone();
-    // Polars stops when the callback returns true, which it does once nobody is listening.
-    let plan =
-        plan.sink_batches(PlanCallback::new(move |batch| Ok(sink.send(Some(Ok(batch))).is_err())), true, None)?;
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            send.send(plan.collect_with_engine(Engine::Streaming).err().map(|error| Err(sql::explain(error)))).is_ok()
-        });
-        let mut batches = receive.into_iter().map_while(|batch| batch).peekable();
-        if let Some(Err(error)) = batches.next_if(Result::is_err) {
-            return Err(error);
+    let mut batches = std::iter::once(Ok(plan.collect().map_err(sql::explain)?));
+    let mut write = |out: &mut dyn Write| match format {
+        Format::Table => table(out, &schema, &mut batches),
+        Format::Csv => csv(out, &schema, &mut batches, terminal),
+        Format::Json => json(out, &schema, &mut batches),
+        Format::Parquet => parquet(out, &schema, &mut batches),
+    };
+    match file {
+        Some(path) => output::write_with(path, |out| write(out)),
+        None => {
+            let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+            write(&mut out)?;
+            Ok(out.flush()?)
         }
-        let mut write = |out: &mut dyn Write| match format {
-            Format::Table => table(out, &schema, &mut batches),
-            Format::Csv => csv(out, &schema, &mut batches, terminal),
-            Format::Json => json(out, &schema, &mut batches),
-            Format::Parquet => parquet(out, &schema, &mut batches),
-        };
-        match file {
-            Some(path) => output::write_with(path, |out| write(out)),
-            None => {
-                let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-                write(&mut out)?;
-                Ok(out.flush()?)
-            }
-        }
-    })
+    }
 }
 
 /// A whole result as CSV.
@@ -184,10 +170,24 @@ fn json_text(line: &mut Vec<u8>, text: &str) -> Result<()> {
 }
 
 fn parquet(out: &mut dyn Write, schema: &Schema, batches: Batches) -> Result<()> {
-    let mut writer = ParquetWriter::new(out).batched(schema)?;
+    use arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+    use std::sync::Arc;
+    let mut bytes = Vec::new();
     for batch in batches {
-        writer.write_batch(batch?.rechunk_mut())?;
+        let batch = batch?;
+        let rows = crate::analysis::records(&batch);
+        let columns = schema.iter().map(|(name, kind)| {
+            let array: ArrayRef = match kind {
+                _ if kind.is_integer() => Arc::new(Int64Array::from_iter(rows.iter().map(|row| row.integer(name)))),
+                _ if kind.is_float() => Arc::new(Float64Array::from_iter(rows.iter().map(|row| row.float(name)))),
+                _ => Arc::new(StringArray::from_iter_values(rows.iter().map(|row| row.text(name)))),
+            };
+            (name, array)
+        });
+        let batch = RecordBatch::try_from_iter(columns)?;
+        let mut writer = parquet::arrow::ArrowWriter::try_new(&mut bytes, batch.schema(), None)?;
+        writer.write(&batch)?;
+        writer.close()?;
     }
-    writer.finish()?;
-    Ok(())
+    Ok(out.write_all(&bytes)?)
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::output::printable;
+use crate::io::output::printable;
 
 /// A whole number with thousands separators.
 pub fn count(number: i64) -> String {
@@ -11,7 +11,7 @@ pub fn count(number: i64) -> String {
 
 /// A count from a query and its noun.
 pub fn counted(number: i64, noun: &str) -> String {
-    crate::units::counted(number.unsigned_abs(), noun)
+    crate::io::units::counted(number.unsigned_abs(), noun)
 }
 
 /// A percentage to one decimal. Rounding never turns "a few" into "none", or "most" into "all".

@@ -11,17 +11,17 @@ use super::job::{CANDIDATE_LOTS, CANDIDATES, COUNTED_HOSTS, GATHERED, Gathered, 
 use super::keys::{HostKey, Set, lot};
 use super::merge::send_host;
 use super::{HostSize, partition};
+use crate::io::jobs::Task;
+use crate::io::progress::Monitor;
+use crate::io::spill::{self, Bucket, DAMAGED, Sorter, SpillWriter};
 use crate::iri;
-use crate::progress::Progress;
-use crate::spill::{self, Bucket, DAMAGED, Sorter, SpillWriter};
-use crate::steps::Task;
 use crate::study::rows::Seed;
 use crate::study::table::Writer;
 
 pub(super) fn run(job: &Job, task: &Task) -> Result<()> {
     let (candidates, folder) = (task.receive(CANDIDATES)?, task.own_folder()?);
     let (lots, counted, others) = (task.send(CANDIDATE_LOTS)?, task.send(COUNTED_HOSTS)?, task.send(OTHER_HOSTS)?);
-    let progress = Progress::bytes("sampling", Some(candidates.bytes()));
+    let progress = Monitor::stderr().bytes("sampling", Some(candidates.bytes()));
     let digests = task.par_parts(&candidates, |part| {
         let mut gatherer = Gatherer {
             job,
@@ -151,6 +151,7 @@ impl Gatherer<'_> {
             seed_partition: partition(is_head).into(),
             host: host.into(),
             iri: drawn.seed().into(),
+            weight: None,
         })
     }
 

@@ -13,9 +13,9 @@ use super::keys::Set;
 use super::scatter::Scatter;
 use super::tally::Tally;
 use super::{Settings, gather, merge, read};
-use crate::input::{self, Share};
-use crate::progress::{Progress, note};
-use crate::steps::{self, Exchange, Step, Task};
+use crate::io::input::{self, Share};
+use crate::io::jobs::{self, Exchange, Step, Task};
+use crate::io::progress::Monitor;
 
 /// IRIs that may be in their host's sample, by host.
 pub(super) const CANDIDATES: Exchange = Exchange { name: "candidates", weight: 0.8, lasting: false };
@@ -66,7 +66,7 @@ pub(super) struct Merged {
     pub(super) sets: Vec<merge::Totals>,
 }
 
-impl steps::Job for Job {
+impl jobs::Job for Job {
     const STEPS: &'static [Step<Self>] = &[
         Step { name: "scatter", spread: true, run: Self::scatter },
         Step { name: "gather", spread: true, run: gather::run },
@@ -79,7 +79,7 @@ impl Job {
     fn scatter(&self, task: &Task) -> Result<()> {
         let paths = self.sources.iter().map(|source| source.path.as_path()).collect_vec();
         let total = input::size(paths.iter().copied()).filter(|_| task.share == Share::ALL);
-        let meter = Progress::bytes("reading seeds", total).into_meter();
+        let meter = Monitor::stderr().bytes("reading seeds", total).into_meter();
         let (candidates, lots) = (task.send(CANDIDATES)?, task.send(LOSING_LOTS)?);
         let scatter = Scatter::new(&self.settings, &candidates, &lots, task.memory / 4);
         let read = |portion: read::Portion| {
@@ -98,7 +98,7 @@ impl Job {
     /// Warns of all that was skipped, fails if nothing was left, and returns the counts for the manifest.
     pub(super) fn report_skipped(&self, scratch: &Path) -> Result<Vec<Value>> {
         let mut tallies = vec![Tally::default(); self.sources.len()];
-        for (file, tally) in steps::notes::<Vec<(usize, Tally)>>(scratch, TALLIES)?.concat() {
+        for (file, tally) in jobs::notes::<Vec<(usize, Tally)>>(scratch, TALLIES)?.concat() {
             tallies[file].merge(&tally);
         }
         let has_any = tallies.iter().any(|tally| tally.kept > 0);
@@ -106,7 +106,10 @@ impl Job {
         for (source, tally) in self.sources.iter().zip(tallies) {
             let name = input::name(&source.path);
             let is_empty = (has_any && tally.kept == 0).then(|| "no usable IRI".to_owned());
-            tally.warnings().chain(is_empty).for_each(|warning| note(format_args!("warning: {name}: {warning}")));
+            tally
+                .warnings()
+                .chain(is_empty)
+                .for_each(|warning| Monitor::stderr().note(format_args!("warning: {name}: {warning}")));
             let skipped: BTreeMap<_, _> =
                 tally.skipped.iter().map(|(reason, skipped)| (reason, skipped.count)).collect();
             files.push(json!({

@@ -6,7 +6,7 @@
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use crate::spill::SpillWriter;
+use crate::io::spill::SpillWriter;
 
 /// A seed set's position among the job's sets.
 pub(super) type Set = u16;

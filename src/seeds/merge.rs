@@ -11,9 +11,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::job::{CANDIDATE_LOTS, COUNTED_HOSTS, COUNTS, Job, LOSING_LOTS, MERGED, Merged, OTHER_HOSTS};
 use super::keys::HostKey;
 use super::{HostSize, Ranking, RankingWriter};
-use crate::progress::Progress;
-use crate::spill::{DAMAGED, SpillWriter};
-use crate::steps::Task;
+use crate::io::jobs::Task;
+use crate::io::progress::Monitor;
+use crate::io::spill::{DAMAGED, SpillWriter};
 
 /// A host's key and a count. The record of a [`HostSize`] is always longer.
 const COUNT_BYTES: usize = size_of::<u128>() + size_of::<u64>();
@@ -26,7 +26,7 @@ pub(super) fn send_host(size: HostSize<'_>, hosts: &mut SpillWriter<'_>) -> Resu
 
 pub(super) fn count(_: &Job, task: &Task) -> Result<()> {
     let (lots, counts) = (task.receive_lasting(&[LOSING_LOTS, CANDIDATE_LOTS])?, task.send(COUNTS)?);
-    let progress = Progress::bytes("counting", Some(lots.bytes()));
+    let progress = Monitor::stderr().bytes("counting", Some(lots.bytes()));
     let send = |found: &mut HashMap<HostKey, u64>| {
         let mut writer = counts.writer();
         found.drain().try_for_each(|(host, count)| {
@@ -48,7 +48,7 @@ pub(super) fn count(_: &Job, task: &Task) -> Result<()> {
 }
 
 pub(super) fn run(job: &Job, task: &Task) -> Result<()> {
-    let progress = Progress::items("ranking", "hosts", None);
+    let progress = Monitor::stderr().items("ranking", "hosts", None);
     let ranking = Ranking::new(task.folder, task.memory / 2);
     let start = || Merger {
         cap: job.settings.cap,

@@ -1,6 +1,6 @@
 //! Turns files of IRIs into a study's `domains` and `seeds`.
 //!
-//! There are four [steps](crate::steps), and no task of any of them needs all IRIs of a large host:
+//! There are four [steps](crate::io::jobs), and no task of any of them needs all IRIs of a large host:
 //!
 //! 1. *Scatter* reads a share of the input. An IRI goes to its host's bucket, unless the task has
 //!    seen enough of that host to know that it will not be drawn. Then only its lot is kept.
@@ -12,12 +12,10 @@ mod gather;
 mod job;
 mod keys;
 mod merge;
-mod ranking;
 mod read;
 mod scatter;
 mod sieve;
 mod tally;
-mod texts;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -26,23 +24,17 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::output::{self, Scratch};
+use crate::io::input;
+use crate::io::jobs;
+use crate::io::output::{self, Scratch};
+pub use crate::study::ranking::DEFAULT_CAP;
+use crate::study::ranking::{HostSize, Ranking, partition};
 use crate::study::rows::{Domain, Seed};
 use crate::study::table::Row;
 use crate::study::{Draft, Manifest, Study};
-use crate::{input, steps};
 pub use job::Job;
 use job::{GATHERED, Gathered, MERGED, Merged, Source};
-pub use ranking::{HostSize, Ranking, RankingWriter};
 pub use read::entry;
-
-/// The most IRIs that the paper takes from one host.
-pub const DEFAULT_CAP: u64 = 2000;
-
-/// The `seed_partition` of a host.
-pub fn partition(is_head: bool) -> &'static str {
-    if is_head { "head" } else { "tail" }
-}
 
 /// All that shapes the seeds, besides the files.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,7 +59,7 @@ impl Default for Settings {
 /// A study that already has the same seeds is left as it is, and one with others is refused.
 pub fn run(files: &[(String, PathBuf)], target: &Path, settings: &Settings, memory: u64) -> Result<Seeded> {
     let seeding = Seeding::begin(files, target, settings)?;
-    steps::run_here(seeding.job(), seeding.scratch(), memory)?;
+    jobs::run_here(seeding.job(), seeding.scratch(), memory)?;
     seeding.publish()
 }
 
@@ -114,11 +106,11 @@ impl Seeding {
     /// Puts what the steps made in place.
     pub fn publish(self) -> Result<Seeded> {
         let tallies = self.job.report_skipped(self.scratch())?;
-        let gathered: Vec<Gathered> = steps::notes(self.scratch(), GATHERED)?;
-        let merged: Merged = steps::note(self.scratch(), MERGED)?;
+        let gathered: Vec<Gathered> = jobs::notes(self.scratch(), GATHERED)?;
+        let merged: Merged = jobs::note(self.scratch(), MERGED)?;
         let rows = gathered.iter().fold(merged.digest, |sum, task| sum.wrapping_add(task.digest));
         let identity = serde_json::to_vec(&(&self.job.sets, self.job.settings.cap, rows))?;
-        let digest = Some(format!("{:016x}", crate::spill::hash(&identity)));
+        let digest = Some(format!("{:016x}", crate::io::spill::hash(&identity)));
         let study = if Study::exists(&self.target) {
             let study = Study::open(&self.target)?;
             let flags = study
@@ -136,7 +128,7 @@ impl Seeding {
             let draft = Draft::new(&self.target)?;
             let [seeds, domains] = [Seed::LAYOUT.name, Domain::LAYOUT.name];
             let folders = gathered.iter().map(|task| self.scratch().join(&task.folder)).collect_vec();
-            steps::gather_parts(folders.iter().map(PathBuf::as_path), &draft.path().join(seeds))?;
+            jobs::gather_parts(folders.iter().map(PathBuf::as_path), &draft.path().join(seeds))?;
             output::rename(&self.scratch().join(&merged.folder).join(domains), &draft.path().join(domains))?;
             let mut manifest = Manifest { seeds_digest: digest, ..Manifest::default() };
             manifest.set("seeds", &self.job.settings)?;

@@ -10,9 +10,9 @@ use super::Settings;
 use super::keys::{HostKey, Set, lot};
 use super::sieve::{Sieve, Verdict};
 use super::tally::{Skipped, Tally};
-use super::texts::Texts;
+use crate::io::spill::{Spill, SpillWriter};
+use crate::io::texts::Texts;
 use crate::iri::{self, Invalid};
-use crate::spill::{Spill, SpillWriter};
 
 /// Where all threads put the IRIs of all files.
 pub(super) struct Scatter<'a> {

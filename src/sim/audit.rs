@@ -10,7 +10,7 @@ use flate2::read::MultiGzDecoder;
 use foldhash::quality::FixedState;
 
 use super::{Truth, World};
-use crate::output;
+use crate::io::output;
 use crate::study::Study;
 use crate::study::rows::{Exception, Hop, Parse, Request, Seed};
 

@@ -4,6 +4,7 @@
 //! host name and path and knows each IRI's true outcome, and [`Scripted`] serves a test's own sites.
 
 mod audit;
+pub mod demo;
 mod reply;
 mod scripted;
 mod server;

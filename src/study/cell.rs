@@ -13,6 +13,7 @@ use chrono::{DateTime, Utc};
 use super::column::{self, Builder};
 use super::rows::Purpose;
 use crate::failure::{Failure, Outcome, Phase};
+use crate::verdict::Verdict;
 
 /// Milliseconds since 1970, UTC.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -152,7 +153,7 @@ macro_rules! cells {
 cells! {
     'a;
     Cow<'a, str> => Text, std::convert::identity, |text| Some(Cow::Borrowed(text));
-    Failure, Outcome, Phase, Purpose => Text, <&str>::from, |text: &str| text.parse().ok();
+    Failure, Outcome, Phase, Purpose, Verdict => Text, <&str>::from, |text: &str| text.parse().ok();
     i32 => Int, Clone::clone, Some;
     i64 => Long, Clone::clone, Some;
     f64 => Float, Clone::clone, Some;

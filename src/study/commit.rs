@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::rows::{Exception, Health, Hop, Link, Parse, Request, StoredContext};
 use super::table::{Layout, Row, Writer};
 use super::{EMPTY, Study, part_path};
-use crate::output;
+use crate::io::output;
 
 /// The tables that a crawl appends to, in the order in which a commit is put in place.
 pub const LOGS: &[&Layout] = &[

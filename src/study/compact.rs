@@ -52,7 +52,7 @@ impl Study {
         let target = part_path(replacement.path(), layout.name, name);
         match parts.as_slice() {
             [] => Ok(()),
-            [only] => fs::create_dir_all(crate::output::parent(&target))
+            [only] => fs::create_dir_all(crate::io::output::parent(&target))
                 .and_then(|()| fs::copy(only, &target))
                 .and_then(|_| fs::File::open(&target)?.sync_data())
                 .with_context(|| format!("cannot write {}", target.display())),

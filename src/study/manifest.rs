@@ -8,10 +8,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::output;
+use crate::io::output;
 
 /// The study format that this release writes.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 /// The libraries whose behaviour can change an outcome.
 const LIBRARIES: [&str; 10] = [

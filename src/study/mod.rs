@@ -7,6 +7,8 @@ mod compact;
 mod lock;
 pub mod manifest;
 pub mod mementos;
+mod migrate;
+pub mod ranking;
 mod replace;
 pub mod rows;
 pub mod table;
@@ -17,7 +19,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::output::Staged;
+use crate::io::output::Staged;
 pub use lock::Lock;
 pub use manifest::Manifest;
 pub use replace::Replacement;
@@ -110,7 +112,7 @@ impl Study {
 
     /// Whether any response is stored.
     pub fn has_payloads(&self) -> Result<bool> {
-        Ok(!crate::output::files(&self.folder(warc::FOLDER), ".warc.gz")?.is_empty())
+        Ok(!crate::io::output::files(&self.folder(warc::FOLDER), ".warc.gz")?.is_empty())
     }
 
     /// The path of a file that a `warc_file` column names.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::table::Layout;
 use super::{Lock, Manifest, Study, fill_if_empty, manifest};
-use crate::output;
+use crate::io::output;
 
 const PENDING: &str = ".replacing";
 const COMMITTED: &str = ".replaced";

@@ -8,6 +8,7 @@ use crate::failure::{Failure, Outcome, Phase, Problem};
 use crate::iri::Iri;
 use crate::response::Response;
 use crate::table;
+use crate::verdict::Verdict;
 
 /// Why an exchange was made.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::EnumString, strum::Display)]
@@ -18,16 +19,22 @@ pub enum Purpose {
     Fetch,
     /// The target of a 3xx.
     Redirect,
-    /// The target of a `rel="alternate"` link.
+    /// The target of a Refresh header or a `meta` refresh.
+    Refresh,
+    /// The target of a link to RDF.
     Alternate,
     /// The same URL again, after a 429, a 503 or a failed attempt.
     Retry,
     /// A check of a CDIRI candidate.
     Validate,
+    /// A name that cannot exist, whose answer shows what the host's "not found" looks like.
+    Control,
     /// A robots.txt.
     Robots,
     /// A JSON-LD context.
     Context,
+    /// An intermediate certificate that a server left out.
+    Issuer,
 }
 
 table! {
@@ -67,11 +74,13 @@ table! {
         host: Text<'a>,
         /// The IRI in normal form, without its fragment.
         iri: Text<'a>,
+        /// The number of sampled IRIs that the seed stands for: its fragments, itself included.
+        weight: Option<i64>,
     }
 }
 
 table! {
-    name = "requests", unique = [host, pld, iri, final_url, final_host, cdiri, title];
+    name = "requests", unique = [host, pld, iri, final_url, final_host, cdiri, title, replacement, digest];
     /// Exactly one row per seed set and IRI, asked or not.
     #[derive(Default, Serialize)]
     pub struct Request<'a> {
@@ -127,6 +136,18 @@ table! {
         cdiri_rule: Option<Text<'a>>,
         /// The title of an HTML page.
         title: Option<Text<'a>>,
+        /// As in `seeds`.
+        weight: Option<i64>,
+        /// The step in which `failure` arose, as in `exceptions`.
+        phase: Option<Phase>,
+        /// `alive`, `moved`, `soft_404`, `parked`, `gone`, `broken`, `blocked` or `unknown`.
+        verdict: Verdict,
+        /// The evidence for the verdict.
+        verdict_reason: Option<Text<'a>>,
+        /// For a `moved` IRI, the end of the permanent redirects that start its chain.
+        replacement: Option<Text<'a>>,
+        /// Equal for two bodies with the same content.
+        digest: Option<Text<'a>>,
     }
 }
 
@@ -143,7 +164,7 @@ table! {
         attempt: Option<i32>,
         /// Counts the IRI's exchanges from 0.
         step: i32,
-        /// `fetch`, `redirect`, `alternate`, `retry`, `validate`, `robots` or `context`.
+        /// `fetch`, `redirect`, `refresh`, `alternate`, `retry`, `validate`, `control`, `robots`, `context` or `issuer`.
         purpose: Purpose,
         /// The URL that was asked for.
         url: Text<'a>,
@@ -179,6 +200,8 @@ table! {
         warc_file: Option<Text<'a>>,
         /// Where the response's record starts in that file.
         warc_offset: Option<i64>,
+        /// The host of `url`.
+        host: Text<'a>,
     }
 }
 
@@ -285,7 +308,7 @@ table! {
 impl Purpose {
     /// Whether the exchange is part of the IRI's own chain.
     pub fn is_own(self) -> bool {
-        matches!(self, Self::Fetch | Self::Redirect | Self::Alternate | Self::Retry)
+        matches!(self, Self::Fetch | Self::Redirect | Self::Refresh | Self::Alternate | Self::Retry)
     }
 }
 
@@ -309,9 +332,20 @@ impl<'a> Exception<'a> {
 impl<'a> Request<'a> {
     /// The row with what another reading of the same responses found.
     pub fn with_result(&self, result: Self) -> Self {
-        let Self { depth, seed_row, attempts, started_at, duration_ms, budget_ms, .. } = *self;
+        let Self { depth, seed_row, attempts, started_at, duration_ms, budget_ms, weight, .. } = *self;
         let (seed_set, seed_partition) = (self.seed_set.clone(), self.seed_partition.clone());
-        Self { seed_set, seed_partition, depth, seed_row, attempts, started_at, duration_ms, budget_ms, ..result }
+        Self {
+            seed_set,
+            seed_partition,
+            depth,
+            seed_row,
+            attempts,
+            started_at,
+            duration_ms,
+            budget_ms,
+            weight,
+            ..result
+        }
     }
 
     /// Sets the failure, with the outcome and class that follow from it.
@@ -319,6 +353,7 @@ impl<'a> Request<'a> {
         self.failure = Some(failure);
         self.outcome = failure.outcome();
         self.exception_class = failure.exception_class().map(Text::from);
+        self.verdict = Verdict::of_answer(self.status, self.failure);
     }
 }
 
@@ -330,6 +365,7 @@ impl Hop<'_> {
                 .map_or_else(|_| format!("{:.2000}", String::from_utf8_lossy(reference)), String::from)
                 .into()
         };
+        self.host = url.host().to_owned().into();
         self.status = Some(response.status.into());
         self.location = response.location().map(resolve);
         self.content_location = response.headers.get(CONTENT_LOCATION).map(|value| resolve(value.as_bytes()));

@@ -16,6 +16,7 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 pub use super::cell::{Cell, Kind, Timestamp, Values};
 pub use super::column::Builder;
+use super::migrate;
 
 const BATCH_ROWS: usize = 4096;
 const GROUP_ROWS: usize = 1 << 17;
@@ -138,7 +139,7 @@ impl BatchWriter {
     /// Starts the file, and makes its folder if need be.
     pub fn create(path: &Path, layout: &Layout) -> Result<Self> {
         let create = || -> Result<_> {
-            std::fs::create_dir_all(crate::output::parent(path))?;
+            std::fs::create_dir_all(crate::io::output::parent(path))?;
             Ok(ArrowWriter::try_new(File::create(path)?, layout.schema(), Some(layout.properties()))?)
         };
         Ok(Self { writer: create().with_context(|| cannot_write(path))?, path: path.into() })
@@ -235,15 +236,16 @@ pub fn read<R: Row>(path: &Path) -> Result<impl Iterator<Item = Result<Batch<R>>
     }))
 }
 
-/// Streams the named columns of one file, in the file's own column order.
+/// Streams the named columns of one file, in that order. Those that its format lacks are derived from others.
 pub fn batches(path: &Path, columns: &[&str]) -> Result<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>> {
     let cannot_read = format!("cannot read {}", path.display());
     let builder = open(path)?;
-    let indices = columns.iter().map(|name| builder.schema().index_of(name));
-    let indices: Vec<_> = indices.collect::<Result<_, _>>().context(cannot_read.clone())?;
-    let mask = ProjectionMask::roots(builder.parquet_schema(), indices);
+    let sources = migrate::sources(builder.schema(), columns).context(cannot_read.clone())?;
+    let mask = ProjectionMask::roots(builder.parquet_schema(), sources);
     let reader = builder.with_projection(mask).with_batch_size(BATCH_ROWS).build().context(cannot_read.clone())?;
-    Ok(Box::new(reader.map(move |batch| batch.with_context(|| cannot_read.clone()))))
+    let columns: Vec<String> = columns.iter().map(|&name| name.into()).collect();
+    let select = move |batch: Result<RecordBatch, _>| migrate::select(&batch?, &columns);
+    Ok(Box::new(reader.map(select).map(move |batch| batch.with_context(|| cannot_read.clone()))))
 }
 
 /// The number of rows in a file, from its footer.
@@ -253,7 +255,7 @@ pub fn count(path: &Path) -> Result<u64> {
 
 /// The Parquet files of a folder, by name; none if there is no such folder.
 pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
-    crate::output::files(folder, ".parquet")
+    crate::io::output::files(folder, ".parquet")
 }
 
 fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {

@@ -171,7 +171,7 @@ fn identity_and_fuse_give_the_same_ids_and_statements() {
     for name in ["fused.nt.gz", "enriched/en.nt.gz", "enriched/de.nt.gz"] {
         let [here, there] = ["here", "there"].map(|folder| {
             let mut text = String::new();
-            ldhealth::input::open(&scratch.path(folder).join(name)).unwrap().read_to_string(&mut text).unwrap();
+            ldhealth::io::input::open(&scratch.path(folder).join(name)).unwrap().read_to_string(&mut text).unwrap();
             text.lines().map(String::from).sorted().collect_vec()
         });
         assert!(here.len() > 2000 && here == there, "{name} differs");

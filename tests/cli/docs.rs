@@ -19,7 +19,7 @@ fn read(name: &str) -> String {
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let paths = ldhealth::output::files(&path("docs"), ".md").unwrap().into_iter().chain([path("README.md")]);
+    let paths = ldhealth::io::output::files(&path("docs"), ".md").unwrap().into_iter().chain([path("README.md")]);
     paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
 

@@ -48,7 +48,7 @@ fn crawled(flags: &[&str]) -> Scratch {
 
 fn gunzip(scratch: &Scratch, name: &str) -> String {
     let mut text = String::new();
-    ldhealth::input::open(&scratch.path(name)).unwrap().read_to_string(&mut text).unwrap();
+    ldhealth::io::input::open(&scratch.path(name)).unwrap().read_to_string(&mut text).unwrap();
     text
 }
 

@@ -29,9 +29,9 @@ fn articles_become_triples_in_the_format_that_the_name_asks_for() {
     assert_eq!(printed.stderr, "labels: 2, redirects: 1, external links: 3\n");
     for name in ["out.nt.gz", "out.nt.zst", "out.nt.bz2"] {
         scratch.run(&["extract", "wiki.xml", "wiki.xml", "-o", name]);
-        assert!(!ldhealth::input::is_seekable(&scratch.path(name)).unwrap());
+        assert!(!ldhealth::io::input::is_seekable(&scratch.path(name)).unwrap());
         let mut text = String::new();
-        ldhealth::input::open(&scratch.path(name)).unwrap().read_to_string(&mut text).unwrap();
+        ldhealth::io::input::open(&scratch.path(name)).unwrap().read_to_string(&mut text).unwrap();
         assert_eq!(text, expected().repeat(2));
     }
 }

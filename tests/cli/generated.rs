@@ -83,6 +83,7 @@ impl Shape {
             seed_partition: seed_partition.clone(),
             host: host.clone(),
             iri: "".into(),
+            weight: Some(1),
         };
         tables.domains.push(&Domain {
             seed_set,

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use ldhealth::identity::{Folder, IdRow, Options, Release};
-use ldhealth::input::Share;
+use ldhealth::io::input::Share;
+use ldhealth::io::jobs::{self, Job};
 use ldhealth::sim::{Reply, Site, http};
-use ldhealth::steps::{self, Job};
 use ldhealth::study::table;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
@@ -29,7 +29,7 @@ pub fn run_in_shares<J: Job>(job: &J, folder: &Path) {
     for step in J::STEPS {
         let count = if step.spread { 3 } else { 1 };
         for share in Share::all(count).chain(Share::all(count)) {
-            steps::run_share(&job, step.name, share, folder, 50_000_000).unwrap();
+            jobs::run_share(&job, step.name, share, folder, 50_000_000).unwrap();
         }
     }
 }

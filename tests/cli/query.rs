@@ -7,7 +7,7 @@ use ldhealth::analysis::queries::{QUERIES, named};
 use ldhealth::analysis::sql::Question;
 use ldhealth::analysis::{Snapshot, frame, records};
 use ldhealth::study::rows::Request;
-use polars::prelude::{Engine, IntoLazy};
+use polars::prelude::IntoLazy;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::index::sample;
 use rand::{RngExt, SeedableRng};
@@ -37,8 +37,7 @@ fn every_named_query_gives_what_its_plain_sql_gives() {
     let studies = [Snapshot::open(&scratch.path("study")).unwrap()];
     for query in QUERIES {
         let plan = Question::Sql(query.sql()).plan(&studies).unwrap();
-        let (plain, fast) =
-            (plan.collect_with_engine(Engine::Streaming).unwrap().unwrap_single(), studies[0].run(query).unwrap());
+        let (plain, fast) = (plan.collect().unwrap(), studies[0].run(query).unwrap());
         assert_eq!(format!("{:?}", records(&plain)), format!("{:?}", records(&fast)), "{}", query.name);
         assert!(fast.height() > 0 || ["archived", "crawler_health"].contains(&query.name), "{}", query.name);
     }
@@ -127,7 +126,7 @@ fn times_compare_with_text_in_any_zone() {
 #[test]
 fn every_file_is_built_in_and_documented() {
     let (root, listed) = (env!("CARGO_MANIFEST_DIR"), Scratch::new().run(&["query", "--list"]).stdout);
-    let files = ldhealth::output::files(format!("{root}/queries").as_ref(), ".sql").unwrap();
+    let files = ldhealth::io::output::files(format!("{root}/queries").as_ref(), ".sql").unwrap();
     let page = std::fs::read_to_string(format!("{root}/docs/queries.md")).unwrap();
     assert_eq!(files.len(), QUERIES.len());
     for query in QUERIES {

@@ -49,6 +49,7 @@ pub fn study(path: &Path, rows: &[Request], done: usize, unknown: &[&str]) {
             seed_partition: seed_partition.clone(),
             host: name.clone(),
             iri: "".into(),
+            weight: Some(1),
         };
         host.iter().for_each(|row| seeds.push(&Seed { iri: row.iri.clone(), ..seed.clone() }).unwrap());
         let iri_count = if seed_partition == "head" { 100 } else { count };

@@ -16,7 +16,7 @@ pub fn with_fixture() -> Scratch {
 
 /// A table as release 0.1.0 printed it.
 fn printed(scratch: &Scratch, table: &str) -> String {
-    std::io::read_to_string(ldhealth::input::open(&scratch.path(format!("study/rows/{table}.csv.gz"))).unwrap())
+    std::io::read_to_string(ldhealth::io::input::open(&scratch.path(format!("study/rows/{table}.csv.gz"))).unwrap())
         .unwrap()
 }
 

@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 
 use anyhow::{Result, ensure};
-use sqlparser::ast::{Expr, Query, SetExpr, Statement, Visit, Visitor};
-use sqlparser::dialect::GenericDialect;
-use sqlparser::tokenizer::{Token, Tokenizer};
+use datafusion::sql::sqlparser::ast::{Expr, Query, SetExpr, Statement, Visit, Visitor};
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 
 /// Each link of a chain, such as `a OR b OR c`, is a level, and so is each `WHEN` and `UNION`.
 const MAX_DEPTH: usize = 100;

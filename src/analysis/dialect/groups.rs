@@ -4,12 +4,12 @@
 use std::ops::ControlFlow;
 
 use anyhow::{Result, bail};
-use itertools::Itertools;
-use sqlparser::ast::{
+use datafusion::sql::sqlparser::ast::{
     Expr, Function, GroupByExpr, Ident, OrderBy, OrderByKind, Select, SelectItem, VisitMut, VisitorMut,
     visit_expressions,
 };
-use sqlparser::parser::Parser;
+use datafusion::sql::sqlparser::parser::Parser;
+use itertools::Itertools;
 
 use super::{column_name, parse};
 

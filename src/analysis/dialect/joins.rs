@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use anyhow::{Result, bail};
+use datafusion::sql::sqlparser::ast::JoinOperator::{
+    CrossJoin, FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter,
+};
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, JoinConstraint, Select, TableFactor, visit_expressions};
+use datafusion::sql::sqlparser::parser::Parser;
 use itertools::Itertools;
-use sqlparser::ast::JoinOperator::{CrossJoin, FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter};
-use sqlparser::ast::{BinaryOperator, Expr, JoinConstraint, Select, TableFactor, visit_expressions};
-use sqlparser::parser::Parser;
 
 use super::parse;
 

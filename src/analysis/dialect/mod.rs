@@ -9,9 +9,11 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
-use sqlparser::ast::{Expr, Ident, ObjectName, OrderBy, Query, SelectItem, SetExpr, Statement, VisitMut, VisitorMut};
-use sqlparser::dialect::GenericDialect;
-use sqlparser::parser::{Parser, ParserError, ParserOptions};
+use datafusion::sql::sqlparser::ast::{
+    Expr, Ident, ObjectName, OrderBy, Query, SelectItem, SetExpr, Statement, VisitMut, VisitorMut,
+};
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError, ParserOptions};
 
 /// One statement, ready for polars.
 pub struct Rewritten {

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 use chrono::DateTime;
-use sqlparser::ast::{
+use datafusion::sql::sqlparser::ast::{
     Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Value, WindowFrameUnits, WindowType,
 };
-use sqlparser::parser::Parser;
+use datafusion::sql::sqlparser::parser::Parser;
 
 use super::groups::is_aggregate;
 use super::{column_name, parse};

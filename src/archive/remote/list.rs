@@ -12,6 +12,7 @@ use crate::archive::listing::Capture;
 use crate::archive::listing::cdx::{Layout, Line};
 use crate::archive::listing::timemap::{self, TimeMap};
 use crate::archive::surt;
+use crate::io::progress::Monitor;
 use crate::iri::Iri;
 use crate::response::Response;
 
@@ -140,9 +141,9 @@ impl Archive {
         if unreadable > page.captures.len() {
             return None;
         } else if unreadable > 0 {
-            crate::progress::note(format_args!(
+            Monitor::stderr().note(format_args!(
                 "warning: {first}: skipped {}",
-                crate::units::counted(unreadable as u64, "unreadable line")
+                crate::io::units::counted(unreadable as u64, "unreadable line")
             ));
         }
         Some(page)

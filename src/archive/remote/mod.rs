@@ -13,11 +13,11 @@ use anyhow::{Context, Result, bail};
 use http::HeaderMap;
 
 use super::Moment;
-use crate::crawl::{Client, Settings};
-use crate::dereference::Reply;
 use crate::failure::{Failure, Problem};
 use crate::iri::Iri;
 use crate::response::Response;
+use crate::web::client::{Client, Settings};
+use crate::web::dereference::Reply;
 use endpoint::Endpoint;
 pub use replay::{Memento, Replay};
 

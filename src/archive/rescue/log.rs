@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use crate::archive::Moment;
 use crate::archive::trail::End;
-use crate::output::{self, Scratch};
+use crate::io::output::{self, Scratch};
 use crate::study::mementos::Memento;
 use crate::study::table::{Row, Writer};
 use crate::study::{Study, part_path};
@@ -103,7 +103,7 @@ impl Totals {
 
 impl fmt::Display for Totals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let looked_up = crate::units::counted(self.looked_up, "dead IRI");
+        let looked_up = crate::io::units::counted(self.looked_up, "dead IRI");
         let [held, with_rdf, with_cdiri] = [self.held, self.with_rdf, self.with_cdiri].map(indicatif::HumanCount);
         write!(f, "Of {looked_up} looked up, the archive holds {held}: {with_rdf} with RDF, {with_cdiri} with a CDIRI.")
     }

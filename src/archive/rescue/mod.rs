@@ -12,8 +12,8 @@ use indicatif::HumanDuration;
 
 use super::remote::Unavailable;
 use super::{Archive, Moment};
-use crate::output::Scratch;
-use crate::progress::Progress;
+use crate::io::output::Scratch;
+use crate::io::progress::Monitor;
 use crate::study::Study;
 use crate::study::mementos::Memento;
 use dead::Queue;
@@ -75,10 +75,10 @@ pub fn rescue(path: &Path, archive: &mut Archive, options: &Options) -> Result<T
 async fn look_up(mut queue: Queue, archive: &mut Archive, options: &Options, log: &mut Log<'_>) -> Result<()> {
     let limit = options.limit.unwrap_or(u64::MAX);
     let total = queue.rows.min(limit);
-    let progress = Progress::items("rescuing", "IRIs", Some(total));
+    let progress = Monitor::stderr().items("rescuing", "IRIs", Some(total));
     let least = archive.settings.delay.mul_f64(total as f64);
     if least.as_secs() > 120 {
-        progress.note(format_args!(
+        Monitor::stderr().note(format_args!(
             "{total} IRIs take at least {}. --limit takes a sample; for an archive of your own, lower --delay.",
             HumanDuration(least)
         ));
@@ -109,7 +109,7 @@ async fn look_up(mut queue: Queue, archive: &mut Archive, options: &Options, log
                 if !error.is::<Unavailable>() || in_a_row >= FAILURES_IN_A_ROW {
                     return Err(error.context(format!("stopped; {ADVICE}")));
                 }
-                progress.note(format_args!("warning: {} is left for the next run: {error:#}", dead.iri));
+                Monitor::stderr().note(format_args!("warning: {} is left for the next run: {error:#}", dead.iri));
             }
         }
         progress.add(rows);

@@ -8,12 +8,12 @@ use http::header::{HeaderMap, HeaderValue, LOCATION};
 
 use crate::archive::trail::{Redirect, Trail};
 use crate::archive::{Archive, Moment};
-use crate::dereference::{Miss, Page, Reply, Web, context, dereference};
 use crate::iri::Iri;
 use crate::rdf::{Context, Contexts, Lookup};
 use crate::response::Response;
 use crate::study::mementos::Memento;
 use crate::study::rows::Purpose;
+use crate::web::dereference::{Miss, Page, Reply, Web, context, dereference};
 
 const CONTEXT_BYTES: usize = 64 << 20;
 

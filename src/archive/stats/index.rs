@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Collector;
 use crate::archive::listing::cdx::{Layout, Line};
 use crate::archive::listing::timemap::TimeMap;
-use crate::input::{self, Block, Input, Meter};
+use crate::io::input::{self, Block, Input, Meter};
 
 /// A TimeMap describes one URI, and is read whole.
 const TIMEMAP_LIMIT: u64 = 200_000_000;
@@ -54,7 +54,8 @@ pub fn read(path: &Path, number: usize, meter: Meter, collector: &Collector) -> 
     let mut warnings = Vec::new();
     if tally.unreadable > 0 {
         let first = tally.first_unreadable.map(|line| format!("; the first is line {line}")).unwrap_or_default();
-        warnings.push(format!("{name}: skipped {}{first}", crate::units::counted(tally.unreadable, "unreadable line")));
+        warnings
+            .push(format!("{name}: skipped {}{first}", crate::io::units::counted(tally.unreadable, "unreadable line")));
     }
     if tally.continues {
         warnings.push(format!("{name} is one page of a longer listing; give every page, or use --archive"));

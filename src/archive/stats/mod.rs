@@ -22,10 +22,10 @@ use rayon::prelude::*;
 
 use super::listing::Capture;
 use super::{Archive, surt};
+use crate::io::output::Staged;
+use crate::io::progress::Monitor;
+use crate::io::spill::Sorter;
 use crate::iri::Iri;
-use crate::output::Staged;
-use crate::progress::Progress;
-use crate::spill::Sorter;
 use crate::study::part_path;
 use crate::study::table::{self, Row, Writer};
 use overview::Overview;
@@ -66,12 +66,13 @@ impl Collector {
 
     /// Reads CDX and CDXJ indexes and TimeMaps.
     pub fn read(&mut self, files: &[PathBuf]) -> Result<()> {
-        crate::input::check(files)?;
-        let progress = Arc::new(Progress::bytes("reading", crate::input::size(files.iter().map(PathBuf::as_path))));
+        crate::io::input::check(files)?;
+        let progress =
+            Arc::new(Monitor::stderr().bytes("reading", crate::io::input::size(files.iter().map(PathBuf::as_path))));
         for (number, path) in files.iter().enumerate() {
             let meter = progress.clone();
             for warning in index::read(path, number, Arc::new(move |bytes| meter.add(bytes)), self)? {
-                progress.note(format_args!("warning: {warning}"));
+                Monitor::stderr().note(format_args!("warning: {warning}"));
             }
         }
         Ok(())
@@ -115,7 +116,7 @@ impl Collector {
         let targets = Targets::build(filed.finish()?, absent, &folder)?;
         // With no captures at all, one empty batch gives the tables their files.
         let first = next()?.unwrap_or(Batch(Vec::new()));
-        let progress = Progress::items("measuring", "URIs", None);
+        let progress = Monitor::stderr().items("measuring", "URIs", None);
         let overview = std::iter::once(Ok(first))
             .chain(std::iter::from_fn(|| next().transpose()))
             .enumerate()

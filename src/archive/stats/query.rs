@@ -8,8 +8,8 @@ use super::targets::LONGEST_CHAIN;
 use crate::archive::listing::Capture;
 use crate::archive::remote::Replay;
 use crate::archive::{Archive, Moment, surt};
+use crate::io::progress::{Monitor, Progress};
 use crate::iri::Iri;
-use crate::progress::Progress;
 
 /// Captures by key, oldest first. An empty list means that the archive has none.
 type Listings = BTreeMap<String, Vec<Capture<'static>>>;
@@ -26,7 +26,7 @@ struct Query<'a> {
 
 /// The listings of the IRIs, and of the targets that their redirects lead to.
 pub async fn listings(archive: &mut Archive, iris: Vec<Iri>, max_replays: u64) -> Result<Listings> {
-    let progress = Progress::items("asking the archive", "requests", None);
+    let progress = Monitor::stderr().items("asking the archive", "requests", None);
     let (listings, blocked, asked) = Default::default();
     let mut query = Query { archive, listings, blocked, asked, max_replays, progress };
     for iri in &iris {

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use super::timeline::{Memento, Target};
 use crate::archive::listing::Capture;
 use crate::archive::{Moment, surt};
-use crate::spill::{self, SortWriter, Sorted};
+use crate::io::spill::{self, SortWriter, Sorted};
 
 const RUN_BYTES: usize = 16 << 10;
 const PLACE_BYTES: usize = 16;

@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use super::runs::KeyHash;
 use super::timeline::{Lead, Timeline};
 use crate::archive::Moment;
-use crate::spill::{SortWriter, Sorted};
+use crate::io::spill::{SortWriter, Sorted};
 
 /// A longer chain of redirects does not end in 200. Every loop is such a chain.
 pub const LONGEST_CHAIN: usize = 50;

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::Frontier;
-use crate::progress::Progress;
-use crate::spill::DAMAGED;
-use crate::spill::{self, Buckets, Spill, SpillWriter};
+use crate::io::progress::{Monitor, Progress};
+use crate::io::spill::DAMAGED;
+use crate::io::spill::{self, Buckets, Spill, SpillWriter};
 use crate::study::rows::{Hop, Link, Request};
 use crate::study::table::{self, Row};
 use crate::study::{Study, part_path};
@@ -37,7 +37,7 @@ impl Candidates {
     /// Takes the links of the rounds before `round`, less what was fetched up to the round `fetched_by`.
     pub fn find(frontier: &Frontier, round: i32, fetched_by: i32) -> Result<Self> {
         let (study, spill) = (frontier.study, Spill::new(frontier.folder, frontier.memory / 3));
-        let progress = Progress::items("reading links", "links", Some(study.count(Link::LAYOUT.name)?));
+        let progress = Monitor::stderr().items("reading links", "links", Some(study.count(Link::LAYOUT.name)?));
         study.commits()?.par_iter().try_for_each(|commit| spill_links(study, commit, round, &spill, &progress))?;
         study.par_batches::<Request>(|batch| {
             let mut writer = spill.writer();
@@ -58,7 +58,7 @@ impl Candidates {
         init: impl Fn() -> S + Sync,
         each: impl Fn(&mut S, Candidate) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
-        let progress = Progress::bytes("counting links", Some(self.0.bytes()));
+        let progress = Monitor::stderr().bytes("counting links", Some(self.0.bytes()));
         self.0.par_visit(init, |state, bucket| {
             progress.add(bucket.bytes() as u64);
             let mut tally = Tally::default();

@@ -12,13 +12,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::dereference::Ending;
 use crate::failure::{Failure, Phase};
 use crate::iri::{self, Iri};
 use crate::study::Study;
 use crate::study::commit::{Commit, new_name, shard_prefix};
 use crate::study::rows::{Request, Seed};
 use crate::study::table::Writer;
+use crate::web::dereference::Ending;
 use candidates::Candidates;
 pub use queues::Limits;
 
@@ -44,7 +44,13 @@ impl Frontier<'_> {
             count += 1;
             sets.split(candidates::SEPARATOR).try_for_each(|set| {
                 let host = iri::host(iri).into();
-                seeds.push(&Seed { seed_set: set.into(), seed_partition: FOUND.into(), host, iri: iri.into() })
+                seeds.push(&Seed {
+                    seed_set: set.into(),
+                    seed_partition: FOUND.into(),
+                    host,
+                    iri: iri.into(),
+                    weight: Some(1),
+                })
             })
         })?;
         seeds.finish().map(|()| count)

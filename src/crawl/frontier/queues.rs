@@ -10,9 +10,9 @@ use foldhash::HashMap;
 
 use super::Frontier;
 use super::candidates::Candidates;
+use crate::io::spill::DAMAGED;
+use crate::io::spill::{self, Sorted, Sorter};
 use crate::iri;
-use crate::spill::DAMAGED;
-use crate::spill::{self, Sorted, Sorter};
 
 /// A domain may have any number of hosts. Those past this many are not put in turn order, only last.
 const ORDERED_HOSTS: usize = 1 << 20;

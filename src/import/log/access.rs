@@ -4,7 +4,7 @@ use chrono::DateTime;
 
 use super::{Entry, Words, size};
 use crate::failure::Failure;
-use crate::import::SQUID_USER;
+use crate::formats::SQUID_USER;
 use crate::import::format::Format;
 use crate::import::visit::Visit;
 use crate::study::table::Timestamp;

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::*;
-use crate::input::Input;
+use crate::io::input::Input;
 
 const BASE: &str = "http://a.test/d";
 

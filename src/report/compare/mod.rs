@@ -12,7 +12,7 @@ use super::study::{gaps, host_curves};
 use super::{Cell, Heading, Page, Section, Table, settings};
 use crate::analysis::compare::{Comparison, Side};
 use crate::analysis::{Results, Scope, Snapshot, frame};
-use crate::progress::Progress;
+use crate::io::progress::Monitor;
 use crate::study::Study;
 
 /// The notice at the top names this many of the settings that differ; the table has them all.
@@ -23,7 +23,7 @@ pub fn write(arguments: &[String], folder: &Path) -> Result<()> {
     ensure!(arguments.len() > 1, "a comparison needs at least two sides");
     let mut sides = arguments.iter().map(|argument| open(argument)).collect::<Result<Vec<_>>>()?;
     label(&mut sides);
-    let progress = Progress::items("compare", "queries", None);
+    let progress = Monitor::stderr().items("compare", "queries", None);
     let seeds =
         sides.iter().map(|side| Results::gather(&side.study, &["seeds", "host_sizes", "linked_data"], &progress));
     let seeds = seeds.collect::<Result<Vec<_>>>()?;

@@ -5,7 +5,7 @@ use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::output::printable;
+use crate::io::output::printable;
 
 /// Narrow enough to read on a phone or in one column of a paper.
 pub const WIDTH: f64 = 480.0;

@@ -33,7 +33,7 @@ pub fn gaps(unknown: &Unknown) -> Option<String> {
         format!(
             "lacks {} that a crawl would have read (originals of revisits, JSON-LD contexts, alternates, CDIRI \
              candidates), so its rates of RDF and CDIRIs are lower bounds.",
-            crate::units::counted(unknown.documents, "document")
+            crate::io::units::counted(unknown.documents, "document")
         )
     });
     unread.into_iter().chain(unrecorded).reduce(|first, second| format!("{first} It {second}"))

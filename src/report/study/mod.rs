@@ -15,7 +15,7 @@ use anyhow::Result;
 use super::{Page, Section, settings, text};
 use crate::analysis::queries::named;
 use crate::analysis::{Results, Snapshot};
-use crate::progress::Progress;
+use crate::io::progress::Monitor;
 use crate::study::Study;
 pub(super) use layout::label;
 pub(super) use {figures::state_chart, findings::gaps, paper::host_curves};
@@ -40,7 +40,7 @@ pub fn write(study: &Study, folder: &Path) -> Result<()> {
 pub fn write_only(study: &Study, folder: &Path, only: Option<Extent>) -> Result<()> {
     let study = Snapshot::open(study.path())?;
     let names = queries(&study, only);
-    let progress = Progress::items("report", "queries", Some(names.len() as u64));
+    let progress = Monitor::stderr().items("report", "queries", Some(names.len() as u64));
     let results = Results::gather(&study, &names, &progress)?;
     let fits = if only.is_none() { power_law::fit(&results) } else { Vec::new() };
     let notices = findings::notices(&results);
@@ -61,7 +61,7 @@ pub fn write_only(study: &Study, folder: &Path, only: Option<Extent>) -> Result<
     // Users go on writing in it, so it is never replaced.
     let paper = folder.join("paper.tex");
     if only.is_none() && paper.symlink_metadata().is_err() {
-        crate::output::write(&paper, include_bytes!("../../../reports/paper.tex"))?;
+        crate::io::output::write(&paper, include_bytes!("../../../reports/paper.tex"))?;
     }
     Ok(())
 }

@@ -9,8 +9,8 @@ use itertools::Itertools;
 use super::Sink;
 use super::column::{self, Column};
 use super::list::{self, is_iri};
-use crate::input::{self, Input, LINE_LIMIT};
-use crate::seeds::texts::Texts;
+use crate::io::input::{self, Input, LINE_LIMIT};
+use crate::io::texts::Texts;
 
 /// Where two fit equally well the later wins, since it is the less likely to be part of a cell.
 const SEPARATORS: [u8; 4] = *b"|,;\t";

@@ -10,9 +10,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Feeder, Sink};
-use crate::input::{self, Input, LINE_LIMIT, Meter, Share};
+use crate::io::input::{self, Input, LINE_LIMIT, Meter, Share};
+use crate::io::texts::Texts;
 use crate::iri;
-use crate::seeds::texts::Texts;
 
 const FOUR_SECTIONS: &str = "<http://purl.org/HDT/hdt#dictionaryFour>";
 const PREDICATES: usize = 2;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use memchr::memchr2_iter;
 
 use super::{Feeder, Sink};
-use crate::input::{self, Block, Input};
+use crate::io::input::{self, Block, Input};
 
 /// The IRI in a line or cell, without the space, brackets or quotes around it. Empty if there is none.
 #[inline]

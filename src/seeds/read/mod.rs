@@ -14,9 +14,9 @@ use anyhow::{Result, ensure};
 
 use super::Settings;
 use super::scatter::{Feeder, Sink};
-use crate::input::{self, Input, Meter, Piece, Share};
+use crate::formats::wiki;
+use crate::io::input::{self, Input, Meter, Piece, Share};
 use crate::rdf::{self, ParseResult, Statement};
-use crate::wiki;
 
 /// How much of a file decides its format and its column of IRIs.
 const HEAD_BYTES: usize = 1 << 20;

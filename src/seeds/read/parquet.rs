@@ -10,8 +10,8 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, Parq
 
 use super::column::{self, Column};
 use super::{Sink, list};
-use crate::input::{Input, Meter, Share};
-use crate::seeds::texts::Texts;
+use crate::io::input::{Input, Meter, Share};
+use crate::io::texts::Texts;
 
 const BATCH_ROWS: usize = 8192;
 

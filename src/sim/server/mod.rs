@@ -17,7 +17,7 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::runtime::Runtime;
 
 use super::Reply;
-use crate::output::Scratch;
+use crate::io::output::Scratch;
 pub use block::Address;
 use block::Block;
 pub use dns::Dns;

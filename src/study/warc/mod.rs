@@ -1,6 +1,5 @@
 //! Payloads, as WARC.
 
-pub mod read;
 pub mod write;
 
 /// The study's folder of WARC files.

@@ -15,7 +15,7 @@ use flate2::{Compress, Compression, FlushCompress, Status};
 use openssl::sha::Sha1;
 
 use super::Place;
-use crate::output;
+use crate::io::output;
 use crate::response::Response;
 use crate::study::commit::new_name;
 use crate::study::table::Timestamp;

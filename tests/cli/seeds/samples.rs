@@ -1,9 +1,9 @@
 //! Counts, ranks and samples, and what they must not depend on.
 
 use itertools::Itertools;
-use ldhealth::input::Share;
+use ldhealth::io::input::Share;
+use ldhealth::io::jobs;
 use ldhealth::seeds::{Job, Seeding, Settings};
-use ldhealth::steps;
 
 use super::{domain_rows, hdt, parquet, seed_rows, sorted_iris};
 use crate::support::Scratch;
@@ -66,11 +66,11 @@ fn shares_of_any_format_give_what_one_process_gives() {
     for path in paths {
         let (study, settings) = (path.with_added_extension("study"), Settings { cap: 50, ..Settings::default() });
         let seeding = Seeding::begin(&[("s".into(), path)], &study, &settings).unwrap();
-        for step in <Job as steps::Job>::STEPS {
+        for step in <Job as jobs::Job>::STEPS {
             // The first share runs twice, as a task does that is retried.
             let shares = || Share::all(if step.spread { 3 } else { 1 });
             for share in shares().take(1).chain(shares()) {
-                steps::run_share(seeding.job(), step.name, share, seeding.scratch(), 10 << 20).unwrap();
+                jobs::run_share(seeding.job(), step.name, share, seeding.scratch(), 10 << 20).unwrap();
             }
         }
         seeding.publish().unwrap();

@@ -1,0 +1,8 @@
+//! Readers of other people's file formats. No stage's logic lives here.
+
+pub mod rdf_files;
+pub mod warc;
+pub mod wiki;
+
+/// The user field of the Squid logs that ldhealth writes. In those, the statuses 497 to 499 came from the server.
+pub const SQUID_USER: &str = "ldhealth";

@@ -1,0 +1,298 @@
+//! The reading side of hash buckets.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::disk::Disk;
+use super::sort::{Entry, sort};
+use super::{BUCKETS, Sorter, Spill, split_record};
+use crate::io::input::Share;
+
+/// How many hashes are drawn to divide a bucket that is too large.
+const PIVOTS: usize = 32;
+const SMALLEST_LIMIT: usize = 64 << 10;
+const WORD: usize = size_of::<u64>();
+
+pub(super) enum Chunk {
+    Memory(Vec<u8>),
+    Disk(Extent),
+}
+
+impl Chunk {
+    fn len(&self) -> usize {
+        match self {
+            Self::Memory(bytes) => bytes.len(),
+            Self::Disk(extent) => extent.length,
+        }
+    }
+}
+
+pub(super) struct Extent {
+    /// Which of the shared files, if there are any.
+    pub(super) file: usize,
+    pub(super) offset: u64,
+    pub(super) length: usize,
+}
+
+impl Extent {
+    /// Ends a shared file with each chunk's offset and length, bucket by bucket, and then with the
+    /// offset at which each bucket's entries start and the last one's end.
+    pub(super) fn write_index(buckets: &[Vec<Chunk>], disk: &Disk) -> Result<()> {
+        let start = disk.reserve(0);
+        let (mut words, mut bounds) = (Vec::new(), vec![start]);
+        for chunks in buckets {
+            for chunk in chunks {
+                if let Chunk::Disk(extent) = chunk {
+                    words.extend([extent.offset, extent.length as u64]);
+                }
+            }
+            bounds.push(start + (words.len() * WORD) as u64);
+        }
+        let bytes: Vec<u8> = words.into_iter().chain(bounds).flat_map(u64::to_le_bytes).collect();
+        disk.append(&bytes).map(drop)
+    }
+
+    /// Adds the chunks that the shared file at `path` has for `share` to `buckets`.
+    fn read_index(file: usize, path: &Path, share: Share, buckets: &mut [Vec<Chunk>]) -> Result<()> {
+        let source = File::open(path)?;
+        let size = source.metadata()?.len();
+        let words = |start: u64, end: u64| -> Result<Vec<u64>> {
+            anyhow::ensure!(start <= end && end <= size, "its index is damaged");
+            let mut bytes = vec![0; (end - start) as usize];
+            source.read_exact_at(&mut bytes, start)?;
+            Ok(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect())
+        };
+        let bounds = words(size.wrapping_sub(((BUCKETS + 1) * WORD) as u64), size)?;
+        for bucket in share.of(BUCKETS as u64).map(|bucket| bucket as usize) {
+            for &[offset, length] in words(bounds[bucket], bounds[bucket + 1])?.as_chunks().0 {
+                let length = length as usize;
+                buckets[bucket].push(Chunk::Disk(Self { file, offset, length }));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// All that was pushed into one or more spills. Each bucket is handed out once, and then freed.
+pub struct Buckets {
+    buckets: Vec<Mutex<Vec<Chunk>>>,
+    disk: Disk,
+    /// If there are any, chunks lie in these and not in `disk`. Each is open only while it is read.
+    shared: Vec<PathBuf>,
+    memory: u64,
+}
+
+impl Buckets {
+    pub(super) fn local(buckets: Vec<Vec<Chunk>>, disk: Disk, memory: u64) -> Self {
+        Self { buckets: buckets.into_iter().map(Mutex::new).collect(), disk, shared: Vec::new(), memory }
+    }
+
+    /// `share` of the buckets in the files that [`Spill::shared`] wrote. The others are empty.
+    /// Buckets too large for `memory` are divided in `folder`.
+    pub fn open(paths: &[PathBuf], share: Share, folder: &Path, memory: u64) -> Result<Self> {
+        let mut buckets: Vec<_> = (0..BUCKETS).map(|_| Vec::new()).collect();
+        for (file, path) in paths.iter().enumerate() {
+            Extent::read_index(file, path, share, &mut buckets)
+                .with_context(|| format!("cannot read {}", path.display()))?;
+        }
+        Ok(Self { shared: paths.to_vec(), ..Self::local(buckets, Disk::new(folder), memory) })
+    }
+
+    /// The bytes not yet handed out: the records, and about nine more for each.
+    pub fn bytes(&self) -> u64 {
+        self.buckets.iter().map(|chunks| size(&chunks.lock()) as u64).sum()
+    }
+
+    /// Calls `handle` on this thread for each bucket in `share` that has records, in rising order
+    /// of hashes. Records with one hash are in one bucket, in no order.
+    pub fn visit(&self, share: Share, mut handle: impl FnMut(Bucket<'_>) -> Result<()>) -> Result<()> {
+        share.of(BUCKETS as u64).try_for_each(|index| self.hand_out(index as usize, false, &mut handle))
+    }
+
+    /// Calls `handle` for every bucket that has records, on all threads, and returns their states.
+    pub fn par_visit<S: Send>(
+        &self,
+        init: impl Fn() -> S + Sync,
+        handle: impl Fn(&mut S, Bucket<'_>) -> Result<()> + Sync,
+    ) -> Result<Vec<S>> {
+        let next = AtomicUsize::new(0);
+        let thread = |_| {
+            let mut state = init();
+            while let index @ ..BUCKETS = next.fetch_add(1, Relaxed) {
+                self.hand_out(index, false, &mut |bucket| handle(&mut state, bucket))
+                    .inspect_err(|_| next.store(BUCKETS, Relaxed))?;
+            }
+            Ok(state)
+        };
+        let threads = 0..rayon::current_num_threads();
+        threads.into_par_iter().with_max_len(1).map(thread).collect()
+    }
+
+    /// The most that one thread loads at once.
+    fn limit(&self) -> usize {
+        (self.memory as usize / 8 / rayon::current_num_threads()).max(SMALLEST_LIMIT)
+    }
+
+    fn hand_out(
+        &self,
+        index: usize,
+        has_one_hash: bool,
+        handle: &mut dyn FnMut(Bucket<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let chunks = std::mem::take(&mut *self.buckets[index].lock());
+        let bucket = Bucket { owner: self, chunks };
+        if bucket.chunks.is_empty() {
+            Ok(())
+        } else if has_one_hash || !bucket.is_oversized() {
+            handle(bucket)
+        } else {
+            let parts = bucket.divide()?;
+            (0..parts.buckets.len()).try_for_each(|part| parts.hand_out(part, part % 2 == 1, handle))
+        }
+    }
+}
+
+fn size(chunks: &[Chunk]) -> usize {
+    chunks.iter().map(Chunk::len).sum()
+}
+
+/// The records of a range of hashes.
+pub struct Bucket<'a> {
+    owner: &'a Buckets,
+    chunks: Vec<Chunk>,
+}
+
+impl<'a> Bucket<'a> {
+    /// The size of the records, and about nine bytes more for each.
+    pub fn bytes(&self) -> usize {
+        size(&self.chunks)
+    }
+
+    /// Whether loading it would break the budget. A bucket is divided until it fits, so this holds
+    /// only when all its records have one hash: [`Self::scan`] it, into a `Sorter` if need be.
+    pub fn is_oversized(&self) -> bool {
+        self.bytes() > self.owner.limit()
+    }
+
+    /// Brings all records into memory.
+    pub fn load(self) -> Result<Records> {
+        let mut reader = self.reader();
+        let load = |chunk| match chunk {
+            Chunk::Memory(bytes) => Ok(bytes),
+            Chunk::Disk(extent) => reader.read(&extent),
+        };
+        self.chunks.into_iter().map(load).collect::<Result<_>>().map(Records)
+    }
+
+    /// Calls `each` with every hash and record, and holds few in memory. It can be repeated.
+    pub fn scan(&self, mut each: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
+        self.scan_chunks(1, &mut |chunk| records(chunk).try_for_each(|(hash, record)| each(hash, record)))
+    }
+
+    /// Calls `each` with every record, by hash and then bytewise. All threads that do so together
+    /// use about `memory` bytes, and nameless files in `folder` beyond that.
+    pub fn in_order(self, folder: &Path, memory: u64, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let memory = memory / rayon::current_num_threads() as u64;
+        if self.bytes() as u64 <= memory / 4 {
+            let records = self.load()?;
+            let mut entries: Vec<_> = records.iter().map(|(key, place)| Entry { key, place }).collect();
+            entries.sort_unstable_by_key(|entry| entry.key);
+            for tied in entries.chunk_by_mut(|a, b| a.key == b.key) {
+                sort(tied, |record| record);
+                tied.iter().try_for_each(|entry| each(entry.place))?;
+            }
+            return Ok(());
+        }
+        let sorter = Sorter::new(folder, memory);
+        let mut writer = sorter.writer();
+        self.scan(|hash, record| writer.push_parts(&[&hash.to_be_bytes(), record]))?;
+        drop((writer, self));
+        let mut sorted = sorter.finish()?;
+        while let Some(record) = sorted.next_record()? {
+            each(&record[WORD..])?;
+        }
+        Ok(())
+    }
+
+    fn scan_chunks(&self, step: usize, each: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut reader = self.reader();
+        self.chunks.iter().step_by(step).try_for_each(|chunk| match chunk {
+            Chunk::Memory(bytes) => each(bytes),
+            Chunk::Disk(extent) => each(&reader.read(extent)?),
+        })
+    }
+
+    /// Divides at sampled hashes. Odd parts hold exactly one of them, even parts what lies between,
+    /// so a hash that fills the bucket is set apart in one pass.
+    fn divide(self) -> Result<Buckets> {
+        let mut pivots = Vec::new();
+        self.scan_chunks(self.chunks.len().div_ceil(PIVOTS), &mut |chunk| {
+            pivots.extend(records(chunk).next().map(|(hash, _)| hash));
+            Ok(())
+        })?;
+        pivots.sort_unstable();
+        pivots.dedup();
+        let (owner, parts) = (self.owner, 2 * pivots.len() + 1);
+        let disk = Disk::new(owner.disk.folder());
+        let spill = Spill::on_disk(disk, owner.memory, parts, owner.limit() / parts);
+        let mut writer = spill.writer();
+        self.scan(|hash, record| {
+            let part = pivots.binary_search(&hash).map_or_else(|gap| 2 * gap, |at| 2 * at + 1);
+            writer.push_into(part, hash, &[record])
+        })?;
+        drop(writer);
+        spill.finish()
+    }
+
+    fn reader(&self) -> ChunkReader<'a> {
+        ChunkReader { owner: self.owner, open: None }
+    }
+}
+
+struct ChunkReader<'a> {
+    owner: &'a Buckets,
+    open: Option<(usize, File)>,
+}
+
+impl ChunkReader<'_> {
+    fn read(&mut self, extent: &Extent) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; extent.length];
+        let Some(path) = self.owner.shared.get(extent.file) else {
+            return self.owner.disk.read(&mut bytes, extent.offset).map(|()| bytes);
+        };
+        let context = || format!("cannot read {}", path.display());
+        let file = match self.open.take() {
+            Some((index, file)) if index == extent.file => file,
+            _ => File::open(path).with_context(context)?,
+        };
+        file.read_exact_at(&mut bytes, extent.offset).with_context(context)?;
+        self.open = Some((extent.file, file));
+        Ok(bytes)
+    }
+}
+
+/// A bucket in memory.
+pub struct Records(Vec<Vec<u8>>);
+
+impl Records {
+    /// Every hash and record, in no order.
+    pub fn iter(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        self.0.iter().flat_map(|chunk| records(chunk))
+    }
+}
+
+#[inline]
+fn records(mut chunk: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
+    std::iter::from_fn(move || {
+        let (hash, rest) = chunk.split_first_chunk()?;
+        let (record, rest) = split_record(rest)?;
+        chunk = rest;
+        Some((u64::from_le_bytes(*hash), record))
+    })
+}

@@ -1,0 +1,181 @@
+//! The writing side of hash buckets.
+//!
+//! A writer fills one chunk for each bucket. A full chunk stays in memory while the budget lasts,
+//! and goes to the disk after that. In a chunk, each record is its hash, its length and its bytes.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use tempfile::{NamedTempFile, TempPath};
+
+use super::buckets::{Buckets, Chunk, Extent};
+use super::disk::Disk;
+use super::{BUCKET_BITS, BUCKETS, LONGEST_PREFIX, Record, put_length};
+
+const CHUNK_BYTES: std::ops::RangeInclusive<usize> = 1 << 10..=64 << 10;
+
+/// Collects records into buckets, so that those with one hash can be handled together.
+///
+/// Of its `memory`, half holds records, an eighth is for the writers, and an eighth for the
+/// buckets that are being handled. The last quarter is left for what handlers build from them.
+pub struct Spill {
+    disk: Disk,
+    memory: u64,
+    chunk_bytes: usize,
+    /// How many more bytes may stay in memory.
+    room: AtomicUsize,
+    buckets: Vec<Mutex<Vec<Chunk>>>,
+    /// The unfilled chunks of dropped writers, which the next writers take over.
+    idle: Mutex<Vec<Vec<Vec<u8>>>>,
+    /// The file that is being written for other processes, and its name once it is whole.
+    shared: Option<(TempPath, PathBuf)>,
+}
+
+impl Spill {
+    /// Uses about `memory` bytes, and a nameless file in `folder` beyond that.
+    pub fn new(folder: &Path, memory: u64) -> Self {
+        let chunk_bytes = memory as usize / 8 / rayon::current_num_threads() / BUCKETS;
+        Self {
+            room: AtomicUsize::new(memory as usize / 2),
+            ..Self::on_disk(Disk::new(folder), memory, BUCKETS, chunk_bytes)
+        }
+    }
+
+    /// Writes every record to `path`, for [`Buckets::open`] in other processes. The file appears
+    /// whole at [`Self::finish`] or not at all, and replaces that of an earlier attempt.
+    pub fn shared(path: &Path, memory: u64) -> Result<Self> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        let (file, temporary) = tempfile::Builder::new()
+            .make_in(folder, |path| std::fs::File::create_new(path))
+            .map(NamedTempFile::into_parts)
+            .with_context(|| format!("cannot write in {}", folder.display()))?;
+        Ok(Self {
+            disk: Disk::with_file(folder, file),
+            room: AtomicUsize::new(0),
+            shared: Some((temporary, path.to_owned())),
+            ..Self::new(folder, memory)
+        })
+    }
+
+    pub(super) fn on_disk(disk: Disk, memory: u64, buckets: usize, chunk_bytes: usize) -> Self {
+        Self {
+            disk,
+            memory,
+            // Allocators waste nothing on a power of two.
+            chunk_bytes: 1 << chunk_bytes.clamp(*CHUNK_BYTES.start(), *CHUNK_BYTES.end()).ilog2(),
+            room: AtomicUsize::new(0),
+            buckets: (0..buckets).map(|_| Mutex::default()).collect(),
+            idle: Mutex::default(),
+            shared: None,
+        }
+    }
+
+    /// A writer for one thread. It is cheap to make, and dropping it loses nothing.
+    pub fn writer(&self) -> SpillWriter<'_> {
+        let open = self.idle.lock().pop();
+        SpillWriter { spill: self, open: open.unwrap_or_else(|| vec![Vec::new(); self.buckets.len()]) }
+    }
+
+    /// Ends the writing.
+    pub fn finish(self) -> Result<Buckets> {
+        for open in std::mem::take(&mut *self.idle.lock()) {
+            for (bucket, mut chunk) in open.into_iter().enumerate() {
+                chunk.shrink_to_fit();
+                self.store(bucket, &mut chunk)?;
+            }
+        }
+        let buckets: Vec<_> = self.buckets.into_iter().map(Mutex::into_inner).collect();
+        if let Some((temporary, path)) = self.shared {
+            Extent::write_index(&buckets, &self.disk)?;
+            temporary.persist(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(Buckets::local(buckets, self.disk, self.memory))
+    }
+
+    /// Takes the records of `chunk` and leaves it empty.
+    #[cold]
+    fn store(&self, bucket: usize, chunk: &mut Vec<u8>) -> Result<()> {
+        if chunk.is_empty() {
+            return Ok(());
+        }
+        let take_room = |room: usize| room.checked_sub(chunk.capacity());
+        let stored = if self.room.fetch_update(Relaxed, Relaxed, take_room).is_ok() {
+            Chunk::Memory(std::mem::take(chunk))
+        } else {
+            let extent = Extent { file: 0, offset: self.disk.append(chunk)?, length: chunk.len() };
+            chunk.clear();
+            chunk.shrink_to(self.chunk_bytes);
+            Chunk::Disk(extent)
+        };
+        self.buckets[bucket].lock().push(stored);
+        Ok(())
+    }
+}
+
+/// One thread's way into a [`Spill`].
+pub struct SpillWriter<'a> {
+    spill: &'a Spill,
+    open: Vec<Vec<u8>>,
+}
+
+impl SpillWriter<'_> {
+    /// Adds `record`. The top bits of `hash` choose its bucket, so they must be well mixed.
+    #[inline]
+    pub fn push(&mut self, hash: u64, record: &[u8]) -> Result<()> {
+        self.push_parts(hash, &[record])
+    }
+
+    /// Adds the record that `parts` make when joined.
+    #[inline]
+    pub fn push_parts(&mut self, hash: u64, parts: &[&[u8]]) -> Result<()> {
+        self.push_into((hash >> (u64::BITS - BUCKET_BITS)) as usize, hash, parts)
+    }
+
+    /// Adds `record`. The top bits of `hash` choose its bucket, so they must be well mixed.
+    #[inline]
+    pub fn add<'a>(&mut self, hash: u64, record: &impl Record<'a>) -> Result<()> {
+        self.append((hash >> (u64::BITS - BUCKET_BITS)) as usize, hash, record.size(), |chunk| record.put(chunk))
+    }
+
+    #[inline]
+    pub(super) fn push_into(&mut self, bucket: usize, hash: u64, parts: &[&[u8]]) -> Result<()> {
+        let length: usize = parts.iter().map(|part| part.len()).sum();
+        self.append(bucket, hash, length, |chunk| parts.iter().for_each(|part| chunk.extend_from_slice(part)))
+    }
+
+    #[inline]
+    fn append(&mut self, bucket: usize, hash: u64, length: usize, put: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        let needed = size_of::<u64>() + LONGEST_PREFIX + length;
+        let chunk = &mut self.open[bucket];
+        if chunk.len() + needed > chunk.capacity() {
+            make_room(self.spill, bucket, chunk, needed)?;
+        }
+        chunk.extend_from_slice(&hash.to_le_bytes());
+        put_length(chunk, length);
+        put(chunk);
+        if needed > self.spill.chunk_bytes {
+            self.spill.store(bucket, chunk)?;
+        }
+        Ok(())
+    }
+}
+
+/// A bucket's first chunk grows by doubling, so that a small job touches little memory.
+#[cold]
+fn make_room(spill: &Spill, bucket: usize, chunk: &mut Vec<u8>, needed: usize) -> Result<()> {
+    let mut capacity = (chunk.len() + needed).next_power_of_two();
+    if capacity > spill.chunk_bytes {
+        spill.store(bucket, chunk)?;
+        capacity = spill.chunk_bytes.max(needed);
+    }
+    chunk.reserve_exact(capacity - chunk.len());
+    Ok(())
+}
+
+impl Drop for SpillWriter<'_> {
+    fn drop(&mut self) {
+        self.spill.idle.lock().push(std::mem::take(&mut self.open));
+    }
+}

@@ -1,0 +1,96 @@
+use rayon::prelude::*;
+
+use super::*;
+use crate::io::input::Share;
+
+const BUDGETS: [u64; 2] = [0, 1 << 30];
+
+/// Records of many lengths, with long shared prefixes, zero bytes and repeats.
+fn sample() -> Vec<Vec<u8>> {
+    let record = |n: u64| {
+        let random = hash(&(n % 15_000).to_le_bytes());
+        let length = if n.is_multiple_of(997) { 70_000 } else { random % 300 };
+        let mut record = vec![0; length as usize];
+        record.extend(&random.to_be_bytes()[..n as usize % 4]);
+        record
+    };
+    (0..20_000).map(record).collect()
+}
+
+/// All fall into two buckets, and a third of them have one hash.
+fn skewed_hash(record: &[u8]) -> u64 {
+    if record.len().is_multiple_of(3) { 7 } else { hash(record) & !(0x1ff << 54) }
+}
+
+fn fill(spill: Spill, records: &[Vec<u8>]) -> Buckets {
+    let push = |writer: &mut SpillWriter<'_>, record: &Vec<u8>| writer.push(skewed_hash(record), record);
+    records.par_iter().try_for_each_init(|| spill.writer(), push).unwrap();
+    spill.finish().unwrap()
+}
+
+fn sorted(mut records: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+    records.sort();
+    records
+}
+
+#[test]
+fn buckets_come_in_hash_order_and_fit_unless_they_have_one_hash() {
+    let folder = tempfile::tempdir().unwrap();
+    for memory in BUDGETS {
+        let (mut found, mut previous) = (Vec::new(), None);
+        let check = |bucket: Bucket<'_>| {
+            let is_oversized = bucket.is_oversized();
+            let records = bucket.load()?;
+            let hashes = || records.iter().map(|(hash, _)| hash);
+            assert!(previous < hashes().min());
+            assert!(!is_oversized || hashes().min() == hashes().max());
+            assert!(records.iter().all(|(hash, record)| hash == skewed_hash(record)));
+            previous = hashes().max();
+            found.extend(records.iter().map(|(_, record)| record.to_vec()));
+            Ok(())
+        };
+        let buckets = fill(Spill::new(folder.path(), memory), &sample());
+        buckets.visit(Share::ALL, check).unwrap();
+        assert!(sorted(found) == sorted(sample()));
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn shares_of_shared_files_hold_every_record_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let paths = ["a", "b", "empty"].map(|name| folder.path().join(name));
+    let records = sample();
+    for (path, part) in paths.iter().zip([&records[..9000], &records[9000..], &[]]) {
+        fill(Spill::shared(path, 1 << 20).unwrap(), part);
+    }
+    let mut found = Vec::new();
+    for share in Share::all(3) {
+        let buckets = Buckets::open(&paths, share, folder.path(), 1 << 20).unwrap();
+        let states = buckets.par_visit(Vec::new, |found, bucket| {
+            bucket.scan(|_, record| {
+                found.push(record.to_vec());
+                Ok(())
+            })
+        });
+        found.extend(states.unwrap().concat());
+    }
+    assert!(sorted(found) == sorted(records));
+}
+
+#[test]
+fn the_sorter_agrees_with_a_sort_in_memory() {
+    let folder = tempfile::tempdir().unwrap();
+    for memory in BUDGETS {
+        for records in [sample(), vec![Vec::new()], Vec::new()] {
+            let sorter = Sorter::new(folder.path(), memory);
+            let push = |writer: &mut SortWriter<'_>, record: &Vec<u8>| writer.push(record);
+            records.par_iter().try_for_each_init(|| sorter.writer(), push).unwrap();
+            let (mut merged, mut found) = (sorter.finish().unwrap(), Vec::new());
+            while let Some(record) = merged.next_record().unwrap() {
+                found.push(record.to_vec());
+            }
+            assert!(found == sorted(records));
+        }
+    }
+}

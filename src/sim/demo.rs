@@ -1,0 +1,61 @@
+//! Seeds and a crawl on the simulated web, which runs inside this process.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use chrono::TimeDelta;
+use rustix::process::{Resource, getrlimit};
+use serde_json::json;
+
+use super::{Audit, Date, Server, World};
+use crate::{crawl, seeds};
+
+/// The key of the web's date and size in the manifest's settings.
+const STAGE: &str = "demo";
+const SEEDS_MEMORY: u64 = 2_000_000_000;
+
+/// A running simulated web, and its seed lists.
+pub struct Demo {
+    world: World,
+    /// The web's servers.
+    pub server: Server,
+    /// Each seed set's name and list.
+    pub lists: Vec<(String, PathBuf)>,
+}
+
+impl Demo {
+    /// Serves the web until this is dropped.
+    pub fn start(world: World) -> Result<Self> {
+        let server = Server::start(Arc::new(world))?;
+        let lists = world.write_seeds(server.folder())?;
+        Ok(Self { world, server, lists })
+    }
+
+    /// Makes a study that is marked as simulated and crawls it, or goes on with one. Returns how it
+    /// compares with the truth. The name server, roots and allowed addresses are the web's own.
+    pub fn crawl(&self, path: &Path, mut settings: crawl::Settings, mut options: crawl::Options) -> Result<Audit> {
+        let sample = seeds::Settings { cap: self.world.cap().into(), ..seeds::Settings::default() };
+        let mut study = seeds::run(&self.lists, path, &sample, SEEDS_MEMORY)?.study;
+        let web = json!({"date": self.world.date() as u8});
+        study.update_manifest(|manifest| {
+            let is_other = manifest.is_crawled() && manifest.settings.get(STAGE) != Some(&web);
+            ensure!(!is_other, "{} holds a crawl of another date; name a new folder with -o", path.display());
+            manifest.simulated = true;
+            manifest.set(STAGE, &web)
+        })?;
+
+        settings.dns = Some(self.server.dns());
+        settings.ca_file = Some(self.server.ca_file());
+        settings.allow_net = vec![self.server.allow_net()];
+        // The servers' ends of the connections count against the same limit of open files.
+        let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        settings.concurrency.get_or_insert((files / 8).clamp(1, 4096) as usize);
+        // The first date lies in the past, so that no record is stamped in the future.
+        if self.world.date() == Date::First {
+            options.clock_shift_ms = -TimeDelta::days(365).num_milliseconds();
+        }
+        crawl::run(path, &settings, &options)?;
+        Audit::outcomes(&study, &self.world)
+    }
+}

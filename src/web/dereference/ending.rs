@@ -1,0 +1,153 @@
+//! How the attempt to dereference an IRI ended, and the rows that say so.
+
+use super::{Landing, Page, Web};
+use crate::failure::{Outcome, Problem};
+use crate::iri::{self, Iri};
+use crate::pinguin::{Member, Rule, Via};
+use crate::rdf::Document;
+use crate::study::rows::{Exception, Link, Parse, Request};
+use crate::study::table::Text;
+use crate::verdict::Verdict;
+
+/// The name under which a document describes the thing that was asked for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Cdiri {
+    pub iri: String,
+    pub rule: Rule,
+}
+
+/// The result for one IRI.
+pub struct Ending {
+    /// The IRI and each URL that was followed.
+    pub chain: Vec<Member>,
+    /// Set only if the outcome is `answered`.
+    pub status: Option<u16>,
+    pub media_type: Option<String>,
+    /// The [`Reply::hop`](super::Reply::hop) of the final response.
+    pub hop: Option<usize>,
+    pub problem: Option<Problem>,
+    /// Where and how an alternate link failed, if one did.
+    pub alternate_problem: Option<(Iri, Problem)>,
+    /// Set if the status is 200.
+    pub page: Option<Page>,
+    pub cdiri: Option<Cdiri>,
+}
+
+impl Ending {
+    /// The ending of an IRI that was not asked for.
+    pub fn unasked(iri: Iri, problem: Problem) -> Self {
+        Self::new(Landing { members: vec![Member { iri, via: Via::Seed }], reply: None, problem: Some(problem) }, None)
+    }
+
+    pub(super) async fn read(web: &mut impl Web, mut landing: Landing) -> anyhow::Result<Self> {
+        let mut page = None;
+        if let Some(reply) = landing.reply.as_ref().filter(|reply| reply.response.status == 200) {
+            match web.read(landing.url(), reply.response.clone()).await {
+                Ok(read) => page = Some(read),
+                Err(miss) => landing.problem = Some(miss.problem()?),
+            }
+        }
+        Ok(Self::new(landing, page))
+    }
+
+    fn new(Landing { members, reply, problem }: Landing, page: Option<Page>) -> Self {
+        let answered = problem.as_ref().is_none_or(|problem| problem.failure.outcome() == Outcome::Answered);
+        Self {
+            chain: members,
+            status: reply.as_ref().filter(|_| answered).map(|reply| reply.response.status),
+            media_type: reply.as_ref().and_then(|reply| reply.response.media_type()),
+            hop: reply.map(|reply| reply.hop),
+            problem,
+            alternate_problem: None,
+            page,
+            cdiri: None,
+        }
+    }
+
+    /// The IRI that was asked for.
+    pub fn iri(&self) -> &Iri {
+        &self.chain[0].iri
+    }
+
+    /// The last URL of the chain.
+    pub fn final_url(&self) -> &Iri {
+        &self.chain[self.chain.len() - 1].iri
+    }
+
+    /// What the final 200's body held, if it had one.
+    pub fn document(&self) -> Option<&Document> {
+        self.page.as_ref()?.document.as_ref()
+    }
+
+    /// The `requests` row, but for the seed set, round, attempts and times.
+    pub fn request(&self) -> Request<'static> {
+        let text = |text: &str| Text::Owned(text.into());
+        let (host, last, document) = (self.iri().host(), self.final_url(), self.document());
+        let redirects = self.chain.iter().filter(|member| matches!(member.via, Via::Redirect | Via::SeeOther)).count();
+        let mut row = Request {
+            host: text(host),
+            pld: text(iri::pld(host)),
+            tld: iri::tld(host).map(text),
+            iri: text(self.iri().as_str()),
+            status: self.status.map(i32::from),
+            redirects: Some(redirects as i32),
+            final_url: Some(text(last.as_str())),
+            final_host: (last.host() != host).then(|| text(last.host())),
+            media_type: self.media_type.as_deref().map(text),
+            body_bytes: self.page.as_ref().map(|page| page.body_bytes as i64),
+            rdf_format: document.and_then(|document| document.format).map(|format| format.name().into()),
+            triples: document.map(|document| document.triples as i64),
+            cdiri: self.cdiri.as_ref().map(|cdiri| text(&cdiri.iri)),
+            cdiri_rule: self.cdiri.as_ref().map(|cdiri| cdiri.rule.name().into()),
+            title: document.and_then(|document| document.title.as_deref()).map(text),
+            phase: self.problem.as_ref().map(|problem| problem.phase),
+            verdict: Verdict::of_answer(self.status.map(i32::from), None),
+            ..Request::default()
+        };
+        if let Some(problem) = &self.problem {
+            row.fail(problem.failure);
+        }
+        row
+    }
+
+    /// The `parses` row, but for the round and the payload's place.
+    pub fn parse(&self) -> Option<Parse<'static>> {
+        self.document().map(|document| Parse {
+            iri: self.iri().to_string().into(),
+            url: self.final_url().to_string().into(),
+            declared_format: document.declared.map(|format| format.name().into()),
+            rdf_format: document.format.map(|format| format.name().into()),
+            result: document.result.name().into(),
+            triples: document.triples as i64,
+            errors: document.errors as i64,
+            first_error: document.problems.first().map(|problem| problem.to_string().into()),
+            ..Parse::default()
+        })
+    }
+
+    /// The `exceptions` rows.
+    pub fn exceptions(&self) -> impl Iterator<Item = Exception<'static>> {
+        let own = self.problem.as_ref().map(|problem| (self.final_url(), problem));
+        let alternate = self.alternate_problem.as_ref().map(|(url, problem)| (url, problem));
+        own.into_iter()
+            .chain(alternate)
+            .map(|(url, problem)| Exception::met(self.iri().to_string().into(), url.to_string().into(), problem))
+    }
+
+    /// The `links` rows of a round.
+    pub fn links(&self, depth: i32) -> Vec<Link<'static>> {
+        let statements = self.document().into_iter().flat_map(|document| document.statements.iter());
+        let iris = statements.flat_map(|statement| [statement.subject.iri(), statement.object.iri()]).flatten();
+        let mut targets: Vec<_> =
+            iris.filter_map(|target| iri::normalize(iri::without_fragment(target)).ok()).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        let link = |target: Text| Link {
+            iri: self.iri().to_string().into(),
+            depth,
+            url: self.final_url().to_string().into(),
+            target: target.into_owned().into(),
+        };
+        targets.into_iter().map(link).collect()
+    }
+}
