@@ -45,7 +45,7 @@ fn for_failure(failure: Failure) -> &'static str {
         TlsHandshake => "Check that this port speaks TLS, for this host name.",
         HttpMalformed => "The reply is not valid HTTP/1. Check the port, and whatever writes the headers and chunks.",
         BadEncoding => "The body is not in the coding that Content-Encoding names.",
-        DomainTooSlow | TooManyFailures => {
+        DomainTooSlow | CrawlDelay | TooManyFailures => {
             "The host asks crawlers to wait longer than they will. Lower its Crawl-delay or Retry-After."
         }
         PrivateAddress => {
@@ -53,7 +53,9 @@ fn for_failure(failure: Failure) -> &'static str {
         }
         TooLarge => "Serve a smaller document for this IRI. --max-body sets the limit.",
         RobotsDenied => "Allow this URL in robots.txt, for * or for ldhealth.",
-        RobotsUnavailable => "Make /robots.txt answer 200 or 404. Crawlers must take a server error there as a ban.",
+        RobotsUnavailable | RobotsServerError => {
+            "Make /robots.txt answer 200 or 404. Crawlers must take a server error there as a ban."
+        }
         NotScheduled => "Take the host off the --exclude list to check it.",
         BlockedPort => "Serve on another port. Browsers refuse this one too.",
         NoRoute => "This machine has no route to the host. If the host has only IPv6, give it an IPv4 address too.",

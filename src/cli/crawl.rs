@@ -30,7 +30,7 @@ impl Flags {
         if self.options.depth > 0 && self.options.shard.count() > 1 {
             super::misuse("--shard excludes --depth");
         }
-        crawl::Client::new(&self.settings).map(drop)
+        crate::web::client::Client::new(&self.settings).map(drop)
     }
 
     /// Crawls a study, and says what was done.

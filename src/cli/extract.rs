@@ -6,7 +6,7 @@ use anyhow::Result;
 use oxrdf::NamedNode;
 
 use crate::extract;
-use crate::io::progress::note;
+use crate::io::progress::Monitor;
 
 /// Write the external links, redirects and labels of MediaWiki dumps as N-Triples
 #[derive(clap::Args)]
@@ -23,5 +23,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    extract::extract(&args.dumps, args.namespace.as_ref(), &args.output).map(note)
+    extract::extract(&args.dumps, args.namespace.as_ref(), &args.output)
+        .map(|extracted| Monitor::stderr().note(extracted))
 }

@@ -7,12 +7,12 @@ use anyhow::{Result, ensure};
 
 use super::Spark;
 use super::submit::{Plan, Stage};
-use crate::crawl::terms::{self, Terms};
 use crate::crawl::{self, Options, Settings};
 use crate::io::output::Scratch;
 use crate::study::Study;
 use crate::study::rows::Request;
 use crate::study::table::Row;
+use crate::web::client::terms::{self, Terms};
 
 /// How long a task waits for an attempt that Spark has given up to let go of the shard.
 const PATIENCE: Duration = Duration::from_secs(120);

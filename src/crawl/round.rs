@@ -19,7 +19,7 @@ use crate::study::rows::{Exception, Purpose, Request};
 use crate::web::client::policy;
 use crate::web::client::visit::{Seat, Step};
 use crate::web::client::watch::TICK;
-use crate::web::client::{Attempt, Client};
+use crate::web::client::{Attempt, Client, Recorder};
 use crate::web::dereference::Ending;
 
 /// Chains under way. All but `--concurrency` of them wait for a host or an address that many share.
@@ -155,7 +155,7 @@ impl Round {
     ) -> Result<Option<Box<Record>>> {
         let mut visit = self.client.visit(HeaderMap::new());
         (visit.seat, visit.log, visit.lead, visit.retrying_since) =
-            (Some(&*seat), Some(&self.log), Some(lead), retrying_since);
+            (Some(&*seat), Some(&self.log as &dyn Recorder), Some(lead), retrying_since);
         let Attempt { ending, request, steps } = visit.attempt(&iri).await?;
         let (attempts, budget_ms) =
             (record.request.attempts + 1, request.budget_ms.into_iter().chain(record.request.budget_ms).sum1());

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::entity::{Entity, Node};
 use super::keys::{Keys, mix};
 use super::mention::{Mention, Role};
-use super::{Clustering, ENDS, ENTITIES, Id, MENTIONS, sources};
+use super::{Clustering, ENDS, ENTITIES, Id, MENTIONS};
+use crate::formats::rdf_files;
 use crate::io::input::Share;
 use crate::io::jobs::Task;
 use crate::io::progress::Monitor;
@@ -33,7 +34,7 @@ pub struct Tally {
 }
 
 pub fn run(job: &Clustering, task: &Task) -> Result<()> {
-    sources::totals(&job.files, task.folder)?;
+    rdf_files::totals(&job.files, task.folder)?;
     let mentions = task.receive(MENTIONS)?;
     let (entities, ends) = (task.send(ENTITIES)?, task.send(ENDS)?);
     let progress = Monitor::stderr().bytes("numbering", Some(mentions.bytes()));

@@ -22,7 +22,7 @@ use crate::rdf::{self, Extract};
 use crate::response::Response;
 use crate::study::rows::{Hop, Parse, Purpose, Request};
 use crate::study::table::{self, Batch, Row, Writer};
-use crate::study::{Manifest, Study, commit, manifest, part_path, warc};
+use crate::study::{Manifest, Study, commit, manifest, part_path};
 use crate::web::client::terms::{self, Terms};
 use crate::web::dereference::{Miss, Page, Reply, Web, dereference};
 use crate::web::replay::{self, StoredContexts};

@@ -28,7 +28,7 @@ use crate::io::input;
 use crate::io::jobs;
 use crate::io::output::{self, Scratch};
 pub use crate::study::ranking::DEFAULT_CAP;
-use crate::study::ranking::{HostSize, Ranking, partition};
+use crate::study::ranking::{HostSize, Ranking, RankingWriter, partition};
 use crate::study::rows::{Domain, Seed};
 use crate::study::table::Row;
 use crate::study::{Draft, Manifest, Study};

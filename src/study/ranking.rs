@@ -52,7 +52,7 @@ impl RankingWriter<'_> {
 
 impl<'a> HostSize<'a> {
     /// Gives `push` the parts of a record that sorts by set, falling size and name.
-    pub(super) fn encode(self, push: impl FnOnce(&[&[u8]]) -> Result<()>) -> Result<()> {
+    pub(crate) fn encode(self, push: impl FnOnce(&[&[u8]]) -> Result<()>) -> Result<()> {
         push(&[
             &self.set.to_be_bytes(),
             &(!self.iri_count).to_be_bytes(),
@@ -63,7 +63,7 @@ impl<'a> HostSize<'a> {
         ])
     }
 
-    pub(super) fn decode(record: &'a [u8]) -> Option<Self> {
+    pub(crate) fn decode(record: &'a [u8]) -> Option<Self> {
         let (set, record) = record.split_first_chunk()?;
         let (iri_count, record) = record.split_first_chunk()?;
         let (record, seed_count) = record.split_last_chunk()?;

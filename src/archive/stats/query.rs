@@ -35,8 +35,7 @@ pub async fn listings(archive: &mut Archive, iris: Vec<Iri>, max_replays: u64) -
         query.complete(&key).await?;
     }
     if let Some(left @ 1..) = (query.asked.len() as u64).checked_sub(max_replays) {
-        query
-            .progress
+        Monitor::stderr()
             .note(format_args!("warning: {left} mementos were not replayed and stay unknown; raise --max-replays"));
     }
     Ok(query.listings)

@@ -147,7 +147,7 @@ impl Registry {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::crawl::policy::Plea;
+    use crate::web::client::policy::Plea;
 
     #[test]
     fn hosts_are_forgotten_unless_in_use_or_owed_a_pause() {

@@ -13,8 +13,8 @@ use crate::io::progress::Monitor;
 use crate::io::spill::{self, DAMAGED, Sorted, Sorter};
 use crate::iri;
 use crate::rdf::{self, Statements};
+use crate::study::Study;
 use crate::study::rows::Parse;
-use crate::study::{Study, warc};
 
 /// About how much memory a statement takes while its document waits to be written.
 const STATEMENT_BYTES: u64 = 1000;
