@@ -23,7 +23,7 @@
 //!     allow_net: vec![web.allow_net()],
 //!     ..crawl::Settings::default()
 //! };
-//! crawl::run(&study, &settings, &crawl::Options::default())?;
+//! crawl::run(&study, &settings, &crawl::Options::default(), &ldhealth::io::progress::Monitor::silent())?;
 //! report::write(&Study::open(&study)?, &study.join("report"))?;
 //!
 //! let snapshots = [Snapshot::open(&study)?];

@@ -5,8 +5,11 @@ use std::io::{self, Read};
 
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
 use http::header::{self, AsHeaderName, HeaderMap};
+use percent_encoding::{AsciiSet, percent_encode};
+use url::{Position, Url};
 
 use crate::failure::{Failure, Phase, Problem};
+use crate::iri::{Invalid, Iri};
 
 /// A complete response. The body has lost its transfer coding, but keeps its content coding.
 #[derive(Debug, Clone, Default)]
@@ -132,16 +135,40 @@ pub fn may_redirect(status: u16) -> bool {
     matches!(status, 300..=303 | 307 | 308)
 }
 
+/// Resolves a Location as browsers do, by the WHATWG URL standard. `target` is the path and query that `base` was
+/// asked with. Returns the normal form, and the path and query to send, which keep the server's spelling.
+pub fn resolve_location(base: &Iri, target: &str, location: &[u8]) -> Result<(Iri, String), Invalid> {
+    let Ok(spelt_base) = Url::parse(&format!("{}://{}{target}", base.scheme(), base.authority())) else {
+        // The standard refuses a few host names that can be fetched all the same.
+        let iri = base.join(location)?;
+        let target = iri.target().to_owned();
+        return Ok((iri, target));
+    };
+    let reference = Cow::from(percent_encode(location, &AsciiSet::EMPTY));
+    let url = spelt_base.join(&reference).map_err(|error| match error {
+        url::ParseError::EmptyHost => Invalid::NoHost,
+        url::ParseError::InvalidPort => Invalid::Port,
+        _ => Invalid::Host,
+    })?;
+    Ok((Iri::parse(url.as_str())?, url[Position::BeforePath..Position::AfterQuery].into()))
+}
+
 const MAX_CODINGS: usize = 4;
+const GZIP_TRAILER_BYTES: usize = 8;
 
 fn read(decoder: impl Read, limit: u64, plain: &mut Vec<u8>) -> io::Result<()> {
     decoder.take(limit - plain.len() as u64).read_to_end(plain).map(drop)
 }
 
-/// Reads every member, and passes over bytes after the last, as browsers do.
+/// Reads every member. As browsers do, it passes over a missing or wrong checksum, and bytes after the last member.
 fn gunzip(mut coded: &[u8], limit: u64, plain: &mut Vec<u8>) -> io::Result<()> {
     loop {
-        read(GzDecoder::new(&mut coded), limit, plain)?;
+        // Making the decoder reads the member's header, and nothing more.
+        if GzDecoder::new(&mut coded).header().is_none() {
+            return Err(io::Error::new(io::ErrorKind::InvalidData, "invalid gzip header"));
+        }
+        read(DeflateDecoder::new(&mut coded), limit, plain)?;
+        coded = coded.get(GZIP_TRAILER_BYTES..).unwrap_or_default();
         if plain.len() as u64 >= limit || !coded.starts_with(b"\x1f\x8b") {
             return Ok(());
         }
@@ -237,6 +264,8 @@ mod tests {
         bare.write_all(b"ab").unwrap();
         let forms = [
             coded("GZIP", [gzip(b"a"), gzip(b"b"), b"\n\n".to_vec()].concat()),
+            coded("gzip", gzip(b"ab").split_last_chunk::<8>().unwrap().0.to_vec()),
+            coded("gzip", [gzip(b"ab").split_last_chunk::<8>().unwrap().0, &[0; 8]].concat()),
             coded("gzip, gzip", gzip(&gzip(b"ab"))),
             coded("deflate", bare.finish().unwrap()),
             coded("zstd", zstd::encode_all(&b"ab"[..], 1).unwrap()),
@@ -251,10 +280,29 @@ mod tests {
     fn bombs_and_false_codings_are_named() {
         assert_eq!(coded("gzip", gzip(&[0; 1000])).decoded(1000).unwrap_err().failure, Failure::TooLarge);
         assert_eq!(coded("gzip", gzip(&[0; 999])).decoded(1000).unwrap().len(), 999);
+        assert!(coded("gzip", gzip(b"a stream that is cut short")[..20].to_vec()).decoded(1000).is_err());
         assert_eq!(
             coded("gzip", b"plain text, in truth".to_vec()).decoded(1000).unwrap_err().failure,
             Failure::BadEncoding
         );
+    }
+
+    #[test]
+    fn a_location_is_resolved_as_browsers_do_and_keeps_its_spelling() {
+        let base = Iri::parse("http://a.test/~b/c").unwrap();
+        let cases: [(&[u8], &str, &str); 6] = [
+            (b"d", "http://a.test/~b/d", "/%7eb/d"),
+            (b"/caf\xe9 x#top", "http://a.test/caf%E9%20x#top", "/caf%E9%20x"),
+            (b"/f?s=a%7Eb&l=[1]", "http://a.test/f?s=a~b&l=%5B1%5D", "/f?s=a%7Eb&l=[1]"),
+            (b"\\ok", "http://a.test/ok", "/ok"),
+            (b"http:/ok", "http://a.test/ok", "/ok"),
+            ("https:Bücher.test".as_bytes(), "https://xn--bcher-kva.test/", "/"),
+        ];
+        for (location, normal, sent) in cases {
+            let (iri, target) = resolve_location(&base, "/%7eb/c", location).unwrap();
+            assert_eq!((iri.as_str(), target.as_str()), (normal, sent));
+        }
+        assert!(resolve_location(&base, "/", b"mailto:a@b.test").is_err());
     }
 
     #[test]

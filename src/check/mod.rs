@@ -66,7 +66,7 @@ impl Variant {
 
 /// Checks IRIs, and hands on each result in their order.
 pub fn run(iris: &[Iri], settings: &Settings, matrix: bool, mut each: impl FnMut(Checked) -> Result<()>) -> Result<()> {
-    let client = Client::new(settings)?;
+    let client = Client::new(settings, &crate::io::progress::Monitor::stderr())?;
     let checks = futures_util::stream::iter(iris).map(|iri| check(&client, iri, settings.retries.unwrap_or(0), matrix));
     client.block_on(
         "the check is incomplete",

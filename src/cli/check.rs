@@ -34,6 +34,9 @@ pub struct Args {
     /// Print one object a line, with the columns of `requests`, the Accept header and what to fix
     #[arg(long)]
     json: bool,
+    /// Neither fetch nor obey robots.txt; for a site of your own
+    #[arg(long)]
+    ignore_robots: bool,
     #[command(flatten)]
     settings: Settings,
 }
@@ -49,6 +52,7 @@ struct Line<'a> {
 
 pub fn run(mut args: Args) -> Result<()> {
     args.iris.extend(args.list.as_deref().map(read_list).transpose()?.into_iter().flatten());
+    args.settings.ignore_robots = args.ignore_robots;
     let mut failed = 0;
     check::run(&args.iris, &args.settings, args.matrix, |checked| {
         failed += usize::from(checked.attempt.ending.cdiri.is_none() || args.strict && !checked.fixes().is_empty());

@@ -130,7 +130,8 @@ pub fn run(args: Args) -> Result<()> {
     }
     match args.command {
         Command::Seeds(OnSpark { args, spark }) => print(make_seeds(&spark.checked()?, &args)?),
-        Command::Crawl(OnSpark { args, spark }) => {
+        Command::Crawl(OnSpark { mut args, spark }) => {
+            args.flags.resume(&args.study)?;
             check_crawl(&args.flags)?;
             spark.checked()?.crawl(&args.study, &args.flags.settings, own_arguments()?)
         }
@@ -173,12 +174,14 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn run_task(command: Command, shard: Share) -> Result<()> {
-    let (study, flags) = match command {
+    let (study, mut flags) = match command {
         Command::Step { kind, step, folder, memory } => return cluster::run_step(kind, &step, shard, &folder, memory),
         Command::Crawl(OnSpark { args, .. }) => (args.study, args.flags),
         Command::Run(OnSpark { args, .. }) => (args.seeds.output, args.crawl),
         _ => misuse("only Spark gives --task"),
     };
+    flags.resume(&study)?;
+    flags.start_log()?;
     cluster::crawl_shard(&study, &flags.settings, &crate::crawl::Options { shard, ..flags.options })
 }
 

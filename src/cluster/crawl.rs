@@ -39,8 +39,7 @@ impl Spark {
     }
 }
 
-/// Does one task of [`Spark::crawl`]. Shards cannot see each other's requests, and many domains may
-/// lie at one address, so each gets its part of `--per-ip`.
+/// Does one task of [`Spark::crawl`].
 pub fn crawl_shard(path: &Path, settings: &Settings, options: &Options) -> Result<()> {
     let (study, deadline) = (Study::open(path)?, Instant::now() + PATIENCE);
     while crawl::lock_shard(&study, options.shard.index()).is_err_and(|error| error.is::<crawl::Busy>())
@@ -48,6 +47,5 @@ pub fn crawl_shard(path: &Path, settings: &Settings, options: &Options) -> Resul
     {
         std::thread::sleep(Duration::from_millis(250));
     }
-    let per_ip = (settings.per_ip / options.shard.count()).max(1);
-    crawl::run(path, &Settings { per_ip, ..settings.clone() }, options).map(drop)
+    crawl::run(path, settings, options, &crate::io::progress::Monitor::stderr()).map(drop)
 }

@@ -42,7 +42,8 @@ pub struct Busy {
 }
 
 /// Crawls what is left of a study, and returns the number of `requests` rows that it added.
-pub fn run(path: &Path, settings: &Settings, options: &Options) -> Result<u64> {
+pub fn run(path: &Path, settings: &Settings, options: &Options, monitor: &Monitor) -> Result<u64> {
+    ensure!(!settings.ignore_robots, "a crawl always obeys robots.txt");
     let mut study = Study::open(path)?;
     let (name, shard) = (path.display(), options.shard);
     ensure!(
@@ -50,10 +51,12 @@ pub fn run(path: &Path, settings: &Settings, options: &Options) -> Result<u64> {
         "{name} holds another crawler's logs; to crawl its IRIs, make a new study with `ldhealth seeds`"
     );
     ensure!(options.depth == 0 || shard.count() == 1, "--shard excludes --depth: links are followed on one machine");
-    let mut client = Client::new(settings)?;
+    let mut client = Client::new(settings, monitor)?;
     client.shard = shard;
     client.clock_shift_ms = options.clock_shift_ms;
-    let terms = Terms::new(&client, options)?;
+    let terms =
+        Terms::new(&client.settings, options, serde_json::json!({ "versions": crate::study::manifest::versions() }))?;
+    client.settings.per_ip = (settings.per_ip / shard.count()).max(1);
 
     let _crawling = lock_shard(&study, shard.index())?;
     let untouched =
@@ -62,7 +65,7 @@ pub fn run(path: &Path, settings: &Settings, options: &Options) -> Result<u64> {
     let mut crawl =
         Crawl { study: study.clone(), client: Arc::new(client), options, retries: terms.retries, hosts: 0, added: 0 };
     let seeds = crawl.queue(&study.folder(Seed::LAYOUT.name), 0)?;
-    terms.agree(&mut study, untouched)?;
+    terms.record(&mut study, untouched)?;
     study.remove_unfinished(&log::prefix(options))?;
     crawl.client.recall(&study)?;
     crawl.round(&seeds, 0)?;

@@ -55,7 +55,7 @@ impl Demo {
         if self.world.date() == Date::First {
             options.clock_shift_ms = -TimeDelta::days(365).num_milliseconds();
         }
-        crawl::run(path, &settings, &options)?;
+        crawl::run(path, &settings, &options, &crate::io::progress::Monitor::stderr())?;
         Audit::outcomes(&study, &self.world)
     }
 }

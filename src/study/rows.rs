@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::table::{Text, Timestamp};
 use crate::failure::{Failure, Outcome, Phase, Problem};
 use crate::iri::Iri;
-use crate::response::Response;
+use crate::response::{Response, resolve_location};
 use crate::table;
 use crate::verdict::Verdict;
 
@@ -156,7 +156,7 @@ table! {
     /// One row per HTTP exchange tried.
     #[derive(Default)]
     pub struct Hop<'a> {
-        /// The IRI for which the exchange was made; null for a robots.txt or a context, which serve many.
+        /// The IRI that caused the exchange. In rows of format 1, null for a robots.txt or a context.
         iri: Option<Text<'a>>,
         /// The IRI's round.
         depth: i32,
@@ -361,8 +361,8 @@ impl Hop<'_> {
     /// Sets the columns that follow from the response to a request for `url`.
     pub fn describe(&mut self, url: &Iri, response: &Response) {
         let resolve = |reference: &[u8]| {
-            url.join(reference)
-                .map_or_else(|_| format!("{:.2000}", String::from_utf8_lossy(reference)), String::from)
+            resolve_location(url, url.target(), reference)
+                .map_or_else(|_| format!("{:.2000}", String::from_utf8_lossy(reference)), |(iri, _)| iri.into())
                 .into()
         };
         self.host = url.host().to_owned().into();

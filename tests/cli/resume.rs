@@ -82,7 +82,7 @@ fn a_study_is_crawled_once_at_a_time_and_under_one_set_of_rules() {
     trial.exits(1, &["--timeout", "1h", "--shard", "0/2"]);
     drop(crawl);
 
-    assert!(trial.exits(1, &[]).stderr.contains("timeout"));
+    assert!(trial.exits(1, &["--timeout", "10s"]).stderr.contains("timeout"));
     for (flag, value) in [("--max-body", "1MB"), ("--accept", "text/turtle"), ("--extract", "rdfa")] {
         let refusal = trial.exits(1, &["--timeout", "1h", flag, value]).stderr;
         assert!(refusal.contains(flag), "{refusal}");

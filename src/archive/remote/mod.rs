@@ -45,7 +45,10 @@ impl Archive {
     /// The archive at `address`: the part of a replay URL before the date, or a CDX or TimeMap endpoint.
     pub fn new(address: &Iri, settings: &Settings) -> Result<Self> {
         let base = address.as_str().split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
-        let (address, client) = (Iri::parse(&format!("{base}/"))?, Arc::new(Client::new(settings)?));
+        let (address, client) = (
+            Iri::parse(&format!("{base}/"))?,
+            Arc::new(Client::new(settings, &crate::io::progress::Monitor::stderr())?),
+        );
         Ok(Self { address, settings: settings.clone(), client, endpoint: None })
     }
 

@@ -17,7 +17,7 @@ const GAUGE_BYTES: u64 = 128 << 20;
 /// Raises the open-file limit as far as it goes, and returns how many hosts may be in progress.
 ///
 /// Each may have a connection in use and one kept alive. A fifth is left for look-ups and second addresses.
-pub fn concurrency(wanted: Option<usize>) -> Result<usize> {
+pub fn concurrency(wanted: Option<usize>, monitor: &Monitor) -> Result<usize> {
     let limit = getrlimit(Resource::Nofile);
     // Where the system refuses, the limit that we have will do.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum.or(Some(10_240)), ..limit });
@@ -25,12 +25,9 @@ pub fn concurrency(wanted: Option<usize>) -> Result<usize> {
     let possible = (files.saturating_sub(RESERVED_FILES) * 2 / 5) as usize;
     ensure!(possible > 0, "the limit of {files} open files is too low to fetch; raise it with `ulimit -n`");
     if wanted.is_some_and(|wanted| wanted > possible) {
-        static TOLD: std::sync::Once = std::sync::Once::new();
-        TOLD.call_once(|| {
-            Monitor::stderr().note(format_args!(
-                "the limit of {files} open files allows a --concurrency of {possible}; raise it with `ulimit -n`"
-            ))
-        });
+        monitor.note(format_args!(
+            "the limit of {files} open files allows a --concurrency of {possible}; raise it with `ulimit -n`"
+        ));
     }
     Ok(wanted.unwrap_or(DEFAULT_CONCURRENCY).min(possible))
 }

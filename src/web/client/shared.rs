@@ -16,6 +16,7 @@ use super::policy::Plea;
 use super::watch::{TICK, Watch};
 use super::{Settings, Visit};
 use crate::io::input::Share;
+use crate::io::progress::Monitor;
 use crate::io::signals::{Interrupted, Listener};
 use crate::iri::{self, Iri};
 use crate::study::Study;
@@ -71,12 +72,14 @@ pub struct Client {
 
 impl Client {
     /// A client with these settings.
-    pub fn new(settings: &Settings) -> Result<Self> {
-        let concurrency = load::concurrency(settings.concurrency)?;
+    pub fn new(settings: &Settings, monitor: &Monitor) -> Result<Self> {
+        let concurrency = load::concurrency(settings.concurrency, monitor)?;
+        let mut exclusions = settings.exclude.as_deref().map(Exclusions::read).transpose()?.unwrap_or_default();
+        exclusions.0.extend(settings.excluded.iter().cloned());
         Ok(Self {
-            settings: settings.clone(),
+            settings: Settings { excluded: exclusions.0.clone(), ..settings.clone() },
             headers: settings.headers()?,
-            exclusions: settings.exclude.as_deref().map(Exclusions::read).transpose()?.unwrap_or_default(),
+            exclusions,
             concurrency,
             resolver: Arc::new(Resolver::new(settings.dns)?),
             dialer: Dialer::default(),

@@ -1,108 +1,144 @@
-//! The settings that a study is crawled under. They are in its manifest, and a resume must keep them.
+//! The settings that a study is crawled under, as its manifest records them.
+//!
+//! Every field of [`Settings`] and [`Options`] is recorded. A resume inherits it if its flag is left out, and
+//! must keep it unless [`MAY_CHANGE`] names it.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{Client, Options};
+use super::{Options, Settings};
 use crate::study::Study;
 
 /// The key of the terms in the manifest's settings.
 pub const STAGE: &str = "crawl";
-/// These pace or sign the requests, and change no outcome.
-const FREE: [&str; 4] = ["contact", "delay", "per_ip", "exclude"];
+/// These pace, route or sign the requests, and change no outcome.
+const MAY_CHANGE: &[&str] =
+    &["contact", "delay", "per_ip", "concurrency", "dns", "known_good", "ca_path", "exclude_path", "context"];
 /// The simulated web has new addresses and a new certificate authority each time it starts.
-const FREE_WHEN_SIMULATED: [&str; 2] = ["allow_net", "ca_file"];
+const MAY_CHANGE_WHEN_SIMULATED: &[&str] = &["allow_net", "ca_file"];
+/// A manifest may come from anyone, so it never opens a private network by itself.
+const NOT_INHERITED: &[&str] = &["allow_net"];
 
 /// A crawl's settings, under the names of their flags.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Terms {
-    timeout: String,
-    delay: String,
-    max_retry_after: String,
     pub max_redirects: u32,
-    max_body: u64,
-    max_failures: u32,
-    budget_per_iri: String,
-    budget_base: String,
-    per_ip: usize,
     pub(crate) retries: u32,
     pub extract: String,
-    accept: String,
-    contact: Option<String>,
-    allow_net: Vec<String>,
-    /// The file's SHA-256.
-    ca_file: Option<String>,
-    exclude: BTreeSet<String>,
-    depth: i32,
-    max_per_pld: Option<u64>,
-    min_plds: u64,
-    no_payloads: bool,
     pub shards: usize,
+    /// The entries of the opt-out list, which may only grow.
+    exclude: BTreeSet<String>,
+    /// Each combination of versions, resolver and trust store that has crawled a part of the study.
+    #[serde(default)]
+    environments: Vec<Value>,
+    #[serde(flatten)]
+    others: Map<String, Value>,
+}
+
+/// All settings as one JSON object.
+#[derive(Serialize, Deserialize)]
+struct AllSettings {
+    #[serde(flatten)]
+    settings: Settings,
+    #[serde(flatten)]
+    options: Options,
 }
 
 impl Terms {
-    pub(crate) fn new(client: &Client, options: &Options) -> Result<Self> {
-        let (settings, time) =
-            (&client.settings, |time: Duration| humantime::format_duration(time).to_string().replace(' ', ""));
-        let ca = settings
-            .ca_file
-            .as_ref()
-            .map(|path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display())));
-        Ok(Self {
-            timeout: time(settings.timeout),
-            delay: time(settings.delay),
-            max_retry_after: time(settings.max_retry_after),
-            max_redirects: settings.max_redirects,
-            max_body: settings.max_body,
-            max_failures: settings.max_failures,
-            budget_per_iri: time(settings.budget_per_iri),
-            budget_base: time(settings.budget_base),
-            per_ip: settings.per_ip,
-            retries: settings.retries.unwrap_or((options.depth > 0).into()),
-            extract: settings.extract.to_string(),
-            accept: settings.accept.clone(),
-            contact: settings.contact.clone(),
-            allow_net: settings.allow_net.iter().sorted().dedup().map(ToString::to_string).collect(),
-            ca_file: ca
-                .transpose()?
-                .map(|pem| format!("sha256:{}", data_encoding::HEXLOWER.encode(&openssl::sha::sha256(&pem)))),
-            exclude: client.exclusions.0.clone(),
-            depth: options.depth,
-            max_per_pld: options.max_per_pld,
-            min_plds: options.min_plds,
-            no_payloads: options.no_payloads,
-            shards: options.shard.count(),
-        })
+    /// The terms of a crawl whose `settings.excluded` holds the whole opt-out list.
+    pub(crate) fn new(settings: &Settings, options: &Options, environment: Value) -> Result<Self> {
+        let settings = Settings {
+            retries: Some(settings.retries.unwrap_or((options.depth > 0).into())),
+            allow_net: settings.allow_net.iter().copied().sorted().dedup().collect(),
+            ..settings.clone()
+        };
+        let ca_digest = settings.ca_file.as_deref().map(file_digest).transpose()?;
+        let mut all = serde_json::to_value(AllSettings { settings, options: options.clone() })?;
+        all["ca_file"] = ca_digest.into();
+        all["shards"] = options.shard.count().into();
+        all["environments"] = vec![environment].into();
+        Ok(serde_json::from_value(all)?)
     }
 
     /// Records the terms in the study. Unless it is `untouched`, they must agree with those that it has.
-    pub(crate) fn agree(&self, study: &mut Study, untouched: bool) -> Result<()> {
+    pub(crate) fn record(&self, study: &mut Study, untouched: bool) -> Result<()> {
         let path = study.path().display().to_string();
         study.update_manifest(|manifest| {
+            let mut terms = self.clone();
             if let Some(earlier) = manifest.get::<Self>(STAGE)?.filter(|_| !untouched) {
                 let changes = self.changes(&earlier, manifest.simulated)?;
-                ensure!(changes.is_empty(), "{path} was crawled with {}. Other settings would change its outcomes; give the same, or start a new study", changes.join(", "));
+                ensure!(
+                    changes.is_empty(),
+                    "{path} was crawled with {}. Other settings would change its outcomes; give the same, or start a new study",
+                    changes.join(", ")
+                );
+                terms.environments.retain(|environment| !earlier.environments.contains(environment));
+                terms.environments.splice(..0, earlier.environments);
             }
-            manifest.set(STAGE, self)
+            manifest.set(STAGE, &terms)
         })
     }
 
     fn changes(&self, earlier: &Self, simulated: bool) -> Result<Vec<String>> {
-        let [now, then] = [serde_json::to_value(self)?, serde_json::to_value(earlier)?];
-        let binds = |name: &str| !(FREE.contains(&name) || simulated && FREE_WHEN_SIMULATED.contains(&name));
+        let now = serde_json::to_value(self)?;
+        let then = serde_json::to_value(earlier)?;
+        let may_change = |name: &str| {
+            MAY_CHANGE.contains(&name)
+                || ["exclude", "environments"].contains(&name)
+                || simulated && MAY_CHANGE_WHEN_SIMULATED.contains(&name)
+        };
         let changed =
-            then.as_object().into_iter().flatten().filter(|(name, value)| binds(name) && now[name] != **value);
+            then.as_object().into_iter().flatten().filter(|(name, value)| !may_change(name) && now[name] != **value);
         let mut changes: Vec<_> = changed.map(|(name, value)| flag(name, value)).collect();
-        changes.extend(
-            earlier.exclude.difference(&self.exclude).next().map(|host| format!("an --exclude list that holds {host}")),
-        );
+        let dropped = earlier.exclude.difference(&self.exclude).next();
+        changes.extend(dropped.map(|entry| format!("an --exclude list that holds {entry}")));
         Ok(changes)
     }
+}
+
+/// Takes each setting whose flag was not given from `recorded`, the terms in a manifest.
+///
+/// `is_given` is asked with the name of a field. The result lists the flags that were taken and make a difference.
+pub fn inherit(
+    settings: &mut Settings,
+    options: &mut Options,
+    recorded: &Value,
+    is_given: impl Fn(&str) -> bool,
+) -> Result<Vec<String>> {
+    let mut all = serde_json::to_value(AllSettings { settings: settings.clone(), options: options.clone() })?;
+    let mut taken = Vec::new();
+    for (name, value) in all.as_object_mut().into_iter().flatten() {
+        let field = match name.as_str() {
+            "ca_path" => "ca_file",
+            "exclude_path" => "exclude",
+            name => name,
+        };
+        let Some(earlier) = recorded.get(name).filter(|_| !is_given(field) && !NOT_INHERITED.contains(&field)) else {
+            continue;
+        };
+        // The manifest holds the list itself, so a list that was piped in or has been deleted is not needed.
+        if name == "exclude_path" && !earlier.as_str().is_some_and(|path| Path::new(path).is_file()) {
+            continue;
+        }
+        if earlier != value && name != "exclude" && !(name == "retries" && earlier == 0) {
+            taken.push(flag(field, earlier));
+        }
+        value.clone_from(earlier);
+    }
+    let all: AllSettings = serde_json::from_value(all).context("manifest.json has unreadable settings for crawl")?;
+    *settings = all.settings;
+    *options = Options { shard: options.shard, clock_shift_ms: options.clock_shift_ms, ..all.options };
+    Ok(taken)
+}
+
+fn file_digest(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(format!("sha256:{}", data_encoding::HEXLOWER.encode(&openssl::sha::sha256(&bytes))))
 }
 
 /// A setting as it would be typed.

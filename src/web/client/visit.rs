@@ -222,7 +222,9 @@ impl Web for Visit<'_> {
         }
         if purpose != Purpose::Robots {
             self.counted = !matches!(purpose, Purpose::Validate | Purpose::Context);
-            self.obey_robots(&host, url).await?;
+            if !self.client.settings.ignore_robots {
+                self.obey_robots(&host, url).await?;
+            }
         }
         if purpose == Purpose::Fetch && self.retrying_since.is_some() {
             purpose = Purpose::Retry;

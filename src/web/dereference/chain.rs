@@ -8,10 +8,10 @@ use super::{Reply, Web};
 use crate::failure::{Failure, Phase, Problem};
 use crate::iri::Iri;
 use crate::pinguin::{Member, Via};
-use crate::response::Response;
+use crate::response::{Response, resolve_location};
 use crate::study::rows::Purpose;
 
-/// RFC 6265's least that a client must keep.
+/// These are the least that RFC 6265 asks a client to keep.
 const COOKIES_PER_RESPONSE: usize = 50;
 const COOKIE_BYTES: usize = 4096;
 
@@ -20,6 +20,14 @@ pub struct Chain {
     purpose: Purpose,
     max_redirects: u32,
     cookies: Option<Box<CookieStore>>,
+}
+
+/// What a request held, beside its URL in normal form.
+#[derive(PartialEq)]
+struct Sent {
+    /// The path and query, as the server spelt them.
+    target: String,
+    cookie: Option<String>,
 }
 
 /// Where a series of redirects ended. It has a reply, a problem, or both.
@@ -45,12 +53,13 @@ impl Chain {
 
     /// Asks for a URL, and follows its redirects.
     pub async fn follow(&mut self, web: &mut impl Web, url: &Iri, via: Via) -> anyhow::Result<Landing> {
-        let mut landing =
-            Landing { members: vec![Member { iri: url.clone().without_fragment(), via }], reply: None, problem: None };
-        let mut sent = vec![self.cookie(url)];
+        let first = Member { iri: url.clone().without_fragment(), via };
+        let mut sent = vec![Sent { target: url.target().into(), cookie: self.cookie(url) }];
+        let mut landing = Landing { members: vec![first], reply: None, problem: None };
         loop {
             let Member { iri: url, via } = &landing.members[sent.len() - 1];
-            let reply = match web.get(url, self.purpose(*via), sent[sent.len() - 1].as_deref()).await {
+            let Sent { target, cookie } = &sent[sent.len() - 1];
+            let reply = match web.get_as_spelt(url, target, self.purpose(*via), cookie.as_deref()).await {
                 Ok(reply) => reply,
                 Err(miss) => return Ok(Landing { problem: Some(miss.problem()?), ..landing }),
             };
@@ -59,37 +68,34 @@ impl Chain {
                 return Ok(Landing { problem: reply.problem.clone(), reply: Some(reply), ..landing });
             }
             match self.next(&landing.members, &sent, &reply.response) {
-                Ok((member, cookie)) => {
+                Ok((member, request)) => {
                     landing.members.push(member);
-                    sent.push(cookie);
+                    sent.push(request);
                 }
                 Err(problem) => return Ok(Landing { problem: Some(problem), reply: Some(reply), ..landing }),
             }
         }
     }
 
-    fn next(
-        &self,
-        members: &[Member],
-        sent: &[Option<String>],
-        response: &Response,
-    ) -> Result<(Member, Option<String>), Problem> {
+    fn next(&self, members: &[Member], sent: &[Sent], response: &Response) -> Result<(Member, Sent), Problem> {
         let problem = |failure: Failure, detail: String| failure.at(Phase::Redirect, detail);
-        let location = response.location();
-        let location = location.ok_or_else(|| {
+        let location = response.location().ok_or_else(|| {
             problem(Failure::RedirectWithoutLocation, format!("a {} with no Location", response.status))
         })?;
         let invalid =
             |why| problem(Failure::InvalidRedirect, format!("{why}: {:.200}", String::from_utf8_lossy(location)));
-        let iri = members[members.len() - 1].iri.join(location).map_err(invalid)?.without_fragment();
-        let cookie = self.cookie(&iri);
-        if members.iter().zip(sent).any(|(member, sent)| member.iri == iri && *sent == cookie) {
-            return Err(problem(Failure::RedirectLoop, format!("back to {iri}")));
+        let last = members.len() - 1;
+        let (iri, target) = resolve_location(&members[last].iri, &sent[last].target, location).map_err(invalid)?;
+        let iri = iri.without_fragment();
+        let request = Sent { target, cookie: self.cookie(&iri) };
+        // Some sites send a first visit back once to where it came from, so only a third request is a loop.
+        if members.iter().zip(sent).filter(|(member, sent)| member.iri == iri && **sent == request).count() >= 2 {
+            return Err(problem(Failure::RedirectLoop, format!("back to {:.200}", iri.as_str())));
         }
         if members.len() > self.max_redirects as usize {
             return Err(problem(Failure::TooManyRedirects, format!("more than {} redirects", self.max_redirects)));
         }
-        Ok((Member { iri, via: if response.status == 303 { Via::SeeOther } else { Via::Redirect } }, cookie))
+        Ok((Member { iri, via: if response.status == 303 { Via::SeeOther } else { Via::Redirect } }, request))
     }
 
     fn purpose(&self, via: Via) -> Purpose {

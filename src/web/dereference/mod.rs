@@ -71,6 +71,17 @@ pub trait Web: Send {
         cookie: Option<&str>,
     ) -> impl Future<Output = Result<Reply, Miss>> + Send;
 
+    /// As [`Web::get`], with the path and query as a Location header spelt them. Only a live server can tell.
+    fn get_as_spelt(
+        &mut self,
+        url: &Iri,
+        _target: &str,
+        purpose: Purpose,
+        cookie: Option<&str>,
+    ) -> impl Future<Output = Result<Reply, Miss>> + Send {
+        self.get(url, purpose, cookie)
+    }
+
     /// Reads a 200 by [`Page::read`], with whatever JSON-LD contexts it needs.
     fn read(&mut self, url: &Iri, response: Arc<Response>) -> impl Future<Output = Result<Page, Miss>> + Send;
 }
