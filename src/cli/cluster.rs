@@ -1,12 +1,11 @@
 //! `ldhealth cluster`
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{crawl, fuse, identity, misuse, query, reparse, run, seeds};
+use super::{crawl, fuse, identity, misuse, print, query, reparse, run, seeds};
 use crate::analysis::Snapshot;
 use crate::analysis::sql::Question;
 use crate::cluster::{self, Kind, Spark};
@@ -175,7 +174,9 @@ pub fn run(args: Args) -> Result<()> {
 
 fn run_task(command: Command, shard: Share) -> Result<()> {
     let (study, mut flags) = match command {
-        Command::Step { kind, step, folder, memory } => return cluster::run_step(kind, &step, shard, &folder, memory),
+        Command::Step { kind, step, folder, memory } => {
+            return cluster::run_step(kind, &step, shard, &folder, memory, &crate::io::progress::Monitor::stderr());
+        }
         Command::Crawl(OnSpark { args, .. }) => (args.study, args.flags),
         Command::Run(OnSpark { args, .. }) => (args.seeds.output, args.crawl),
         _ => misuse("only Spark gives --task"),
@@ -208,8 +209,4 @@ fn check_crawl(flags: &crawl::Flags) -> Result<()> {
         misuse("on Spark each task is a shard; set their number with --tasks");
     }
     flags.check()
-}
-
-fn print(result: impl std::fmt::Display) -> Result<()> {
-    Ok(write!(std::io::stdout(), "{result}")?)
 }

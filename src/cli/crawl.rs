@@ -1,7 +1,6 @@
 //! `ldhealth crawl`, and the flags that it shares with the other commands that crawl.
 
 use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -113,7 +112,7 @@ impl Flags {
             rows => counted(rows, "request") + " logged",
         };
         let total = indicatif::HumanCount(Study::open(study)?.count("requests")?);
-        Ok(writeln!(std::io::stdout(), "{}: {done}; it has {total} in all", study.display())?)
+        super::print(format_args!("{}: {done}; it has {total} in all\n", study.display()))
     }
 }
 

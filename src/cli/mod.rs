@@ -19,11 +19,13 @@ mod report;
 mod run;
 mod seeds;
 
-use std::io::ErrorKind;
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{Parser, Subcommand};
+use anyhow::{Context, Result};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::io::progress::Monitor;
 use crate::io::signals::{self, Interrupted};
@@ -93,6 +95,25 @@ fn misuse(message: &str) -> ! {
     clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n")).exit()
 }
 
+/// Prints a result. A closed stdout is no error, since the command may have files to write yet.
+fn print(result: impl Display) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    match write!(stdout, "{result}").and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        printed => printed.context("cannot write to standard output"),
+    }
+}
+
+/// Refuses a URL in any argument that is a path, of any command, before work begins.
+fn ensure_local_paths(matches: &ArgMatches) -> Result<()> {
+    for id in matches.ids().map(clap::Id::as_str) {
+        let plain = matches.try_get_many::<PathBuf>(id).into_iter().flatten().flatten();
+        let named = matches.try_get_many::<(String, PathBuf)>(id).into_iter().flatten().flatten();
+        plain.chain(named.map(|(_, path)| path)).try_for_each(|path| crate::io::output::ensure_local(path))?;
+    }
+    matches.subcommand().map_or(Ok(()), |(_, matches)| ensure_local_paths(matches))
+}
+
 /// The flag of every command that spills.
 #[derive(clap::Args, Clone, Copy)]
 struct Memory {
@@ -103,8 +124,10 @@ struct Memory {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let Err(error) = signals::install().and_then(|()| cli.command.run()) else { return ExitCode::SUCCESS };
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut Cli::command()).exit());
+    let outcome = ensure_local_paths(&matches).and_then(|()| signals::install()).and_then(|()| cli.command.run());
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
     if let Some(Exit(code)) = error.downcast_ref() {
         return ExitCode::from(*code);
     }

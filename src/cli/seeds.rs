@@ -1,6 +1,5 @@
 //! `ldhealth seeds`
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -52,5 +51,5 @@ impl Flags {
 
 pub fn run(args: Args) -> Result<()> {
     let seeded = seeds::run(&args.files, &args.output, &args.flags.settings(), args.flags.memory.bytes)?;
-    Ok(write!(std::io::stdout(), "{seeded}")?)
+    super::print(seeded)
 }

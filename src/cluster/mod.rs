@@ -15,6 +15,7 @@ use anyhow::{Context, Result, ensure};
 use crate::io::input::{self, Share};
 use crate::io::jobs::{self, Job};
 use crate::io::output;
+use crate::io::progress::Monitor;
 use crate::{fusion, identity, reparse, seeds};
 pub use crawl::crawl_shard;
 pub use query::Answers;
@@ -59,11 +60,11 @@ impl Spark {
 }
 
 /// Does one task of [`Spark::run_steps`].
-pub fn run_step(kind: Kind, step: &str, share: Share, folder: &Path, memory: u64) -> Result<()> {
-    fn run<J: Job>(step: &str, share: Share, folder: &Path, memory: u64) -> Result<()> {
+pub fn run_step(kind: Kind, step: &str, share: Share, folder: &Path, memory: u64, monitor: &Monitor) -> Result<()> {
+    fn run<J: Job>(step: &str, share: Share, folder: &Path, memory: u64, monitor: &Monitor) -> Result<()> {
         let path = folder.join(JOB_FILE);
         let text = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        jobs::run_share::<J>(&serde_json::from_slice(&text)?, step, share, folder, memory)
+        jobs::run_share::<J>(&serde_json::from_slice(&text)?, step, share, folder, memory, monitor)
     }
     let run = match kind {
         Kind::Seeds => run::<seeds::Job>,
@@ -71,7 +72,7 @@ pub fn run_step(kind: Kind, step: &str, share: Share, folder: &Path, memory: u64
         Kind::Identity => run::<identity::Clustering>,
         Kind::Fuse => run::<fusion::Fusing>,
     };
-    run(step, share, folder, memory)
+    run(step, share, folder, memory, monitor)
 }
 
 /// Ends this process when its stdin closes, which it does when the task that started it is lost.

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::queue::Membership;
@@ -47,7 +46,7 @@ enum Entry {
     Context(StoredContext<'static>),
 }
 
-type Payloads = Option<Arc<Mutex<write::Writer>>>;
+type Payloads = Option<Arc<write::Writer>>;
 
 /// The crawl's end of the log. It waits when the disk falls behind.
 #[derive(Clone)]
@@ -73,7 +72,7 @@ struct Commits {
 impl Log {
     /// Starts to log to a study.
     pub fn start(study: &Study, options: &Options, watch: Arc<Watch>, progress: Progress) -> (Self, Writer) {
-        let writer = || Arc::new(Mutex::new(write::Writer::new(study.folder(warc::FOLDER), prefix(options))));
+        let writer = || Arc::new(write::Writer::new(study.folder(warc::FOLDER), prefix(options)));
         let payloads = (!options.no_payloads).then(writer);
         let commits = Commits {
             root: study.path().into(),
@@ -115,7 +114,7 @@ impl Recorder for Log {
             (hop.url.to_string(), hop.ip.as_ref().and_then(|ip| ip.parse().ok()), hop.started_at.unwrap_or_default());
         Some(Box::new(move || {
             let record = write::Record::response(&url, ip, at, &response);
-            payloads.lock().append(&record, at)
+            payloads.append(&record, at)
         }))
     }
 }
@@ -157,7 +156,7 @@ impl Commits {
             self.push_health(&mut commit, start, iris, last)?;
             // Rows name payloads, so those reach the disk first.
             if let Some(payloads) = &self.payloads {
-                if last { payloads.lock().close()? } else { payloads.lock().sync()? }
+                if last { payloads.close()? } else { payloads.sync()? }
             }
             commit.finish()?;
             if last {

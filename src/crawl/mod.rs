@@ -59,6 +59,8 @@ pub fn run(path: &Path, settings: &Settings, options: &Options, monitor: &Monito
     client.settings.per_ip = (settings.per_ip / shard.count()).max(1);
 
     let _crawling = lock_shard(&study, shard.index())?;
+    study.upgrade()?;
+    study.parts(Seed::LAYOUT.name)?;
     let untouched =
         study.try_lock_alone()?.is_some_and(|_alone| study.count(Request::LAYOUT.name).is_ok_and(|rows| rows == 0));
     let tables = study.read_lock()?;

@@ -37,7 +37,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::formats::rdf_files;
 use crate::identity::Folder;
-use crate::io::jobs::{self, Exchange, Job, Step};
+use crate::io::jobs::{self, Job, Shuffle, Step};
 use crate::io::output::{self, Scratch, Staged};
 use crate::io::progress::Monitor;
 use claim::SourceIndex;
@@ -49,15 +49,15 @@ use select::{SELECTED, Selected};
 pub use summary::{Contribution, Disagreement, Summary};
 
 /// IDs, and the claims whose object is an IRI, by the hash of that IRI's key.
-const BY_OBJECT: Exchange = Exchange { name: "by-object", weight: 1.0, lasting: true };
+const BY_OBJECT: Shuffle = Shuffle { name: "by-object", weight: 1.0, lasting: true };
 /// IDs and the other claims, by the hash of the subject's key.
-const BY_SUBJECT: Exchange = Exchange { name: "by-subject", weight: 0.5, lasting: true };
+const BY_SUBJECT: Shuffle = Shuffle { name: "by-subject", weight: 0.5, lasting: true };
 /// The claims of [`BY_OBJECT`] once their objects are rewritten, to go with [`BY_SUBJECT`].
-const LINKS_BY_SUBJECT: Exchange = Exchange { name: "links-by-subject", weight: 0.5, lasting: true };
+const LINKS_BY_SUBJECT: Shuffle = Shuffle { name: "links-by-subject", weight: 0.5, lasting: true };
 /// All claims, rewritten, by the hash of the subject.
-const BY_ENTITY: Exchange = Exchange { name: "by-entity", weight: 0.5, lasting: true };
+const BY_ENTITY: Shuffle = Shuffle { name: "by-entity", weight: 0.5, lasting: true };
 /// The sources that have each subject, to go with [`BY_ENTITY`].
-const HOLDERS: Exchange = Exchange { name: "holders", weight: 0.5, lasting: true };
+const HOLDERS: Shuffle = Shuffle { name: "holders", weight: 0.5, lasting: true };
 
 /// A source's name becomes a file's name.
 const LONGEST_NAME: usize = 200;
@@ -80,7 +80,7 @@ pub struct Options {
 /// Fuses on this machine, in about `memory` bytes.
 pub fn run(options: &Options, memory: u64) -> Result<Summary> {
     let fusion = Fusion::begin(options)?;
-    jobs::run_here(fusion.job(), fusion.scratch(), memory)?;
+    jobs::run_here(fusion.job(), fusion.scratch(), memory, &Monitor::stderr())?;
     fusion.publish()
 }
 

@@ -10,7 +10,7 @@ use crate::formats::rdf_files;
 use crate::identity::keys::Keys;
 use crate::identity::mention::Name;
 use crate::identity::{Id, Namespace};
-use crate::io::jobs::{Exchange, Task};
+use crate::io::jobs::{Shuffle, Task};
 use crate::io::progress::Monitor;
 use crate::io::spill::{self, Bucket, SpillWriter};
 use crate::iri;
@@ -44,8 +44,8 @@ fn join(
     job: &Fusing,
     task: &Task,
     label: &str,
-    from: &[Exchange],
-    to: Exchange,
+    from: &[Shuffle],
+    to: Shuffle,
     pass_on: impl Fn(&mut Ids, u64, Claim, &mut SpillWriter) -> Result<()> + Sync,
 ) -> Result<()> {
     let (buckets, spill) = (task.receive_lasting(from)?, task.send(to)?);

@@ -1,9 +1,10 @@
 //! An identity folder on disk: its manifest, its `ids` table, and how it is replaced.
 
 use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -78,6 +79,8 @@ pub struct Folder {
 impl Folder {
     /// Opens the folder, and refuses one that lacks rows: its IDs would be lost or given out again.
     pub fn open(path: &Path) -> Result<Self> {
+        output::ensure_local(path)?;
+        output::finish_update(path)?;
         let manifest = manifest::read(path, "an identity folder", FORMAT_VERSION)?;
         let path = std::path::absolute(path)?;
         let folder = Self { parts: table::files(&path.join(IDS))?, path, manifest };
@@ -117,7 +120,6 @@ impl Folder {
 
 /// The place of a new identity folder.
 pub(super) struct Target {
-    path: PathBuf,
     /// Held if the previous release lies there, so that two runs never give out the same IDs.
     lock: Option<File>,
 }
@@ -125,55 +127,36 @@ pub(super) struct Target {
 impl Target {
     /// Refuses a place that holds anything but the `previous` release.
     pub(super) fn claim(path: &Path, previous: Option<&Path>) -> Result<Self> {
-        let real = fs::canonicalize(path).ok();
-        let is_previous = real.is_some() && real == previous.and_then(|previous| fs::canonicalize(previous).ok());
-        let mut target = Self { path: real.unwrap_or_else(|| path.components().collect()), lock: None };
-        let (shown, aside) = (path.display(), target.aside());
-        if aside.exists() {
-            bail!(
-                "an update of {shown} was cut short, and {} holds the release before it; \
-                 move that back if {shown} is missing, otherwise remove it",
-                aside.display()
-            );
-        }
+        output::finish_update(path)?;
         if !Folder::exists(path) {
             output::ensure_free(path)?;
-            return Ok(target);
+            return Ok(Self { lock: None });
         }
+        let shown = path.display();
+        let real = fs::canonicalize(path).ok();
+        let is_previous = real.is_some() && real == previous.and_then(|previous| fs::canonicalize(previous).ok());
         ensure!(is_previous, "{shown} already holds IDs; add --previous {shown} to keep them, or name a new folder");
         let manifest = path.join(MANIFEST);
         let cannot_update = || format!("cannot update {}", manifest.display());
         let lock = File::options().write(true).open(&manifest).with_context(cannot_update)?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => bail!("another run is updating {shown}; wait until it has ended"),
-            locked => locked.with_context(cannot_update)?,
-        }
-        target.lock = Some(lock);
-        Ok(target)
+        let is_locked = match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => false,
+            locked => locked.map(|()| true).with_context(cannot_update)?,
+        };
+        // An update replaces the manifest, and a lock on the old one keeps nobody out.
+        output::finish_update(path)?;
+        let is_current = lock.metadata()?.ino() == manifest.metadata()?.ino();
+        ensure!(is_locked && is_current, "another run is updating {shown}; wait until it has ended");
+        Ok(Self { lock: Some(lock) })
     }
 
-    /// Puts the new release in place. Files that the user keeps beside the old one stay.
+    /// Puts the new release in place. Files that the user keeps beside the old one are not touched.
     pub(super) fn fill(self, staged: Staged) -> Result<()> {
         if self.lock.is_none() {
             return staged.commit().map(drop);
         }
-        let _finish_before_ctrl_c = Listener::start();
-        let aside = self.aside();
-        output::rename(&self.path, &aside)?;
-        if let Err(error) = staged.commit() {
-            output::rename(&aside, &self.path)?;
-            return Err(error);
-        }
-        for entry in fs::read_dir(&aside).with_context(|| format!("cannot read {}", aside.display()))? {
-            let name = entry?.file_name();
-            if !self.path.join(&name).exists() {
-                output::rename(&aside.join(&name), &self.path.join(&name))?;
-            }
-        }
-        output::remove(&aside)
-    }
-
-    fn aside(&self) -> PathBuf {
-        self.path.with_added_extension("replaced")
+        // Other programs cannot finish an update, so Ctrl-C waits for it.
+        let _listener = Listener::start();
+        staged.commit_as_update()
     }
 }

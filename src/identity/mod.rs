@@ -34,7 +34,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::formats::rdf_files;
-use crate::io::jobs::{self, Exchange, Job, Step};
+use crate::io::jobs::{self, Job, Shuffle, Step};
 use crate::io::output::{self, Scratch, Staged};
 use crate::io::progress::Monitor;
 use crate::study::Study;
@@ -47,11 +47,11 @@ pub use summary::{GIANT, Large, Summary};
 use write::{WRITTEN, Written};
 
 /// Every occurrence of an IRI, by the hash of its key.
-const MENTIONS: Exchange = Exchange { name: "mentions", weight: 0.6, lasting: false };
+const MENTIONS: Shuffle = Shuffle { name: "mentions", weight: 0.6, lasting: false };
 /// The rows of `ids` without their clusters, in batches by hash.
-const ENTITIES: Exchange = Exchange { name: "entities", weight: 0.2, lasting: false };
+const ENTITIES: Shuffle = Shuffle { name: "entities", weight: 0.2, lasting: false };
 /// The two ends of every link, by the link's number.
-const ENDS: Exchange = Exchange { name: "ends", weight: 0.2, lasting: false };
+const ENDS: Shuffle = Shuffle { name: "ends", weight: 0.2, lasting: false };
 
 /// What a release is made from.
 #[derive(Debug, Clone)]
@@ -69,7 +69,7 @@ pub struct Options {
 /// Makes a release on this machine, in about `memory` bytes.
 pub fn run(options: &Options, memory: u64) -> Result<Summary> {
     let release = Release::begin(options)?;
-    jobs::run_here(release.job(), release.scratch(), memory)?;
+    jobs::run_here(release.job(), release.scratch(), memory, &Monitor::stderr())?;
     release.publish()
 }
 

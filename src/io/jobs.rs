@@ -1,7 +1,7 @@
 //! A stage as a short list of steps, which one machine and a cluster run alike.
 //!
 //! Every task of a step ends before the next step starts. Tasks meet only in a scratch folder: bulk
-//! records pass through named [`Exchange`]s, and small results as notes. What a task leaves there
+//! records pass through named [`Shuffle`]s, and small results as notes. What a task leaves there
 //! replaces what an earlier attempt left, so any task can be run again.
 
 use std::collections::HashMap;
@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 
 use crate::io::input::Share;
 use crate::io::output;
+use crate::io::progress::Monitor;
 use crate::io::spill::{BUCKETS, Bucket, Buckets, Spill};
 
 /// About how many bytes of records go into one part of a result.
@@ -38,21 +39,28 @@ pub struct Step<J> {
 }
 
 /// Runs all steps in this process. Records stay in memory as far as they fit.
-pub fn run_here<J: Job>(job: &J, folder: &Path, memory: u64) -> Result<()> {
-    let task = Task { folder, share: Share::ALL, memory, held: Some(Mutex::default()) };
+pub fn run_here<J: Job>(job: &J, folder: &Path, memory: u64, monitor: &Monitor) -> Result<()> {
+    let task = Task { folder, share: Share::ALL, memory, monitor, held: Some(Mutex::default()) };
     J::STEPS.iter().try_for_each(|step| (step.run)(job, &task))
 }
 
 /// Runs one share of one step, over a `folder` that all tasks see under the same path.
-pub fn run_share<J: Job>(job: &J, step: &str, share: Share, folder: &Path, memory: u64) -> Result<()> {
+pub fn run_share<J: Job>(
+    job: &J,
+    step: &str,
+    share: Share,
+    folder: &Path,
+    memory: u64,
+    monitor: &Monitor,
+) -> Result<()> {
     let found = J::STEPS.iter().find(|known| known.name == step).with_context(|| format!("there is no step {step}"))?;
     ensure!(found.spread || share == Share::ALL, "the step {step} is a single task");
-    (found.run)(job, &Task { folder, share, memory, held: None })
+    (found.run)(job, &Task { folder, share, memory, monitor, held: None })
 }
 
 /// Records that one step sends to a later one, grouped by hash.
 #[derive(Clone, Copy)]
-pub struct Exchange {
+pub struct Shuffle {
     /// Unique within the job.
     pub name: &'static str,
     /// The part of a task's memory that it may use.
@@ -69,41 +77,43 @@ pub struct Task<'a> {
     pub share: Share,
     /// The most bytes that it should use.
     pub memory: u64,
-    /// The exchanges under way, if all steps run in this process.
+    /// Where its progress and warnings go.
+    pub monitor: &'a Monitor,
+    /// The shuffles under way, if all steps run in this process.
     held: Option<Mutex<HashMap<&'static str, Buckets>>>,
 }
 
 impl Task<'_> {
-    /// Starts this task's records for an exchange. They count once they are [delivered](Self::deliver).
-    pub fn send(&self, exchange: Exchange) -> Result<Spill> {
-        match self.holder(exchange) {
-            Some(_) => Ok(Spill::new(self.folder, self.budget(exchange))),
-            None => Spill::shared(&self.own_file(exchange.name)?, self.budget(exchange)),
+    /// Starts this task's records for a shuffle. They count once they are [delivered](Self::deliver).
+    pub fn send(&self, shuffle: Shuffle) -> Result<Spill> {
+        match self.holder(shuffle) {
+            Some(_) => Ok(Spill::new(self.folder, self.budget(shuffle))),
+            None => Spill::shared(&self.own_file(shuffle.name)?, self.budget(shuffle)),
         }
     }
 
     /// Ends what [`Self::send`] started.
-    pub fn deliver(&self, exchange: Exchange, spill: Spill) -> Result<()> {
+    pub fn deliver(&self, shuffle: Shuffle, spill: Spill) -> Result<()> {
         let buckets = spill.finish()?;
-        if let Some(held) = self.holder(exchange) {
-            held.lock().insert(exchange.name, buckets);
+        if let Some(held) = self.holder(shuffle) {
+            held.lock().insert(shuffle.name, buckets);
         }
         Ok(())
     }
 
     /// This task's buckets of what all tasks delivered.
-    pub fn receive(&self, exchange: Exchange) -> Result<Buckets> {
-        match self.holder(exchange) {
-            Some(held) => Ok(held.lock().remove(exchange.name).expect("an earlier step delivered it")),
-            None => self.receive_lasting(&[exchange]),
+    pub fn receive(&self, shuffle: Shuffle) -> Result<Buckets> {
+        match self.holder(shuffle) {
+            Some(held) => Ok(held.lock().remove(shuffle.name).expect("an earlier step delivered it")),
+            None => self.receive_lasting(&[shuffle]),
         }
     }
 
-    /// As [`Self::receive`], for the records of several lasting exchanges together.
-    pub fn receive_lasting(&self, exchanges: &[Exchange]) -> Result<Buckets> {
+    /// As [`Self::receive`], for the records of several lasting shuffles together.
+    pub fn receive_lasting(&self, shuffles: &[Shuffle]) -> Result<Buckets> {
         let files: Vec<_> =
-            exchanges.iter().map(|exchange| all_files(self.folder, exchange.name)).collect::<Result<_>>()?;
-        let memory = exchanges.iter().map(|&exchange| self.budget(exchange)).sum();
+            shuffles.iter().map(|shuffle| all_files(self.folder, shuffle.name)).collect::<Result<_>>()?;
+        let memory = shuffles.iter().map(|&shuffle| self.budget(shuffle)).sum();
         Buckets::open(&files.concat(), self.share, self.folder, memory)
     }
 
@@ -112,10 +122,10 @@ impl Task<'_> {
         output::write(&self.own_file(name)?, &serde_json::to_vec(note)?)
     }
 
-    /// Frees the disk of exchanges that only earlier steps receive.
-    pub fn discard(&self, exchanges: &[Exchange]) -> Result<()> {
-        let mine = if self.share.index() == 0 { exchanges } else { &[] };
-        mine.iter().try_for_each(|exchange| output::remove(&self.folder.join(exchange.name)))
+    /// Frees the disk of shuffles that only earlier steps receive.
+    pub fn discard(&self, shuffles: &[Shuffle]) -> Result<()> {
+        let mine = if self.share.index() == 0 { shuffles } else { &[] };
+        mine.iter().try_for_each(|shuffle| output::remove(&self.folder.join(shuffle.name)))
     }
 
     /// Each of this task's buckets, as its own share of all buckets.
@@ -144,12 +154,12 @@ impl Task<'_> {
         parts.into_par_iter().with_max_len(1).map(&write).collect()
     }
 
-    fn holder(&self, exchange: Exchange) -> Option<&Mutex<HashMap<&'static str, Buckets>>> {
-        self.held.as_ref().filter(|_| !exchange.lasting)
+    fn holder(&self, shuffle: Shuffle) -> Option<&Mutex<HashMap<&'static str, Buckets>>> {
+        self.held.as_ref().filter(|_| !shuffle.lasting)
     }
 
-    fn budget(&self, exchange: Exchange) -> u64 {
-        (self.memory as f64 * exchange.weight) as u64
+    fn budget(&self, shuffle: Shuffle) -> u64 {
+        (self.memory as f64 * shuffle.weight) as u64
     }
 
     fn own_file(&self, name: &str) -> Result<PathBuf> {

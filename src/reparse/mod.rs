@@ -55,7 +55,7 @@ impl fmt::Display for Reparsed {
 
 /// Replaces the `requests` and `parses` tables. Without `extract`, HTML is read as the study last read it.
 pub fn run(path: &Path, extract: Option<Extract>) -> Result<Reparsed> {
-    run_with(path, extract, |job, folder| jobs::run_here(job, folder, 0))
+    run_with(path, extract, |job, folder| jobs::run_here(job, folder, 0, &Monitor::stderr()))
 }
 
 /// As [`run`], with the job's steps run by `run_steps` in the folder that it is given.
@@ -64,7 +64,10 @@ pub fn run_with(
     extract: Option<Extract>,
     run_steps: impl FnOnce(&Reparsing, &Path) -> Result<()>,
 ) -> Result<Reparsed> {
-    let (study, name) = (Study::open(path)?, path.display());
+    let (mut study, name) = (Study::open(path)?, path.display());
+    if study.has_payloads()? {
+        study.upgrade()?;
+    }
     let alone = study
         .try_lock_alone()?
         .with_context(|| format!("{name} is in use by another ldhealth; try again when that has ended"))?;
@@ -181,7 +184,7 @@ impl Job<'_> {
     }
 
     fn load<R: Row>(&self, commit: &str) -> Result<Vec<Batch<R>>> {
-        self.study.part(R::LAYOUT.name, commit).map_or(Ok(Vec::new()), |part| table::read(&part)?.collect())
+        self.study.part(R::LAYOUT.name, commit)?.map_or(Ok(Vec::new()), |part| table::read(&part)?.collect())
     }
 
     /// None if the IRI's responses are not all stored.

@@ -14,21 +14,21 @@ use super::scatter::Scatter;
 use super::tally::Tally;
 use super::{Settings, gather, merge, read};
 use crate::io::input::{self, Share};
-use crate::io::jobs::{self, Exchange, Step, Task};
+use crate::io::jobs::{self, Shuffle, Step, Task};
 use crate::io::progress::Monitor;
 
 /// IRIs that may be in their host's sample, by host.
-pub(super) const CANDIDATES: Exchange = Exchange { name: "candidates", weight: 0.8, lasting: false };
+pub(super) const CANDIDATES: Shuffle = Shuffle { name: "candidates", weight: 0.8, lasting: false };
 /// The lots of all other IRIs, by lot.
-pub(super) const LOSING_LOTS: Exchange = Exchange { name: "losing-lots", weight: 0.2, lasting: true };
+pub(super) const LOSING_LOTS: Shuffle = Shuffle { name: "losing-lots", weight: 0.2, lasting: true };
 /// The lots of the head's candidates, by lot.
-pub(super) const CANDIDATE_LOTS: Exchange = Exchange { name: "candidate-lots", weight: 0.1, lasting: true };
+pub(super) const CANDIDATE_LOTS: Shuffle = Shuffle { name: "candidate-lots", weight: 0.1, lasting: true };
 /// Hosts whose size is known.
-pub(super) const COUNTED_HOSTS: Exchange = Exchange { name: "counted-hosts", weight: 0.2, lasting: false };
+pub(super) const COUNTED_HOSTS: Shuffle = Shuffle { name: "counted-hosts", weight: 0.2, lasting: false };
 /// Hosts whose size is the sum of their [`COUNTS`].
-pub(super) const OTHER_HOSTS: Exchange = Exchange { name: "other-hosts", weight: 0.1, lasting: true };
+pub(super) const OTHER_HOSTS: Shuffle = Shuffle { name: "other-hosts", weight: 0.1, lasting: true };
 /// How many distinct lots of a host one thread found, by host.
-pub(super) const COUNTS: Exchange = Exchange { name: "counts", weight: 0.1, lasting: true };
+pub(super) const COUNTS: Shuffle = Shuffle { name: "counts", weight: 0.1, lasting: true };
 
 const TALLIES: &str = "tallies";
 pub(super) const GATHERED: &str = "gathered";

@@ -59,7 +59,7 @@ impl Default for Settings {
 /// A study that already has the same seeds is left as it is, and one with others is refused.
 pub fn run(files: &[(String, PathBuf)], target: &Path, settings: &Settings, memory: u64) -> Result<Seeded> {
     let seeding = Seeding::begin(files, target, settings)?;
-    jobs::run_here(seeding.job(), seeding.scratch(), memory)?;
+    jobs::run_here(seeding.job(), seeding.scratch(), memory, &crate::io::progress::Monitor::stderr())?;
     seeding.publish()
 }
 

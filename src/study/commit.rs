@@ -1,15 +1,19 @@
 //! A crawl's parts. A commit is one file of the same name in each log table that has rows for it.
 //!
-//! `requests` is put in place last, so a file without a namesake there is left from a crash.
+//! The files are written as `NAME.unfinished`, listed in the inventory, and then renamed. The one in `requests` is
+//! renamed last, and that makes the commit count. A resume removes a commit that did not get so far.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::folder::Study;
+use super::inventory::{self, Change, Checksum, FileName, ListedFile};
+use super::layout::{EMPTY, PAYLOADS, UNFINISHED, part_path};
+pub use super::layout::{SHARDS, new_name, shard_prefix};
 use super::rows::{Exception, Health, Hop, Link, Parse, Request, StoredContext};
 use super::table::{Layout, Row, Writer};
-use super::{EMPTY, Study, part_path};
 use crate::io::output;
 
 /// The tables that a crawl appends to, in the order in which a commit is put in place.
@@ -25,18 +29,14 @@ pub const LOGS: &[&Layout] = &[
 
 /// The most `requests` rows in a finished commit. `reparse` holds one in memory whole.
 pub const REQUESTS_PER_COMMIT: u64 = 200_000;
-/// What the names of all shards' commits and WARC files start with.
-pub const SHARDS: &str = "shard";
-
-const UNFINISHED: &str = "unfinished";
 
 /// One table's file in a commit. It is made with the first row.
-pub struct Part<R> {
+pub struct CommitPart<R> {
     path: PathBuf,
     writer: Option<Writer<R>>,
 }
 
-impl<R: Row> Part<R> {
+impl<R: Row> CommitPart<R> {
     fn new(root: &Path, name: &str) -> Self {
         Self { path: part_path(root, R::LAYOUT.name, name), writer: None }
     }
@@ -53,59 +53,66 @@ impl<R: Row> Part<R> {
         })
     }
 
-    fn finish(self) -> Result<()> {
-        let Some(writer) = self.writer else { return Ok(()) };
-        writer.finish()?;
-        output::rename(&self.path.with_extension(UNFINISHED), &self.path)
+    /// Ends the file, and returns the path that it is to have; none if it has no rows.
+    fn finish(self) -> Result<Option<PathBuf>> {
+        self.writer.map(|writer| writer.finish().map(|()| self.path)).transpose()
     }
+}
+
+/// Lists finished files in the inventory, and then gives them their final names in order.
+fn put_in_place(root: &Path, paths: &[PathBuf]) -> Result<()> {
+    // A draft is listed as a whole when it is committed.
+    if let Some(last) = paths.last().filter(|_| root.join(inventory::FILE).exists()) {
+        let list = |path: &PathBuf| -> Result<ListedFile> {
+            Ok(ListedFile { file: FileName::of(path), checksum: Checksum::of_file(&path.with_extension(UNFINISHED))? })
+        };
+        output::sync_folder(output::parent(last))?;
+        inventory::append(root, &Change::Add(paths.iter().map(list).collect::<Result<_>>()?))?;
+    }
+    paths.iter().try_for_each(|path| output::rename(&path.with_extension(UNFINISHED), path))
 }
 
 /// Rows that appear in all of their tables, or after a resume in none.
 pub struct Commit {
-    pub contexts: Part<StoredContext<'static>>,
-    pub health: Part<Health<'static>>,
-    pub links: Part<Link<'static>>,
-    pub hops: Part<Hop<'static>>,
-    pub exceptions: Part<Exception<'static>>,
-    pub parses: Part<Parse<'static>>,
-    pub requests: Part<Request<'static>>,
+    root: PathBuf,
+    pub contexts: CommitPart<StoredContext<'static>>,
+    pub health: CommitPart<Health<'static>>,
+    pub links: CommitPart<Link<'static>>,
+    pub hops: CommitPart<Hop<'static>>,
+    pub exceptions: CommitPart<Exception<'static>>,
+    pub parses: CommitPart<Parse<'static>>,
+    pub requests: CommitPart<Request<'static>>,
 }
 
 impl Commit {
     /// Starts a commit in a folder that is laid out as a study. Its name must be new.
     pub fn new(root: &Path, name: &str) -> Self {
         Self {
-            contexts: Part::new(root, name),
-            health: Part::new(root, name),
-            links: Part::new(root, name),
-            hops: Part::new(root, name),
-            exceptions: Part::new(root, name),
-            parses: Part::new(root, name),
-            requests: Part::new(root, name),
+            root: root.into(),
+            contexts: CommitPart::new(root, name),
+            health: CommitPart::new(root, name),
+            links: CommitPart::new(root, name),
+            hops: CommitPart::new(root, name),
+            exceptions: CommitPart::new(root, name),
+            parses: CommitPart::new(root, name),
+            requests: CommitPart::new(root, name),
         }
     }
 
     /// Puts the files in place.
     pub fn finish(mut self) -> Result<()> {
         self.requests.writer()?;
-        self.contexts.finish()?;
-        self.health.finish()?;
-        self.links.finish()?;
-        self.hops.finish()?;
-        self.exceptions.finish()?;
-        self.parses.finish()?;
-        self.requests.finish()
+        let paths = [
+            self.contexts.finish()?,
+            self.health.finish()?,
+            self.links.finish()?,
+            self.hops.finish()?,
+            self.exceptions.finish()?,
+            self.parses.finish()?,
+            self.requests.finish()?,
+        ];
+        put_in_place(&self.root, &paths.into_iter().flatten().collect::<Vec<_>>())
     }
-}
-
-/// What the names of a shard's commits and WARC files start with.
-pub fn shard_prefix(shard: u32) -> String {
-    format!("{SHARDS}{shard}-")
-}
-
-/// A name that no other commit or WARC file has. Names with one prefix sort by age.
-pub fn new_name(prefix: &str) -> String {
-    format!("{prefix}{}-{:08x}", chrono::Utc::now().format("%Y%m%dT%H%M%S%3f"), rand::random::<u32>())
 }
 
 impl Study {
@@ -116,22 +123,46 @@ impl Study {
         Ok(names.map(|name| name.to_string_lossy().into_owned()).collect())
     }
 
-    /// A table's file in a commit, if it has one.
-    pub fn part(&self, table: &str, commit: &str) -> Option<PathBuf> {
-        Some(part_path(&self.path, table, commit)).filter(|path| path.exists())
+    /// Adds one part to a table that is no part of a crawl's commits, such as `mementos`. Its name must be new.
+    pub fn add_part<R: Row>(&self, name: &str, fill: impl FnOnce(&mut Writer<R>) -> Result<()>) -> Result<()> {
+        let _not_replaced = self.read_lock()?;
+        let mut part = CommitPart::<R>::new(self.path(), name);
+        fill(part.writer()?)?;
+        put_in_place(self.path(), part.finish()?.as_slice())
     }
 
     /// Removes what a crash left of the commits and WARC files with this prefix. Nobody may be writing them.
     pub fn remove_unfinished(&self, prefix: &str) -> Result<()> {
-        let committed: HashSet<_> = self.commits()?.into_iter().collect();
+        let has_prefix = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().starts_with(prefix);
+        self.cancel_pending(has_prefix)?;
+        let parts = self.unchecked_parts(Request::LAYOUT.name)?;
+        let committed: HashSet<_> = parts.iter().map(|part| part.file_stem()).collect();
         for layout in LOGS {
             for file in output::files(&self.folder(layout.name), "")? {
-                let name = file.file_stem().unwrap_or_default().to_string_lossy();
-                if name.starts_with(prefix) && !committed.contains(name.as_ref()) {
+                if has_prefix(&file) && !committed.contains(&file.file_stem()) {
                     output::remove(&file)?;
                 }
             }
         }
-        super::warc::write::repair(&self.folder(super::warc::FOLDER), prefix)
+        output::remove_abandoned(self.path());
+        super::warc::write::repair(&self.folder(PAYLOADS), prefix)
+    }
+
+    /// Undoes the commits that were listed but not put in place, if `is_dead` holds for their last file.
+    pub(super) fn cancel_pending(&self, is_dead: impl Fn(&Path) -> bool) -> Result<()> {
+        for files in &self.whole_contents()?.pending {
+            let Some((last, others)) = files.split_last().filter(|(last, _)| is_dead(&last.path(self.path()))) else {
+                continue;
+            };
+            for path in others.iter().map(|file| file.path(self.path())) {
+                output::remove(&path)?;
+                output::remove(&path.with_extension(UNFINISHED))?;
+                output::sync_folder(output::parent(&path))?;
+            }
+            // Until the inventory says so, only the unfinished last file shows that the commit does not count.
+            inventory::append(self.path(), &Change::Cancel(last.clone()))?;
+            output::remove(&last.path(self.path()).with_extension(UNFINISHED))?;
+        }
+        Ok(())
     }
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::Study;
+use super::folder::Study;
+use crate::io::output;
 
 /// A lock that is held until dropped.
 #[must_use]
@@ -21,12 +22,16 @@ impl Study {
         if let Some(file) = &file {
             file.lock_shared().with_context(|| self.cannot_lock())?;
         }
+        // The process that was waited for may have been killed while it replaced tables.
+        output::finish_update(self.path())?;
         Ok(Lock { _file: file })
     }
 
     /// Takes the study for this process alone; none if another is reading or crawling it.
     pub fn try_lock_alone(&self) -> Result<Option<Lock>> {
-        self.try_lock("tables")
+        let lock = self.try_lock("tables")?;
+        output::finish_update(self.path())?;
+        Ok(lock)
     }
 
     /// Takes the lock of a job that only one process may do at a time; none if it is taken.
@@ -39,22 +44,16 @@ impl Study {
         }
     }
 
-    pub(super) fn manifest_lock(&self) -> Result<Lock> {
-        let file = self.lock_file("manifest")?;
-        file.lock().with_context(|| self.cannot_lock())?;
-        Ok(Lock { _file: Some(file) })
-    }
-
     fn lock_path(&self, name: &str) -> PathBuf {
-        self.path.join(format!(".{name}.lock"))
+        self.path().join(format!(".{name}.lock"))
     }
 
     fn lock_file(&self, name: &str) -> Result<File> {
         let file = File::options().read(true).append(true).create(true).open(self.lock_path(name));
-        file.with_context(|| format!("cannot write to {}", self.path.display()))
+        file.with_context(|| format!("cannot write to {}", self.path().display()))
     }
 
     fn cannot_lock(&self) -> String {
-        format!("cannot lock {}; it must lie on a file system with locks", self.path.display())
+        format!("cannot lock {}; it must lie on a file system with locks", self.path().display())
     }
 }

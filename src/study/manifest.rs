@@ -13,6 +13,9 @@ use crate::io::output;
 /// The study format that this release writes.
 pub const FORMAT_VERSION: u64 = 2;
 
+const FILE: &str = "manifest.json";
+const CHECKSUM_START: &str = "{\n  \"checksum\": \"";
+
 /// The libraries whose behaviour can change an outcome.
 const LIBRARIES: [&str; 10] = [
     "hickory-resolver",
@@ -56,7 +59,47 @@ impl Default for Manifest {
     }
 }
 
+/// The part of the settings of `seeds` that later stages need.
+#[derive(Deserialize)]
+struct Sampling {
+    random_seed: u64,
+}
+
 impl Manifest {
+    /// Reads a study's manifest, and holds it to its checksum if it has one.
+    pub(super) fn read(study: &Path) -> Result<Self> {
+        let text = read_text(study, "a study")?;
+        let manifest = parse(&text, study, "a study", FORMAT_VERSION)?;
+        if let Some((checksum, rest)) = text.strip_prefix(CHECKSUM_START).and_then(|text| text.split_once("\",\n")) {
+            ensure!(
+                checksum == checksum_of(rest),
+                "{} does not match its checksum; restore it from a copy or, if you changed it on purpose, delete its \"checksum\" line",
+                study.join(FILE).display()
+            );
+        }
+        Ok(manifest)
+    }
+
+    /// Writes the manifest into a folder, whole or not at all. Its first field is a checksum of the lines after it.
+    pub(super) fn write(&self, folder: &Path) -> Result<()> {
+        let text = serde_json::to_string_pretty(self)? + "\n";
+        let rest = text.trim_start_matches("{\n");
+        output::write(&folder.join(FILE), format!("{CHECKSUM_START}{}\",\n{rest}", checksum_of(rest)).as_bytes())
+    }
+
+    /// The `--random-seed` that the seeds were drawn with.
+    pub fn random_seed(&self) -> Result<u64> {
+        let sampling: Option<Sampling> = self.get("seeds")?;
+        Ok(sampling
+            .context("manifest.json lacks the settings of seeds; make the study with `ldhealth seeds`")?
+            .random_seed)
+    }
+
+    /// Whether the study was made from another crawler's logs.
+    pub fn is_imported(&self) -> bool {
+        self.settings.contains_key("import")
+    }
+
     /// Records a stage's settings.
     pub fn set(&mut self, stage: &str, settings: &impl Serialize) -> Result<()> {
         self.settings.insert(stage.into(), serde_json::to_value(settings)?);
@@ -77,11 +120,22 @@ impl Manifest {
 
 /// Reads a folder's `manifest.json`, and refuses a format newer than `known`. `kind` names the folder in errors.
 pub fn read<T: DeserializeOwned>(folder: &Path, kind: &str, known: u64) -> Result<T> {
-    let path = folder.join("manifest.json");
-    let text = std::fs::read(&path)
-        .with_context(|| format!("{} is not {kind}: cannot read its manifest.json", folder.display()))?;
+    parse(&read_text(folder, kind)?, folder, kind, known)
+}
+
+fn read_text(folder: &Path, kind: &str) -> Result<String> {
+    std::fs::read_to_string(folder.join(FILE))
+        .with_context(|| format!("{} is not {kind}: cannot read its {FILE}", folder.display()))
+}
+
+fn checksum_of(text: &str) -> String {
+    format!("crc32c:{:08x}", crc32c::crc32c(text.as_bytes()))
+}
+
+fn parse<T: DeserializeOwned>(text: &str, folder: &Path, kind: &str, known: u64) -> Result<T> {
+    let path = folder.join(FILE);
     let damaged = || format!("{} is not the manifest of {kind}", path.display());
-    let value: Value = serde_json::from_slice(&text).with_context(damaged)?;
+    let value: Value = serde_json::from_str(text).with_context(damaged)?;
     let version = value["format_version"].as_u64().with_context(damaged)?;
     ensure!(
         version <= known,
@@ -93,7 +147,7 @@ pub fn read<T: DeserializeOwned>(folder: &Path, kind: &str, known: u64) -> Resul
 
 /// Writes a folder's `manifest.json`, whole or not at all.
 pub fn write(folder: &Path, manifest: &impl Serialize) -> Result<()> {
-    output::write(&folder.join("manifest.json"), (serde_json::to_string_pretty(manifest)? + "\n").as_bytes())
+    output::write(&folder.join(FILE), (serde_json::to_string_pretty(manifest)? + "\n").as_bytes())
 }
 
 /// The versions that this binary was built from.

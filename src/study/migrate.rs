@@ -26,19 +26,29 @@ const ADDED: &[Added] = &[
     Added { name: "verdict_reason", sources: &["failure"], nullable: true, derive: null_texts },
     Added { name: "replacement", sources: &["failure"], nullable: true, derive: null_texts },
     Added { name: "digest", sources: &["failure"], nullable: true, derive: null_texts },
+    // These are of `mementos`, which has no `failure`.
+    Added { name: "verdict", sources: &["memento_url"], nullable: true, derive: null_texts },
+    Added { name: "verdict_reason", sources: &["memento_url"], nullable: true, derive: null_texts },
+    Added { name: "replacement", sources: &["memento_url"], nullable: true, derive: null_texts },
+    Added { name: "digest", sources: &["memento_url"], nullable: true, derive: null_texts },
 ];
 
-fn added(name: &str) -> Result<&'static Added> {
-    ADDED.iter().find(|column| column.name == name).with_context(|| format!("it has no column {name}"))
+/// How to derive the named column from those that are at hand.
+fn added(name: &str, at_hand: &Schema) -> Result<&'static Added> {
+    let can_derive = |column: &Added| column.sources.iter().all(|source| at_hand.index_of(source).is_ok());
+    ADDED
+        .iter()
+        .find(|column| column.name == name && can_derive(column))
+        .with_context(|| format!("it has no column {name}"))
 }
 
 /// The positions of the columns that must be read from a file to give the named ones.
 pub fn sources(file: &Schema, columns: &[&str]) -> Result<Vec<usize>> {
     let mut positions = Vec::new();
     for name in columns {
-        let sources = if file.index_of(name).is_ok() { std::slice::from_ref(name) } else { added(name)?.sources };
+        let sources = if file.index_of(name).is_ok() { std::slice::from_ref(name) } else { added(name, file)?.sources };
         for source in sources {
-            positions.push(file.index_of(source).ok().with_context(|| format!("it has no column {name}"))?);
+            positions.push(file.index_of(source)?);
         }
     }
     Ok(positions)
@@ -53,7 +63,7 @@ pub fn select(batch: &RecordBatch, columns: &[String]) -> Result<RecordBatch> {
             fields.push(field.clone());
             arrays.push(batch.column(position).clone());
         } else {
-            let column = added(name)?;
+            let column = added(name, batch.schema_ref())?;
             let array = (column.derive)(batch).context("a column has an unexpected type")?;
             fields.push(Field::new(name, array.data_type().clone(), column.nullable));
             arrays.push(array);

@@ -1,20 +1,21 @@
 //! Replaces several tables as one step.
 //!
-//! The new tables are written under `.replacing`. Renaming that to `.replaced` is the commit: from
-//! then on, whoever opens the study moves them into place.
+//! The new tables, inventory and manifest are written under `.replacing`, and then become an
+//! [update](output::commit_update) of the study's folder.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use super::folder::Study;
+use super::inventory::{self, ListedFile};
+use super::layout::{PAYLOADS, fill_if_empty};
+use super::lock::Lock;
+use super::manifest::Manifest;
 use super::table::Layout;
-use super::{Lock, Manifest, Study, fill_if_empty, manifest};
 use crate::io::output;
 
 const PENDING: &str = ".replacing";
-const COMMITTED: &str = ".replaced";
-const OLD: &str = ".old";
 
 /// New versions of some tables. Dropped without a commit, it changes nothing.
 pub struct Replacement<'a> {
@@ -25,29 +26,11 @@ pub struct Replacement<'a> {
 impl Study {
     /// Starts a replacement. The lock is the one from [`Study::try_lock_alone`].
     pub fn replace<'a>(&'a self, _alone: &'a Lock) -> Result<Replacement<'a>> {
-        let folder = self.path.join(PENDING);
+        self.cancel_pending(|_| true)?;
+        let folder = self.path().join(PENDING);
         output::remove(&folder)?;
-        fs::create_dir(&folder).with_context(|| format!("cannot write to {}", self.path.display()))?;
+        output::create_folder(&folder)?;
         Ok(Replacement { study: self, folder })
-    }
-
-    /// Moves committed tables into place, and tells whether there were any.
-    pub(super) fn recover(&self) -> Result<bool> {
-        let committed = self.path.join(COMMITTED);
-        if !committed.exists() {
-            return Ok(false);
-        }
-        let _lock = self.manifest_lock()?;
-        for new in output::files(&committed, "")? {
-            let live = self.path.join(new.file_name().unwrap_or_default());
-            if live.is_dir() {
-                output::remove(&committed.join(OLD))?;
-                output::rename(&live, &committed.join(OLD))?;
-            }
-            output::rename(&new, &live)?;
-        }
-        output::remove(&committed)?;
-        Ok(true)
     }
 }
 
@@ -59,14 +42,30 @@ impl Replacement<'_> {
 
     /// Makes these tables, and the manifest, the study's own.
     pub fn commit(self, tables: &[&Layout], manifest: &Manifest) -> Result<()> {
-        for layout in tables {
-            let folder = self.folder.join(layout.name);
-            fill_if_empty(&folder, layout)?;
-            output::sync_folder(&folder)?;
+        tables.iter().try_for_each(|layout| fill_if_empty(&self.folder, layout))?;
+        if manifest.format_version > 1 {
+            inventory::write(&self.folder, self.new_inventory()?)?;
         }
-        manifest::write(&self.folder, manifest)?;
-        output::rename(&self.folder, &self.study.path.join(COMMITTED))?;
-        self.study.recover().map(drop)
+        manifest.write(&self.folder)?;
+        output::commit_update(&self.folder, self.study.path())
+    }
+
+    /// Files that stay keep their old checksums, so that damage is never made to look right.
+    fn new_inventory(&self) -> Result<Vec<ListedFile>> {
+        let replaced = output::files(&self.folder, "")?;
+        let mut files = inventory::scan(replaced.iter().cloned())?;
+        for (file, checksum) in &self.study.whole_contents()?.files {
+            if !replaced.iter().any(|table| table.ends_with(file.folder())) {
+                files.push(match *checksum {
+                    Some(checksum) => ListedFile { file: file.clone(), checksum },
+                    None => ListedFile::read(&file.path(self.study.path()))?,
+                });
+            }
+        }
+        if !self.study.has_inventory() {
+            files.extend(inventory::scan([self.study.folder(PAYLOADS)])?);
+        }
+        Ok(files)
     }
 }
 

@@ -12,7 +12,7 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::arrow::{ArrowWriter, ProjectionMask};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 
 pub use super::cell::{Cell, Kind, Timestamp, Values};
 pub use super::column::Builder;
@@ -108,12 +108,7 @@ impl Layout {
     }
 
     fn properties(&self) -> WriterProperties {
-        let mut properties = WriterProperties::builder()
-            .set_compression(Compression::ZSTD(ZstdLevel::default()))
-            .set_data_page_size_limit(PAGE_BYTES)
-            .set_max_row_group_row_count(Some(GROUP_ROWS))
-            .set_write_batch_size(BATCH_ROWS)
-            .set_statistics_enabled(EnabledStatistics::Chunk);
+        let mut properties = common_properties();
         for column in self.columns {
             if self.unique.contains(&column.name) {
                 properties = properties
@@ -129,6 +124,15 @@ impl Layout {
     }
 }
 
+fn common_properties() -> WriterPropertiesBuilder {
+    WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_data_page_size_limit(PAGE_BYTES)
+        .set_max_row_group_row_count(Some(GROUP_ROWS))
+        .set_write_batch_size(BATCH_ROWS)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+}
+
 /// Writes arrow batches of one table to one file.
 pub struct BatchWriter {
     path: PathBuf,
@@ -138,9 +142,18 @@ pub struct BatchWriter {
 impl BatchWriter {
     /// Starts the file, and makes its folder if need be.
     pub fn create(path: &Path, layout: &Layout) -> Result<Self> {
+        Self::start(path, layout.schema(), layout.properties())
+    }
+
+    /// As [`Self::create`], for a table whose columns differ from study to study.
+    pub fn with_schema(path: &Path, schema: SchemaRef) -> Result<Self> {
+        Self::start(path, schema, common_properties().build())
+    }
+
+    fn start(path: &Path, schema: SchemaRef, properties: WriterProperties) -> Result<Self> {
         let create = || -> Result<_> {
-            std::fs::create_dir_all(crate::io::output::parent(path))?;
-            Ok(ArrowWriter::try_new(File::create(path)?, layout.schema(), Some(layout.properties()))?)
+            crate::io::output::create_folder(crate::io::output::parent(path))?;
+            Ok(ArrowWriter::try_new(File::create(path)?, schema, Some(properties))?)
         };
         Ok(Self { writer: create().with_context(|| cannot_write(path))?, path: path.into() })
     }
@@ -246,6 +259,45 @@ pub fn batches(path: &Path, columns: &[&str]) -> Result<Box<dyn Iterator<Item = 
     let columns: Vec<String> = columns.iter().map(|&name| name.into()).collect();
     let select = move |batch: Result<RecordBatch, _>| migrate::select(&batch?, &columns);
     Ok(Box::new(reader.map(select).map(move |batch| batch.with_context(|| cannot_read.clone()))))
+}
+
+/// Streams every column that a file has.
+pub fn all_batches(path: &Path) -> Result<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>> {
+    let schema = schema(path)?;
+    batches(path, &schema.fields().iter().map(|field| field.name().as_str()).collect::<Vec<_>>())
+}
+
+/// The columns that a file has.
+pub fn schema(path: &Path) -> Result<SchemaRef> {
+    Ok(open(path)?.schema().clone())
+}
+
+/// Whether a file has exactly the table's columns, which one of an earlier format may not.
+pub(super) fn has_columns_of(path: &Path, layout: &Layout) -> Result<bool> {
+    let names = layout.columns.iter().map(|column| column.name);
+    Ok(schema(path)?.fields().iter().map(|field| field.name().as_str()).eq(names))
+}
+
+/// Writes the rows of some parts to one new file, with the table's present columns.
+pub(super) fn concatenate(parts: &[PathBuf], target: &Path, layout: &Layout) -> Result<()> {
+    if let [only] = parts
+        && has_columns_of(only, layout)?
+    {
+        return copy(only, target);
+    }
+    let columns: Vec<_> = layout.columns.iter().map(|column| column.name).collect();
+    let mut writer = BatchWriter::create(target, layout)?;
+    for part in parts {
+        batches(part, &columns)?.try_for_each(|batch| writer.write(&batch?))?;
+    }
+    writer.finish()
+}
+
+/// Copies a part as it is, and makes its folder if need be.
+pub(super) fn copy(part: &Path, target: &Path) -> Result<()> {
+    crate::io::output::create_folder(crate::io::output::parent(target))?;
+    let copy = || std::io::copy(&mut File::open(part)?, &mut File::create(target)?);
+    copy().map(drop).with_context(|| cannot_write(target))
 }
 
 /// The number of rows in a file, from its footer.

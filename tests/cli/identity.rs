@@ -29,7 +29,8 @@ pub fn run_in_shares<J: Job>(job: &J, folder: &Path) {
     for step in J::STEPS {
         let count = if step.spread { 3 } else { 1 };
         for share in Share::all(count).chain(Share::all(count)) {
-            jobs::run_share(&job, step.name, share, folder, 50_000_000).unwrap();
+            jobs::run_share(&job, step.name, share, folder, 50_000_000, &ldhealth::io::progress::Monitor::silent())
+                .unwrap();
         }
     }
 }
@@ -228,8 +229,6 @@ fn a_previous_folder_that_is_busy_damaged_or_newer_is_refused() {
     assert!(refusal("new").contains("is damaged"));
     scratch.write("old/manifest.json", r#"{"format_version": 2}"#);
     assert!(refusal("new").contains("has format 2"));
-    std::fs::rename(scratch.path("old"), scratch.path("old.replaced")).unwrap();
-    assert!(scratch.exits(1, &["identity", "a.nt", "-o", "old"]).stderr.contains("cut short"));
 }
 
 #[test]

@@ -7,7 +7,6 @@ use anyhow::{Result, ensure};
 
 use crate::archive::Moment;
 use crate::archive::trail::End;
-use crate::io::output::{self, Scratch};
 use crate::study::mementos::Memento;
 use crate::study::table::{Row, Writer};
 use crate::study::{Study, part_path};
@@ -18,14 +17,13 @@ const SAVE_EVERY: Duration = Duration::from_secs(10);
 /// Rows on their way to the disk.
 pub struct Log<'a> {
     study: &'a Study,
-    scratch: &'a Scratch,
     pending: Vec<Memento<'static>>,
     saved_at: Instant,
 }
 
 impl<'a> Log<'a> {
     /// Continues the table, unless it holds the answers of another archive or for another date.
-    pub fn open(study: &'a Study, scratch: &'a Scratch, archive: &str, at: Option<Moment>) -> Result<Self> {
+    pub fn open(study: &'a Study, archive: &str, at: Option<Moment>) -> Result<Self> {
         study.for_each::<Memento>(|row| {
             let earlier_at = row.wanted_at.map(Moment::from);
             ensure!(
@@ -37,7 +35,7 @@ impl<'a> Log<'a> {
             );
             Ok(())
         })?;
-        Ok(Self { study, scratch, pending: Vec::new(), saved_at: Instant::now() })
+        Ok(Self { study, pending: Vec::new(), saved_at: Instant::now() })
     }
 
     /// Adds all the rows of one IRI.
@@ -52,12 +50,8 @@ impl<'a> Log<'a> {
         if self.pending.is_empty() && !self.study.parts(TABLE)?.is_empty() {
             return Ok(());
         }
-        let (name, draft) = (part_name(), self.scratch.path().join("part"));
-        let mut writer = Writer::<Memento>::create(&draft)?;
-        self.pending.drain(..).try_for_each(|row| writer.push(&row))?;
-        writer.finish()?;
-        std::fs::create_dir_all(self.study.folder(TABLE))?;
-        output::rename(&draft, &part_path(self.study.path(), TABLE, &name))
+        self.study
+            .add_part::<Memento>(&part_name(), |writer| self.pending.drain(..).try_for_each(|row| writer.push(&row)))
     }
 }
 

@@ -60,7 +60,7 @@ pub fn rescue(path: &Path, archive: &mut Archive, options: &Options) -> Result<T
     }
     let reading = study.read_lock()?;
     let scratch = Scratch::inside(path)?;
-    let mut log = Log::open(&study, &scratch, archive.address.as_str(), options.at)?;
+    let mut log = Log::open(&study, archive.address.as_str(), options.at)?;
     let queue = Queue::new(&study, scratch.path())?;
     drop(reading);
 

@@ -81,7 +81,7 @@ fn fetched(writer: &mut SpillWriter, iri: &str) -> Result<()> {
 
 /// An IRI's links are in the same commit as its requests, which name its seed sets.
 fn spill_links(study: &Study, commit: &str, round: i32, spill: &Spill, progress: &Progress) -> Result<()> {
-    let Some(links) = study.part(Link::LAYOUT.name, commit) else { return Ok(()) };
+    let Some(links) = study.part(Link::LAYOUT.name, commit)? else { return Ok(()) };
     let mut sets = HashMap::<String, Vec<String>>::default();
     for batch in table::read::<Request>(&part_path(study.path(), Request::LAYOUT.name, commit))? {
         for row in batch?.rows().filter(|row| row.depth < round && row.triples.is_some()) {

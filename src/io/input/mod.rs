@@ -97,6 +97,7 @@ fn file_size(path: &Path) -> Option<u64> {
 }
 
 fn open_file(path: &Path) -> Result<File> {
+    crate::io::output::ensure_local(path)?;
     if path.is_dir() {
         bail!("{} is a folder; name the files in it", path.display());
     }

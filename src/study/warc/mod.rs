@@ -1,13 +1,7 @@
 //! Payloads, as WARC.
 
+mod record;
 pub mod write;
 
-/// The study's folder of WARC files.
-pub const FOLDER: &str = "warc";
-
-/// Where a record lies in a study.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Place {
-    pub file: std::sync::Arc<str>,
-    pub offset: i64,
-}
+pub use super::layout::PAYLOADS as FOLDER;
+pub use write::Place;

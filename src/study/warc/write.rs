@@ -1,179 +1,207 @@
-//! Writes WARC 1.1, one gzip member a record.
+//! Appends WARC records to a series of files, from many threads.
 //!
-//! While a file is open, a marker beside it holds its length at the last sync. After a crash the
-//! file is cut back to that, so no record is ever torn.
+//! While a file is open, a marker beside it holds its length at the last sync. After a crash the file is cut back
+//! to that, so no record is ever torn. A file is listed in the study's inventory when it is closed or cut back.
 
-use std::cell::RefCell;
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
-use std::net::IpAddr;
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use flate2::{Compress, Compression, FlushCompress, Status};
-use openssl::sha::Sha1;
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 
-use super::Place;
+pub use super::record::CompressedRecord as Record;
 use crate::io::output;
-use crate::response::Response;
-use crate::study::commit::new_name;
+use crate::study::inventory::{self, Change, Checksum, FileName, ListedFile};
+use crate::study::layout::new_name;
 use crate::study::table::Timestamp;
 
 const FILE_BYTES: u64 = 1_000_000_000;
-const MARKER: &str = ".open";
+const BUFFER_BYTES: usize = 1 << 18;
+const MARKER: &str = "open";
 
-/// A compressed record, ready to append.
-pub struct Record(Vec<u8>);
-
-impl Record {
-    /// A response as it was received, but for its transfer coding.
-    pub fn response(url: &str, ip: Option<IpAddr>, at: Timestamp, response: &Response) -> Self {
-        let head = response.head();
-        let mut fields = format!(
-            "WARC-Target-URI: {url}\r\nContent-Type: application/http;msgtype=response\r\nWARC-Payload-Digest: {}\r\n",
-            digest(&[&response.body])
-        );
-        if let Some(ip) = ip {
-            fields += &format!("WARC-IP-Address: {ip}\r\n");
-        }
-        if response.truncated {
-            fields += "WARC-Truncated: length\r\n";
-        }
-        Self::new("response", at, &fields, &[&head, &response.body])
-    }
-
-    fn info(file: &str, at: Timestamp) -> Self {
-        let fields = format!("WARC-Filename: {file}\r\nContent-Type: application/warc-fields\r\n");
-        let block = concat!("software: ldhealth/", env!("CARGO_PKG_VERSION"), "\r\nformat: WARC File Format 1.1\r\n");
-        Self::new("warcinfo", at, &fields, &[block.as_bytes()])
-    }
-
-    fn new(kind: &str, at: Timestamp, fields: &str, block: &[&[u8]]) -> Self {
-        let header = format!(
-            "WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <{}>\r\nWARC-Date: {}\r\n{fields}WARC-Block-Digest: {}\r\nContent-Length: {}\r\n\r\n",
-            uuid::Builder::from_random_bytes(rand::random()).into_uuid().urn(),
-            at.date().format("%Y-%m-%dT%H:%M:%S%.3fZ"),
-            digest(block),
-            block.iter().map(|piece| piece.len()).sum::<usize>(),
-        );
-        Self(gzip(&[&[header.as_bytes()], block, &[b"\r\n\r\n"]].concat().concat()))
-    }
+/// Where a record lies in a study.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    pub file: Arc<str>,
+    pub offset: i64,
 }
 
-fn digest(pieces: &[&[u8]]) -> String {
-    let mut sha1 = Sha1::new();
-    pieces.iter().for_each(|piece| sha1.update(piece));
-    format!("sha1:{}", data_encoding::BASE32.encode(&sha1.finish()))
-}
-
-fn gzip(plain: &[u8]) -> Vec<u8> {
-    // Setting a compressor up costs more than compressing a small record, so each thread keeps its own.
-    thread_local!(static LEVELS: RefCell<[Compress; 2]> = RefCell::new([1, 2].map(|level| Compress::new_gzip(Compression::new(level), 15))));
-    LEVELS.with_borrow_mut(|levels| {
-        // Level 1 has fixed Huffman codes. Codes of its own do not pay for a small record.
-        let compress = &mut levels[usize::from(plain.len() > 8 << 10)];
-        compress.reset();
-        let mut member = Vec::new();
-        loop {
-            member.reserve(plain.len() / 3 + 512);
-            let rest = &plain[compress.total_in() as usize..];
-            if compress.compress_vec(rest, &mut member, FlushCompress::Finish).expect("compressing in memory")
-                == Status::StreamEnd
-            {
-                return member;
-            }
-        }
-    })
-}
-
-struct Open {
-    name: Arc<str>,
-    path: PathBuf,
-    file: BufWriter<File>,
-    len: u64,
-}
-
-/// Appends records to a series of files.
+/// Appends records to a series of files. Threads that append never wait for a sync.
 pub struct Writer {
     folder: PathBuf,
     prefix: String,
-    open: Option<Open>,
+    /// Records go to the last. Those before it are full, and the next sync closes them.
+    files: Mutex<Vec<OpenFile>>,
+    /// Held during a sync, and true if one has failed. A later one could then succeed without the lost bytes.
+    sync_failed: Mutex<bool>,
+}
+
+struct OpenFile {
+    name: Arc<str>,
+    /// The bytes that are in the file, not counting what a failed write left behind them.
+    written: WrittenFile,
+    /// The records that follow those bytes.
+    buffer: Vec<u8>,
+}
+
+#[derive(Clone)]
+struct WrittenFile {
+    path: PathBuf,
+    file: Arc<File>,
+    checksum: Checksum,
 }
 
 impl Writer {
-    /// A writer whose files lie in `folder` and start with `prefix`. It makes none until it gets a record.
+    /// A writer whose files lie in a study's `folder` and start with `prefix`. It makes none until it gets a record.
     pub fn new(folder: PathBuf, prefix: String) -> Self {
-        Self { folder, prefix, open: None }
+        Self { folder, prefix, files: Mutex::default(), sync_failed: Mutex::default() }
     }
 
-    /// Appends a record that was made at the given time.
-    pub fn append(&mut self, record: &Record, at: Timestamp) -> Result<Place> {
-        if self.open.as_ref().is_some_and(|open| open.len >= FILE_BYTES) {
-            self.close()?;
+    /// Appends a record that was made at the given time. If that fails, the places of all other records stay right.
+    pub fn append(&self, record: &Record, at: Timestamp) -> Result<Place> {
+        let mut files = self.files.lock();
+        if files.last().is_none_or(|open| open.length() >= FILE_BYTES) {
+            files.push(OpenFile::create(&self.folder, &self.prefix, at)?);
         }
-        match &mut self.open {
-            Some(open) => open.append(record),
-            none => none.insert(Open::create(&self.folder, &self.prefix, at)?).append(record),
-        }
+        files.last_mut().expect("a file was just opened").append(record)
     }
 
     /// Makes all records so far survive a crash.
-    pub fn sync(&mut self) -> Result<()> {
-        self.open.as_mut().map_or(Ok(()), Open::sync)
+    pub fn sync(&self) -> Result<()> {
+        self.sync_files(1)
     }
 
-    /// Syncs and closes the current file.
-    pub fn close(&mut self) -> Result<()> {
-        self.sync()?;
-        self.open.take().map_or(Ok(()), |open| output::remove(&marker(&open.path)))
+    /// Syncs and closes all files.
+    pub fn close(&self) -> Result<()> {
+        self.sync_files(0)
+    }
+
+    /// Syncs every file, and closes all but the last `kept_open`.
+    fn sync_files(&self, kept_open: usize) -> Result<()> {
+        let mut failed = self.sync_failed.lock();
+        ensure!(!*failed, "cannot write to {}: an earlier sync failed", self.folder.display());
+        let mut files = self.files.lock();
+        files.iter_mut().try_for_each(OpenFile::flush)?;
+        let to_close = files.len().saturating_sub(kept_open);
+        let closed: Vec<_> = files.drain(..to_close).map(|open| open.written).collect();
+        let open: Vec<_> = files.iter().map(|open| open.written.clone()).collect();
+        drop(files);
+
+        *failed = true;
+        closed.iter().try_for_each(WrittenFile::close)?;
+        open.iter().try_for_each(WrittenFile::sync)?;
+        *failed = false;
+        Ok(())
     }
 }
 
-impl Open {
+impl OpenFile {
     fn create(folder: &Path, prefix: &str, at: Timestamp) -> Result<Self> {
         let name = new_name(prefix) + ".warc.gz";
         let path = folder.join(&name);
-        output::write(&marker(&path), b"0")?;
-        let file = File::create_new(&path).with_context(|| format!("cannot write {}", path.display()))?;
-        let mut open = Self { name: name.as_str().into(), path, file: BufWriter::with_capacity(1 << 18, file), len: 0 };
-        open.append(&Record::info(&name, at))?;
-        Ok(open)
+        output::create_folder(folder)?;
+        // An empty marker says that nothing has been synced.
+        let file = File::create_new(marker(&path)).and_then(|_| File::create_new(&path));
+        let file = Arc::new(file.with_context(|| cannot_write(&path))?);
+        let written = WrittenFile { path, file, checksum: Checksum::default() };
+        Ok(Self { buffer: Record::info(&name, at).0, name: name.into(), written })
+    }
+
+    fn length(&self) -> u64 {
+        self.written.checksum.bytes + self.buffer.len() as u64
     }
 
     fn append(&mut self, record: &Record) -> Result<Place> {
-        self.file.write_all(&record.0).with_context(|| format!("cannot write {}", self.path.display()))?;
-        let place = Place { file: self.name.clone(), offset: self.len as i64 };
-        self.len += record.0.len() as u64;
+        let place = Place { file: self.name.clone(), offset: self.length() as i64 };
+        if self.buffer.len() + record.0.len() > BUFFER_BYTES {
+            self.flush()?;
+        }
+        if record.0.len() > BUFFER_BYTES {
+            self.written.append(&record.0)?;
+        } else {
+            self.buffer.extend_from_slice(&record.0);
+        }
         Ok(place)
     }
 
-    fn sync(&mut self) -> Result<()> {
-        let synced = self.file.flush().and_then(|()| self.file.get_ref().sync_data());
-        synced.with_context(|| format!("cannot write {}", self.path.display()))?;
-        output::write(&marker(&self.path), self.len.to_string().as_bytes())
+    /// If this fails, the buffer is kept, and the next flush writes it to the same place.
+    fn flush(&mut self) -> Result<()> {
+        self.written.append(&self.buffer)?;
+        self.buffer.clear();
+        Ok(())
     }
 }
 
+impl WrittenFile {
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.write_all_at(bytes, self.checksum.bytes).with_context(|| cannot_write(&self.path))?;
+        self.checksum.add(bytes);
+        Ok(())
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.file.sync_data().with_context(|| cannot_write(&self.path))?;
+        // This syncs the folder as well, and with it the file's name.
+        output::write(&marker(&self.path), self.checksum.bytes.to_string().as_bytes())
+    }
+
+    fn close(&self) -> Result<()> {
+        self.file.set_len(self.checksum.bytes).with_context(|| cannot_write(&self.path))?;
+        self.sync()?;
+        list_as_closed(&self.path, self.checksum)
+    }
+}
+
+fn list_as_closed(path: &Path, checksum: Checksum) -> Result<()> {
+    let study = output::parent(output::parent(path));
+    inventory::append(study, &Change::Add(vec![ListedFile { file: FileName::of(path), checksum }]))?;
+    output::remove(&marker(path))
+}
+
 fn marker(path: &Path) -> PathBuf {
-    path.with_added_extension(&MARKER[1..])
+    path.with_added_extension(MARKER)
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+/// The length of a WARC file at its last sync, if it is open or a crash left it open. What follows may be torn.
+pub fn synced_length(path: &Path) -> Result<Option<u64>> {
+    let marker = marker(path);
+    let length = match fs::read_to_string(&marker) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        Err(error) => Err(anyhow::Error::from(error)),
+        Ok(text) if text.is_empty() => Ok(0),
+        Ok(text) => text.parse().map_err(anyhow::Error::from),
+    };
+    length.map(Some).with_context(|| format!("cannot read {}", marker.display()))
 }
 
 /// Cuts the files with this prefix that a crash left open back to their last sync.
 pub(in crate::study) fn repair(folder: &Path, prefix: &str) -> Result<()> {
-    for marker in output::files(folder, MARKER)? {
+    output::remove_abandoned(folder);
+    for marker in output::files(folder, &format!(".{MARKER}"))? {
         if !marker.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix)) {
             continue;
         }
         let path = marker.with_extension("");
+        let Some(length @ 1..) = synced_length(&path)? else {
+            output::remove(&path)?;
+            output::remove(&marker)?;
+            continue;
+        };
         let cut = || -> Result<()> {
-            match fs::read_to_string(&marker)?.parse()? {
-                0 => output::remove(&path),
-                len => Ok(File::options().write(true).open(&path)?.set_len(len)?),
-            }
+            let file = File::options().write(true).open(&path)?;
+            ensure!(file.metadata()?.len() >= length, "it has lost some of its {length} bytes; restore it from a copy");
+            file.set_len(length)?;
+            Ok(file.sync_data()?)
         };
         cut().with_context(|| format!("cannot repair {}", path.display()))?;
-        output::remove(&marker)?;
+        list_as_closed(&path, Checksum::of_file(&path)?)?;
     }
     Ok(())
 }

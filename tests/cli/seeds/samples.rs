@@ -70,7 +70,15 @@ fn shares_of_any_format_give_what_one_process_gives() {
             // The first share runs twice, as a task does that is retried.
             let shares = || Share::all(if step.spread { 3 } else { 1 });
             for share in shares().take(1).chain(shares()) {
-                jobs::run_share(seeding.job(), step.name, share, seeding.scratch(), 10 << 20).unwrap();
+                jobs::run_share(
+                    seeding.job(),
+                    step.name,
+                    share,
+                    seeding.scratch(),
+                    10 << 20,
+                    &ldhealth::io::progress::Monitor::silent(),
+                )
+                .unwrap();
             }
         }
         seeding.publish().unwrap();
