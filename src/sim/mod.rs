@@ -8,20 +8,12 @@ pub mod demo;
 mod reply;
 mod scripted;
 mod server;
+mod web;
 mod world;
 
 pub use audit::Audit;
 pub use reply::Reply;
 pub use scripted::{Exchange, Scripted, Site};
-pub use server::{Address, Certificate, Dns, PORT, Request, Server, Web};
+pub use server::Server;
+pub use web::{Address, Certificate, Dns, PORT, Request, Web, http, https};
 pub use world::{Date, Truth, World};
-
-/// `http://HOST:PORT/PATH`, for a host of the simulated web.
-pub fn http(host: &str, path: &str) -> String {
-    format!("http://{host}:{PORT}{path}")
-}
-
-/// `https://HOST:PORT/PATH`, for a host of the simulated web.
-pub fn https(host: &str, path: &str) -> String {
-    format!("https://{host}:{PORT}{path}")
-}

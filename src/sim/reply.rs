@@ -87,7 +87,7 @@ impl Reply {
     }
 
     /// The sum of its delays.
-    pub(super) fn delay(&self) -> Duration {
+    pub fn delay(&self) -> Duration {
         let delays = self.steps.iter().map(|step| match step {
             Step::Wait(delay) => *delay,
             _ => Duration::ZERO,

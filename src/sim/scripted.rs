@@ -8,7 +8,9 @@ use std::time::Instant;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::{Address, Certificate, Dns, Reply, Request, Server, Web};
+use super::reply::Reply;
+use super::server::Server;
+use super::web::{Address, Certificate, Dns, Request, Web};
 
 const MOST_ADDRESSES: usize = 128;
 

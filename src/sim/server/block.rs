@@ -8,27 +8,14 @@ use anyhow::{Context, Result, bail};
 use ipnet::Ipv4Net;
 use tokio::net::{TcpListener, TcpSocket};
 
-use super::PORT;
+use crate::sim::web::{Address, PORT};
 
 /// Blocks tile the upper half of 127.0.0.0/8. `--allow-net` covers the lower half of a block.
 const FIRST_BLOCK: Ipv4Addr = Ipv4Addr::new(127, 128, 0, 0);
 const BLOCKS: u32 = 1 << 10;
 const BLOCK_SIZE: u32 = 1 << 13;
 const ALLOWED_PREFIX: u8 = 20;
-const MOST_SHARED: u32 = 2000;
-
-/// Where a host lives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Address {
-    /// An ordinary server. The number is taken modulo the number of addresses.
-    Shared(u32),
-    /// A server that knows only TLS 1.2 with a CBC cipher.
-    OldTls,
-    /// Nothing listens here.
-    Closed,
-    /// An ordinary server outside `--allow-net`, which no crawler may dial.
-    Private,
-}
+const MOST_SHARED: u32 = 4000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Block {

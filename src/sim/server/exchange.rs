@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use openssl::ssl::{Ssl, SslContext};
@@ -13,8 +13,10 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_openssl::SslStream;
 
-use super::{Address, Request, Shared};
-use crate::sim::reply::Step;
+use super::rate_limit::AddressRateLimit;
+use super::state::ServerState;
+use crate::sim::reply::{Reply, Step};
+use crate::sim::web::{Address, Request};
 
 /// The first byte of a TLS handshake, with which no HTTP method starts.
 const TLS_HANDSHAKE: u8 = 22;
@@ -23,12 +25,21 @@ const LONGEST_HEAD: usize = 1 << 20;
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-enum Ending {
+/// The server at one address.
+struct Endpoint {
+    tls: SslContext,
+    rate_limit: Option<AddressRateLimit>,
+    state: Arc<ServerState>,
+}
+
+enum ConnectionEnd {
     Close,
     Reset,
 }
 
-pub(super) async fn accept(listener: TcpListener, address: Address, tls: SslContext, shared: Arc<Shared>) {
+pub(super) async fn accept(listener: TcpListener, address: Address, tls: SslContext, state: Arc<ServerState>) {
+    let rate_limit = state.web.rate_limit(address).map(AddressRateLimit::new);
+    let endpoint = Arc::new(Endpoint { tls, rate_limit, state });
     loop {
         let Ok((socket, _)) = listener.accept().await else {
             // Out of files: the connection stays in the backlog until another one closes.
@@ -36,58 +47,63 @@ pub(super) async fn accept(listener: TcpListener, address: Address, tls: SslCont
             continue;
         };
         if address == Address::Private {
-            shared.trespasses.fetch_add(1, Relaxed);
+            endpoint.state.trespasses.fetch_add(1, Relaxed);
         }
         // An error means that the client left or spoke no HTTP, and ends only this connection.
-        tokio::spawn(connection(socket, tls.clone(), shared.clone()));
+        tokio::spawn(connection(socket, endpoint.clone()));
     }
 }
 
-async fn connection(mut socket: TcpStream, tls: SslContext, shared: Arc<Shared>) -> Result<()> {
+async fn connection(mut socket: TcpStream, endpoint: Arc<Endpoint>) -> Result<()> {
     socket.set_nodelay(true)?;
     let mut first = [0];
     socket.peek(&mut first).await?;
     let ending = if first == [TLS_HANDSHAKE] {
-        let mut stream = SslStream::new(Ssl::new(&tls)?, &mut socket)?;
+        let mut stream = SslStream::new(Ssl::new(&endpoint.tls)?, &mut socket)?;
         Pin::new(&mut stream).accept().await?;
-        converse(&mut stream, true, &shared).await?
+        converse(&mut stream, true, &endpoint).await?
     } else {
-        converse(&mut socket, false, &shared).await?
+        converse(&mut socket, false, &endpoint).await?
     };
-    if let Ending::Reset = ending {
+    if let ConnectionEnd::Reset = ending {
         SockRef::from(&socket).set_linger(Some(Duration::ZERO))?;
     }
     Ok(())
 }
 
-async fn converse(stream: &mut dyn Stream, secure: bool, shared: &Shared) -> Result<Ending> {
+async fn converse(stream: &mut dyn Stream, secure: bool, endpoint: &Endpoint) -> Result<ConnectionEnd> {
+    let state = &endpoint.state;
     while let Some(request) = read_request(stream, secure).await? {
         let connection = request.header("connection");
         let is_last = connection.is_some_and(|value| value.eq_ignore_ascii_case("close"));
-        for step in shared.web.answer(request).steps {
+        let reply = match &endpoint.rate_limit {
+            Some(limit) if !limit.admits(Instant::now()) => Reply::new(429, &[("Retry-After", "1")], ""),
+            _ => state.web.answer(request),
+        };
+        for step in reply.steps {
             match step {
                 Step::Send(bytes) => stream.write_all(&bytes).await?,
                 Step::Wait(delay) => {
-                    shared.waiting.fetch_add(1, Relaxed);
+                    state.waiting.fetch_add(1, Relaxed);
                     let client_left = timeout(delay, stream.read(&mut [0])).await.is_ok();
-                    shared.waiting.fetch_sub(1, Relaxed);
+                    state.waiting.fetch_sub(1, Relaxed);
                     if client_left {
-                        return Ok(Ending::Close);
+                        return Ok(ConnectionEnd::Close);
                     }
                 }
                 Step::Repeat(bytes, pause) => loop {
                     stream.write_all(&bytes).await?;
                     sleep(pause).await;
                 },
-                Step::Close => return Ok(Ending::Close),
-                Step::Reset => return Ok(Ending::Reset),
+                Step::Close => return Ok(ConnectionEnd::Close),
+                Step::Reset => return Ok(ConnectionEnd::Reset),
             }
         }
         if is_last {
             break;
         }
     }
-    Ok(Ending::Close)
+    Ok(ConnectionEnd::Close)
 }
 
 async fn read_request(stream: &mut dyn Stream, secure: bool) -> Result<Option<Request>> {

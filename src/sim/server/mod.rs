@@ -3,6 +3,8 @@
 mod block;
 mod dns;
 mod exchange;
+mod rate_limit;
+mod state;
 mod tls;
 
 use std::fs;
@@ -16,64 +18,14 @@ use ipnet::IpNet;
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::runtime::Runtime;
 
-use super::Reply;
+use super::web::{Address, PORT, Web};
 use crate::io::output::Scratch;
-pub use block::Address;
 use block::Block;
-pub use dns::Dns;
-pub use tls::Certificate;
-
-/// The port of every simulated host. It takes both HTTP and TLS, so that an IRI's http and https
-/// twins differ only in their scheme, as they do on ports 80 and 443.
-pub const PORT: u16 = 28080;
-
-/// What a [`Server`] serves.
-pub trait Web: Send + Sync + 'static {
-    /// How many addresses its hosts share.
-    fn addresses(&self) -> u32;
-    /// The name server's answer for a lower-case name with no final dot.
-    fn resolve(&self, host: &str) -> Dns;
-    /// What the host shows in a TLS handshake.
-    fn certificate(&self, host: &str) -> Certificate;
-    /// What the host does with a request.
-    fn answer(&self, request: Request) -> Reply;
-}
-
-/// An HTTP request, as the server saw it.
-#[derive(Clone, Debug)]
-pub struct Request {
-    /// The Host header, in lower case and without its port.
-    pub host: String,
-    /// The path and query, as sent.
-    pub target: String,
-    /// Whether it came over TLS.
-    pub secure: bool,
-    /// How many requests for this host and target came before it. Only scripted sites count them.
-    pub nth: usize,
-    head: String,
-}
-
-impl Request {
-    /// The value of a header.
-    pub fn header(&self, name: &str) -> Option<&str> {
-        let mut fields = self.head.lines().filter_map(|line| line.split_once(':'));
-        let (_, value) = fields.find(|(field, _)| field.eq_ignore_ascii_case(name))?;
-        Some(value.trim())
-    }
-}
-
-/// What the servers' tasks share.
-struct Shared {
-    web: Arc<dyn Web>,
-    block: Block,
-    dns_is_up: AtomicBool,
-    waiting: AtomicUsize,
-    trespasses: AtomicUsize,
-}
+use state::ServerState;
 
 /// The running servers, on threads of their own. Dropping it stops them.
 pub struct Server {
-    shared: Arc<Shared>,
+    state: Arc<ServerState>,
     dns: SocketAddr,
     folder: Scratch,
     _runtime: Runtime,
@@ -93,7 +45,7 @@ impl Server {
         let authority = Arc::new(tls::Authority::new()?);
         let modern = tls::context(&authority, &web, tls::Age::Modern)?;
         let old = tls::context(&authority, &web, tls::Age::Old)?;
-        let shared = Arc::new(Shared {
+        let state = Arc::new(ServerState {
             web,
             block,
             dns_is_up: AtomicBool::new(true),
@@ -102,14 +54,14 @@ impl Server {
         });
         for (address, listener) in listeners {
             let tls = if address == Address::OldTls { &old } else { &modern };
-            runtime.spawn(exchange::accept(listener, address, tls.clone(), shared.clone()));
+            runtime.spawn(exchange::accept(listener, address, tls.clone(), state.clone()));
         }
         let dns = SocketAddr::from((block.ip(Address::Shared(0)), PORT));
         let socket = dns::bind(dns).with_context(|| format!("cannot serve DNS on {dns}"))?;
-        runtime.spawn(dns::serve(socket, shared.clone()));
+        runtime.spawn(dns::serve(socket, state.clone()));
         drop(entered);
 
-        let server = Self { shared, dns, folder: Scratch::inside(&std::env::temp_dir())?, _runtime: runtime };
+        let server = Self { state, dns, folder: Scratch::inside(&std::env::temp_dir())?, _runtime: runtime };
         fs::write(server.ca_file(), authority.pem()?)?;
         Ok(server)
     }
@@ -126,7 +78,7 @@ impl Server {
 
     /// The value for `--allow-net`. It covers every address but [`Address::Private`].
     pub fn allow_net(&self) -> IpNet {
-        self.shared.block.allowed().into()
+        self.state.block.allowed().into()
     }
 
     /// `--dns`, `--ca-file` and `--allow-net`, each with its value.
@@ -148,21 +100,21 @@ impl Server {
 
     /// Where an address lies in this server's block.
     pub fn ip(&self, address: Address) -> Ipv4Addr {
-        self.shared.block.ip(address)
+        self.state.block.ip(address)
     }
 
     /// Makes the name server ignore every query, or answer again.
     pub fn set_dns_up(&self, up: bool) {
-        self.shared.dns_is_up.store(up, Relaxed);
+        self.state.dns_is_up.store(up, Relaxed);
     }
 
     /// How many clients are waiting for a delayed reply.
     pub fn waiting(&self) -> usize {
-        self.shared.waiting.load(Relaxed)
+        self.state.waiting.load(Relaxed)
     }
 
     /// How often [`Address::Private`] was dialled.
     pub fn trespasses(&self) -> usize {
-        self.shared.trespasses.load(Relaxed)
+        self.state.trespasses.load(Relaxed)
     }
 }

@@ -16,22 +16,7 @@ use openssl::x509::extension::{
 };
 use openssl::x509::{X509, X509Builder, X509Name};
 
-use super::Web;
-
-/// What a host shows in a TLS handshake.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Certificate {
-    /// One that the authority signed for its name.
-    Good,
-    /// One that ran out last month.
-    Expired,
-    /// One for another name.
-    WrongName,
-    /// One that it signed itself.
-    SelfSigned,
-    /// None: it ends the handshake with an alert.
-    Missing,
-}
+use crate::sim::web::{Certificate, Web};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Age {
