@@ -3,8 +3,7 @@
 //! The measures and the two retrieval policies are those of AlSum, Nelson, Sanderson and Van de
 //! Sompel, "Archival HTTP Redirection Retrieval Policies" (2013).
 
-mod listing;
-mod moment;
+mod date;
 mod remote;
 pub mod rescue;
 pub mod resolve;
@@ -12,5 +11,5 @@ pub mod stats;
 mod surt;
 mod trail;
 
-pub use moment::Moment;
+pub use crate::formats::moment::Moment;
 pub use remote::Archive;

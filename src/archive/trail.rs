@@ -4,9 +4,9 @@ use std::fmt;
 
 use anyhow::Result;
 
-use super::listing::Capture;
-use super::remote::{Memento, Replay};
+use super::remote::{Memento, Playback};
 use super::{Archive, Moment, surt};
+use crate::formats::capture::Capture;
 use crate::iri::Iri;
 
 /// How a look-up ended, from the least to the most useful.
@@ -106,7 +106,7 @@ impl Trail {
     pub async fn from_capture(archive: &mut Archive, url: &Iri, capture: &Capture<'_>) -> Result<Self> {
         let (mut trail, replay) = (Self::default(), archive.replay(capture).await?);
         // The archive has followed a redirect to the same key by itself.
-        if let (Replay::Memento(memento), Some(status)) = (&replay, capture.status)
+        if let (Playback::Memento(memento), Some(status)) = (&replay, capture.status)
             && capture.redirects()
             && !memento.is(capture)
             && memento.url != *url
@@ -116,15 +116,21 @@ impl Trail {
         trail.follow(archive, url.clone(), replay).await
     }
 
-    async fn follow(mut self, archive: &mut Archive, mut url: Iri, mut replay: Replay) -> Result<Self> {
+    async fn follow(mut self, archive: &mut Archive, mut url: Iri, mut replay: Playback) -> Result<Self> {
         let mut seen: Vec<(Iri, Moment, u16)> = Vec::new();
         loop {
+            if let Playback::Memento(memento) = &replay
+                && memento.response.status == 304
+                && let Some(earlier) = capture_before(archive, memento).await?
+            {
+                replay = archive.replay(&earlier).await?;
+            }
             let memento = match replay {
-                Replay::Memento(memento) => memento,
-                Replay::NotArchived => return Ok(self.ended(&url, End::NotArchived, Event::NotArchived)),
-                Replay::Blocked => return Ok(self.ended(&url, End::Blocked, Event::Blocked)),
-                Replay::OnlySelfRedirects => return Ok(self.looped(&url)),
-                Replay::Unplayable(reason) => {
+                Playback::Memento(memento) => memento,
+                Playback::NotArchived => return Ok(self.ended(&url, End::NotArchived, Event::NotArchived)),
+                Playback::Blocked => return Ok(self.ended(&url, End::Blocked, Event::Blocked)),
+                Playback::OnlySelfRedirects => return Ok(self.looped(&url)),
+                Playback::Unplayable(reason) => {
                     return Ok(self.ended(&url, End::Unplayable, Event::Unplayable { reason }));
                 }
             };
@@ -195,13 +201,19 @@ impl Trail {
     }
 }
 
+/// The capture that an archived 304 stands for.
+async fn capture_before(archive: &mut Archive, not_modified: &Memento) -> Result<Option<Capture<'static>>> {
+    let captures = archive.listing(&not_modified.url).await?.captures;
+    Ok(captures.into_iter().rfind(|capture| capture.time < not_modified.time && capture.status != Some(304)))
+}
+
 /// Asking for the target of a redirect to its own key would give that redirect again, so the listing decides.
 async fn past_self_redirects(
     archive: &mut Archive,
     url: &Iri,
     at: Moment,
     seen: &[(Iri, Moment, u16)],
-) -> Result<Replay> {
+) -> Result<Playback> {
     let was_seen = |capture: &Capture| {
         seen.iter().any(|(url, time, status)| match capture.status {
             // The same status at the same spelling is taken for the same redirect.
@@ -212,6 +224,6 @@ async fn past_self_redirects(
     let listing = archive.listing(url).await?;
     match listing.captures.iter().filter(|capture| !was_seen(capture)).min_by_key(|capture| at.nearness(capture.time)) {
         Some(capture) => archive.replay(capture).await,
-        None => Ok(Replay::OnlySelfRedirects),
+        None => Ok(Playback::OnlySelfRedirects),
     }
 }

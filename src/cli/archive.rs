@@ -8,10 +8,11 @@ use clap::{ArgGroup, Subcommand};
 use polars::prelude::{DataType, RoundMode, dtype_col};
 
 use crate::analysis::scan_parquet;
-use crate::archive::stats::Collector;
+use crate::archive::stats::{self, Source};
 use crate::archive::{Archive, Moment, rescue, resolve};
 use crate::crawl::Settings;
 use crate::io::output::{self, Scratch, Staged};
+use crate::io::progress::Monitor;
 use crate::io::units;
 use crate::iri::Iri;
 use crate::report::{self, Format};
@@ -43,7 +44,7 @@ struct Stats {
     /// The IRIs to measure [default: all that the indexes list]
     #[arg(value_name = "IRI", value_parser = units::archived_iri)]
     iris: Vec<Iri>,
-    /// CDX or CDXJ indexes, or TimeMaps in link format
+    /// CDX or CDXJ indexes, TimeMaps in link format, or Common Crawl's columnar index (files or a folder)
     #[arg(long, value_name = "FILE", num_args = 1.., group = "source")]
     index: Vec<PathBuf>,
     #[arg(long, value_name = "URL", help = ARCHIVE_HELP, group = "source", requires = "iris")]
@@ -88,7 +89,7 @@ struct Resolve {
     fetching: Settings,
 }
 
-/// Looks up a study's dead IRIs, into its mementos table; continues where it stopped
+/// Looks up a study's rotten IRIs, into its mementos table; continues where it stopped
 #[derive(clap::Args)]
 struct Rescue {
     /// A study that was crawled or imported
@@ -114,20 +115,23 @@ fn for_archives(flag: clap::Arg) -> clap::Arg {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    let monitor = Monitor::stderr();
     match args.action {
-        Action::Stats(args) => stats(args),
+        Action::Stats(args) => run_stats(args, &monitor),
         Action::Resolve(args) => {
-            let mut archive = Archive::new(&args.archive, &args.fetching)?;
+            let mut archive = Archive::new(&args.archive, &args.fetching, &monitor)?;
             let resolution = resolve::resolve(&mut archive, &args.iri, args.at, !args.no_live)?;
             print(if args.json { resolution.json().to_string() } else { resolution.to_string() })
         }
-        Action::Rescue(args) => {
-            print(rescue::rescue(&args.study, &mut Archive::new(&args.archive, &args.fetching)?, &args.options)?)
-        }
+        Action::Rescue(args) => print(rescue::rescue(
+            &args.study,
+            &mut Archive::new(&args.archive, &args.fetching, &monitor)?,
+            &args.options,
+        )?),
     }
 }
 
-fn stats(mut args: Stats) -> Result<()> {
+fn run_stats(mut args: Stats, monitor: &Monitor) -> Result<()> {
     // `--index` takes all the words that follow it.
     let as_iri = |path: &PathBuf| units::web_iri(path.to_str()?).ok();
     args.iris.extend(
@@ -145,20 +149,24 @@ fn stats(mut args: Stats) -> Result<()> {
             scratch.path()
         }
     };
-    let mut collector = Collector::new(&args.iris, folder, args.memory)?;
-    match args.archive {
-        Some(address) => collector.ask(&mut Archive::new(&address, &args.fetching)?, args.max_replays)?,
-        None => collector.read(&args.index)?,
-    }
-    let stats = collector.measure()?;
-    let stats = match staged {
-        Some(staged) => stats.publish(staged)?,
-        None => stats,
+    let source = match &args.archive {
+        Some(address) => Source::Archive {
+            archive: &mut Archive::new(address, &args.fetching, monitor)?,
+            max_replays: args.max_replays,
+        },
+        None => Source::Files(&args.index),
     };
+    let overview = stats::run(source, &args.iris, folder, args.memory, monitor)?;
+    let mut folder = folder.to_owned();
+    if let Some(staged) = staged {
+        report::archive::page(&overview)?.write(&folder)?;
+        folder = staged.commit()?;
+    }
     match (&args.output, args.format) {
         (Some(folder), None) => report::announce(folder),
         (_, format) => {
-            let mut rows = scan_parquet(&if args.targets { stats.targets()? } else { stats.uris()? })?;
+            let mut rows =
+                scan_parquet(&if args.targets { stats::target_parts(&folder)? } else { stats::uri_parts(&folder)? })?;
             let format = format.unwrap_or_default();
             if format == Format::Table {
                 rows = rows.with_columns([dtype_col(&DataType::Float64)

@@ -1,5 +1,6 @@
 //! Tables, figures and pages from the results of [`analysis`](crate::analysis), and results printed as they are.
 
+pub mod archive;
 pub mod compare;
 mod figure;
 mod folder;

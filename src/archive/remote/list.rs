@@ -6,13 +6,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
-use super::endpoint::Endpoint;
+use super::endpoint::{self, Endpoint};
 use super::{Archive, is_blocked, says};
-use crate::archive::listing::Capture;
-use crate::archive::listing::cdx::{Layout, Line};
-use crate::archive::listing::timemap::{self, TimeMap};
 use crate::archive::surt;
-use crate::io::progress::Monitor;
+use crate::formats::capture::Capture;
+use crate::formats::cdx::{Layout, Line};
+use crate::formats::skipped::Skipped;
+use crate::formats::timemap::{self, TimeMap};
 use crate::iri::Iri;
 use crate::response::Response;
 
@@ -30,7 +30,7 @@ pub struct Listing {
 }
 
 #[derive(Default)]
-struct Page {
+struct ListingPage {
     captures: Vec<Capture<'static>>,
     blocked: bool,
     /// The pages that it names as its sequels.
@@ -41,33 +41,41 @@ impl Archive {
     /// Every capture with the key of `url`.
     pub(in crate::archive) async fn listing(&mut self, url: &Iri) -> Result<Listing> {
         let endpoint = self.endpoint(url).await?;
-        let first = endpoint.listing_url(url, PAGE_ROWS);
-        let (mut queue, mut asked) = (VecDeque::from([first.clone()]), HashSet::from([first.clone()]));
         let mut listing = Listing::default();
-        while let Some(address) = queue.pop_front() {
-            let response = self.get_page(&address).await?;
-            // Only the first page may be missing. A later one would leave a part that looks like the whole.
-            let page = self
-                .read_page(&endpoint, &first, &response, true)
-                .filter(|_| address == first || response.status == 200);
-            let mut page =
-                page.with_context(|| format!("{address} gave no readable listing (status {})", response.status))?;
-            // pywb has no resume keys, and its operator may set a lower limit, so a round number of rows may be a cut.
-            if let (Endpoint::Cdx { .. }, [], Some(last)) = (&endpoint, &page.next[..], page.captures.last())
-                && page.captures.len().is_multiple_of(100)
-            {
-                page.next.push(format!("{first}&from={}", last.time.stamp()));
-            }
-            queue.extend(page.next.into_iter().filter(|next| asked.insert(next.clone())));
-            ensure!(asked.len() <= MAX_PAGES, "the listing of {url} has more than {MAX_PAGES} pages");
-            listing.captures.append(&mut page.captures);
-            listing.blocked |= page.blocked;
+        for first in endpoint.listing_urls(url, PAGE_ROWS) {
+            self.read_pages(&endpoint, &first, &mut listing).await?;
         }
         // pywb offers similar URLs when it lacks the one that was asked for.
         let key = surt::key(url.as_str());
         let own = listing.captures.into_iter().filter(|capture| surt::key(&capture.url) == key);
         let distinct = own.unique_by(|capture| (capture.time, capture.status, capture.digest));
         Ok(Listing { captures: distinct.sorted_by_key(|capture| capture.time).collect(), ..listing })
+    }
+
+    /// Adds the page at `first`, and all that follow it, to `listing`.
+    async fn read_pages(&self, endpoint: &Endpoint, first: &str, listing: &mut Listing) -> Result<()> {
+        let mut queue = VecDeque::from([first.to_owned()]);
+        let mut asked = HashSet::from([first.to_owned()]);
+        while let Some(address) = queue.pop_front() {
+            let response = self.get_page(&address).await?;
+            // A missing later page would leave a part that looks like the whole. Only Common Crawl counts empty ones.
+            let may_be_missing = address == first || matches!(endpoint, Endpoint::CommonCrawl { .. });
+            let page =
+                self.read_page(endpoint, first, &response, true).filter(|_| may_be_missing || response.status == 200);
+            let mut page =
+                page.with_context(|| format!("{address} gave no readable listing (status {})", response.status))?;
+            // pywb has no resume keys, and its operator may set a lower limit, so a round number of rows may be a cut.
+            if let (Endpoint::Cdx { .. }, [], Some(last)) = (endpoint, &page.next[..], page.captures.last())
+                && page.captures.len().is_multiple_of(100)
+            {
+                page.next.push(format!("{first}&from={}", last.time.stamp()));
+            }
+            queue.extend(page.next.into_iter().filter(|next| asked.insert(next.clone())));
+            ensure!(asked.len() <= MAX_PAGES, "the listing at {first} has more than {MAX_PAGES} pages");
+            listing.captures.append(&mut page.captures);
+            listing.blocked |= page.blocked;
+        }
+        Ok(())
     }
 
     /// Finds out, once, which kind of archive this is. Until one kind has answered, a 404 may only mean a wrong address.
@@ -77,13 +85,20 @@ impl Archive {
         }
         let mut tried = Vec::new();
         for endpoint in Endpoint::candidates(&self.address) {
-            let address = endpoint.listing_url(sample, 1);
+            let address = endpoint.listing_urls(sample, 1).swap_remove(0);
             let response = self.get_page(&address).await?;
             if self.read_page(&endpoint, &address, &response, false).is_some() {
                 self.check_collection(&endpoint, &response).await?;
                 return Ok(self.endpoint.insert(endpoint).clone());
             }
             tried.push(format!("{} (status {})", address.split('?').next().unwrap_or_default(), response.status));
+        }
+        if let Some(address) = Endpoint::crawl_list_url(&self.address) {
+            let response = self.get_page(&address).await?;
+            if let Some(endpoint) = Endpoint::from_crawl_list(&response.decode(self.settings.max_body).0) {
+                return Ok(self.endpoint.insert(endpoint).clone());
+            }
+            tried.push(format!("{address} (status {})", response.status));
         }
         bail!(
             "{} does not answer as a web archive: there is no listing at {}. \
@@ -111,15 +126,20 @@ impl Archive {
     }
 
     /// Reads a response as a listing; `None` if it is not one, whole and sound.
-    fn read_page(&self, endpoint: &Endpoint, first: &str, response: &Response, proven: bool) -> Option<Page> {
-        if response.status != 200 {
+    fn read_page(&self, endpoint: &Endpoint, first: &str, response: &Response, proven: bool) -> Option<ListingPage> {
+        // The Wayback Machine may tell of an exclusion on a web page with the status 200.
+        if response.status != 200 || (response.media_type().as_deref() == Some("text/html") && is_blocked(response)) {
             let blocked = is_blocked(response);
-            return (blocked || is_empty(endpoint, response, proven)).then(|| Page { blocked, ..Page::default() });
+            return (blocked || is_empty(endpoint, response, proven))
+                .then(|| ListingPage { blocked, ..ListingPage::default() });
         }
         let body = response.decoded(self.settings.max_body).ok()?;
-        let (text, mut page) = (String::from_utf8_lossy(&body), Page::default());
+        let (text, mut page) = (String::from_utf8_lossy(&body), ListingPage::default());
         if text.trim().is_empty() {
             return (response.media_type().as_deref() != Some("text/html")).then_some(page);
+        } else if let Some(pages) = endpoint::page_urls(first, &text) {
+            page.next = pages.take(MAX_PAGES).collect();
+            return Some(page);
         } else if let Endpoint::TimeMaps { .. } = endpoint {
             let map = TimeMap::read(&text).filter(|map| map.unreadable == 0)?;
             let base = Iri::parse(first).ok()?;
@@ -132,7 +152,7 @@ impl Archive {
         for line in text.lines() {
             match layout.read(line) {
                 Line::Capture(capture) => page.captures.push(capture.into_owned()),
-                Line::ResumeKey(key) => page.next.push(format!("{first}&resumeKey={key}")),
+                Line::ResumeKey(key) => page.next.push(endpoint::resume_url(first, key)),
                 Line::Unreadable => unreadable += 1,
                 Line::Header | Line::Other => {}
             }
@@ -140,12 +160,8 @@ impl Archive {
         // Real indexes have the odd broken row, but a text that is mostly not rows is an error page.
         if unreadable > page.captures.len() {
             return None;
-        } else if unreadable > 0 {
-            Monitor::stderr().note(format_args!(
-                "warning: {first}: skipped {}",
-                crate::io::units::counted(unreadable as u64, "unreadable line")
-            ));
         }
+        Skipped { count: unreadable as u64, first: None }.warn(first, "line", &self.monitor);
         Some(page)
     }
 }
@@ -156,7 +172,7 @@ fn is_empty(endpoint: &Endpoint, response: &Response, proven: bool) -> bool {
     response.status == 404
         && (says(response, &["NotInArchive", "No Captures found"])
             || match endpoint {
-                Endpoint::Cdx { .. } => false,
+                Endpoint::Cdx { .. } | Endpoint::CommonCrawl { .. } => false,
                 Endpoint::TimeMaps { named, .. } => {
                     proven
                         || media_type.as_deref() == Some(timemap::MEDIA_TYPE)

@@ -9,47 +9,52 @@ mod replay;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use http::HeaderMap;
 
-use super::Moment;
 use crate::failure::{Failure, Problem};
+use crate::formats::moment::Moment;
+use crate::io::progress::Monitor;
 use crate::iri::Iri;
 use crate::response::Response;
 use crate::web::client::{Client, Settings};
 use crate::web::dereference::Reply;
 use endpoint::Endpoint;
-pub use replay::{Memento, Replay};
+pub use replay::{Memento, Playback};
 
 const OWN_REDIRECTS: usize = 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
-/// The archive kept failing on one request. Others may still succeed.
+/// The archive wants no more requests for now, whatever they are for.
 #[derive(Debug, thiserror::Error)]
-#[error("the archive is not answering: {url} gave {what}; try again later")]
-pub struct Unavailable {
-    url: Iri,
-    what: String,
-}
+#[error("{0}")]
+pub struct RateLimited(String);
 
 /// A web archive that lists and replays its captures.
 pub struct Archive {
     pub(super) address: Iri,
     pub(super) settings: Settings,
+    pub(super) monitor: Monitor,
     client: Arc<Client>,
     /// Known after the first answer.
     endpoint: Option<Endpoint>,
+    /// The replay URL that last gave a memento.
+    last_replayed: Option<Iri>,
 }
 
 impl Archive {
     /// The archive at `address`: the part of a replay URL before the date, or a CDX or TimeMap endpoint.
-    pub fn new(address: &Iri, settings: &Settings) -> Result<Self> {
+    pub fn new(address: &Iri, settings: &Settings, monitor: &Monitor) -> Result<Self> {
         let base = address.as_str().split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
-        let (address, client) = (
-            Iri::parse(&format!("{base}/"))?,
-            Arc::new(Client::new(settings, &crate::io::progress::Monitor::stderr())?),
-        );
-        Ok(Self { address, settings: settings.clone(), client, endpoint: None })
+        let (address, client) = (Iri::parse(&format!("{base}/"))?, Arc::new(Client::new(settings, monitor)?));
+        Ok(Self {
+            address,
+            settings: settings.clone(),
+            monitor: monitor.clone(),
+            client,
+            endpoint: None,
+            last_replayed: None,
+        })
     }
 
     /// Runs work that asks the archive. Ctrl-C ends it with this advice.
@@ -57,9 +62,34 @@ impl Archive {
         self.client.clone().block_on(advice, work(self))
     }
 
-    /// Fails unless the archive answers.
+    /// Fails unless the archive lists captures, and still replays the last one that it gave.
     pub(super) async fn check(&mut self) -> Result<()> {
-        self.endpoint(&self.address.clone()).await.map(drop)
+        let own = self.address.clone();
+        let was_known = self.endpoint.is_some();
+        self.endpoint(&own).await?;
+        self.ensure_replays()?;
+        if let Some(url) = &self.last_replayed {
+            let response = self.get(url.as_str()).await?.1?;
+            ensure!(memento_time(&response).is_some(), "the archive no longer replays {url}; try again later");
+        } else if was_known {
+            self.listing(&own).await?;
+        }
+        Ok(())
+    }
+
+    /// Whether the archive has answered as one.
+    pub(super) fn has_answered(&self) -> bool {
+        self.endpoint.is_some()
+    }
+
+    /// False for an index server, which only lists captures.
+    pub(super) fn can_replay(&self) -> bool {
+        !matches!(self.endpoint, Some(Endpoint::CommonCrawl { .. }))
+    }
+
+    fn ensure_replays(&self) -> Result<()> {
+        ensure!(self.can_replay(), "{} lists captures and replays none, so it serves only archive stats", self.address);
+        Ok(())
     }
 
     /// One exchange with the live web.
@@ -74,28 +104,31 @@ impl Archive {
     async fn get(&self, address: &str) -> Result<(Iri, Result<Arc<Response>, Problem>)> {
         let mut url = Iri::parse(address).with_context(|| format!("cannot ask for {address:.200}"))?;
         for _ in 0..=OWN_REDIRECTS {
-            let response = self.insist(&url).await?;
+            let response = self.get_with_retries(&url).await?;
             let own_redirect = response.as_ref().ok().filter(|it| it.is_redirect() && memento_time(it).is_none());
             match own_redirect.and_then(|response| url.join(response.location()?).ok()) {
                 Some(next) => url = next.without_fragment(),
                 None => return Ok((url, response)),
             }
         }
-        Err(Unavailable { url, what: "redirects without end".into() }.into())
+        bail!("the archive redirects without end, at {url}")
     }
 
     /// Asks again, after longer and longer pauses, while the archive itself fails.
-    async fn insist(&self, url: &Iri) -> Result<Result<Arc<Response>, Problem>> {
+    async fn get_with_retries(&self, url: &Iri) -> Result<Result<Arc<Response>, Problem>> {
         let (mut retries, mut pause) = (0..self.settings.retries.unwrap_or(0), self.settings.delay);
         loop {
             let what = match self.client.get(url, HeaderMap::new()).await {
                 Ok(Reply { problem: Some(problem), .. }) => {
-                    bail!("the archive asks for a pause: {problem}; try again then, or raise --max-retry-after")
+                    let advice = "try again then, or raise --max-retry-after";
+                    bail!(RateLimited(format!("the archive asks for a pause: {problem}; {advice}")))
                 }
                 Ok(Reply { response, .. }) => match response.status {
                     _ if memento_time(&response).is_some() => return Ok(Ok(response)),
                     // The client has backed off already, and archives ban those who go on.
-                    429 => bail!("{url} keeps answering 429; wait some minutes, and raise --delay"),
+                    429 => {
+                        bail!(RateLimited(format!("{url} keeps answering 429; wait some minutes, and raise --delay")))
+                    }
                     status @ (408 | 500..) => format!("status {status}"),
                     _ => return Ok(Ok(response)),
                 },
@@ -103,7 +136,7 @@ impl Archive {
                     problem if matches!(problem.failure, Failure::TooLarge | Failure::BadEncoding) => {
                         return Ok(Err(problem));
                     }
-                    problem if may_pass(problem.failure) => problem.to_string(),
+                    problem if is_transient(problem.failure) => problem.to_string(),
                     problem if problem.failure == Failure::PrivateAddress => {
                         bail!(
                             "cannot ask {url}: {problem}; for an archive of your own, give its address with --allow-net"
@@ -113,7 +146,7 @@ impl Archive {
                 },
             };
             if retries.next().is_none() {
-                return Err(Unavailable { url: url.clone(), what }.into());
+                bail!("the archive is not answering: {url} gave {what}; try again later");
             }
             pause = (pause * 4).min(LONGEST_PAUSE);
             tokio::time::sleep(pause).await;
@@ -121,7 +154,7 @@ impl Archive {
     }
 }
 
-fn may_pass(failure: Failure) -> bool {
+fn is_transient(failure: Failure) -> bool {
     use Failure::{ConnectRefused, ConnectionClosed, DnsFailure, HttpMalformed, Timeout};
     matches!(failure, ConnectRefused | ConnectionClosed | DnsFailure | HttpMalformed | Timeout)
 }
@@ -137,8 +170,10 @@ fn says(response: &Response, causes: &[&str]) -> bool {
     causes.iter().any(|cause| text.contains(cause))
 }
 
+/// Whether an answer of the archive's own says that a URL is excluded. The Wayback Machine may say so with a 200.
+///
 /// A bare 403 may as well be meant for us as for the URL, so it does not count.
 fn is_blocked(response: &Response) -> bool {
-    response.status == 451
-        || (response.status == 403 && says(response, &["AccessControlException", "has been excluded"]))
+    let marks = ["AccessControlException", "has been excluded", "Blocked Site Error", "due to robots.txt"];
+    response.status == 451 || (matches!(response.status, 200 | 403) && says(response, &marks))
 }

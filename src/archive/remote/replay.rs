@@ -10,8 +10,8 @@ use regex::Regex;
 
 use super::endpoint::Endpoint;
 use super::{Archive, is_blocked, memento_time, says};
-use crate::archive::listing::Capture;
 use crate::archive::{Moment, surt};
+use crate::formats::capture::Capture;
 use crate::iri::Iri;
 use crate::response::Response;
 
@@ -44,7 +44,7 @@ impl Memento {
 
 /// What a request for a memento gave.
 #[derive(Debug)]
-pub enum Replay {
+pub enum Playback {
     Memento(Box<Memento>),
     NotArchived,
     /// The archive withholds the URL.
@@ -57,22 +57,24 @@ pub enum Replay {
 
 impl Archive {
     /// The memento of `url` that is nearest to `at`.
-    pub(in crate::archive) async fn nearest(&mut self, url: &Iri, at: Moment) -> Result<Replay> {
+    pub(in crate::archive) async fn nearest(&mut self, url: &Iri, at: Moment) -> Result<Playback> {
         if let Endpoint::Cdx { replay, .. } = self.endpoint(url).await? {
             return self.fetch(&format!("{replay}{}id_/{url}", at.stamp()), url).await;
         }
+        self.ensure_replays()?;
         let listing = self.listing(url).await?;
         match listing.captures.iter().min_by_key(|capture| at.nearness(capture.time)) {
             Some(capture) => self.replay(capture).await,
-            None if listing.blocked => Ok(Replay::Blocked),
-            None => Ok(Replay::NotArchived),
+            None if listing.blocked => Ok(Playback::Blocked),
+            None => Ok(Playback::NotArchived),
         }
     }
 
     /// A listed capture. Archives answer with its nearest neighbour if it redirects to its own key.
-    pub(in crate::archive) async fn replay(&self, capture: &Capture<'_>) -> Result<Replay> {
+    pub(in crate::archive) async fn replay(&mut self, capture: &Capture<'_>) -> Result<Playback> {
+        self.ensure_replays()?;
         let Ok(url) = Iri::parse(&capture.url).map(Iri::without_fragment) else {
-            return Ok(Replay::Unplayable("its URL is not valid".into()));
+            return Ok(Playback::Unplayable("its URL is not valid".into()));
         };
         let address = match (&capture.replay_url, &self.endpoint) {
             (Some(listed), _) => REPLAY_URL.replace(listed, "${1}${2}id_/${3}").into_owned(),
@@ -80,43 +82,51 @@ impl Archive {
             (None, _) => bail!("{} does not say where it replays {url}", self.address),
         };
         Ok(match self.fetch(&address, &url).await? {
-            Replay::NotArchived => Replay::Unplayable("it is listed, but not replayed".into()),
+            Playback::NotArchived => Playback::Unplayable("it is listed, but not replayed".into()),
             replay => replay,
         })
     }
 
-    async fn fetch(&self, address: &str, url: &Iri) -> Result<Replay> {
+    async fn fetch(&mut self, address: &str, url: &Iri) -> Result<Playback> {
         let Ok(asked) = Iri::parse(address) else {
-            return Ok(Replay::Unplayable(format!("{address} is not a valid URL")));
+            return Ok(Playback::Unplayable(format!("{address} is not a valid URL")));
         };
         let (replay_url, response) = match self.get(address).await? {
             (replay_url, Ok(response)) => (replay_url, response),
-            (_, Err(problem)) => return Ok(Replay::Unplayable(problem.to_string())),
+            (_, Err(problem)) => return Ok(Playback::Unplayable(problem.to_string())),
         };
         let Some(time) = memento_time(&response) else {
             return match response.status {
-                _ if is_blocked(&response) => Ok(Replay::Blocked),
-                404 | 410 => Ok(Replay::NotArchived),
-                400 if says(&response, &["Self Redirect"]) => Ok(Replay::OnlySelfRedirects),
-                400 | 414 => Ok(Replay::Unplayable(format!("the archive answers {}", response.status))),
+                _ if is_blocked(&response) => Ok(Playback::Blocked),
+                404 | 410 => Ok(Playback::NotArchived),
+                400 if says(&response, &["Self Redirect"]) => Ok(Playback::OnlySelfRedirects),
+                400 | 414 => Ok(Playback::Unplayable(format!("the archive answers {}", response.status))),
                 status => {
                     bail!("{replay_url} gave status {status} and no Memento-Datetime header, so it is no memento")
                 }
             };
         };
-        // The archive adds its links after those that were archived.
-        let original = response.links().filter(|link| link.has_rel("original")).last();
-        let original = original.and_then(|link| Iri::parse(link.target).ok()).or_else(|| embedded(&replay_url));
-        let original = original.unwrap_or_else(|| url.clone()).without_fragment();
-        if surt::key_of(&original) != surt::key_of(url) {
-            // pywb replays a similar URL when it lacks this one.
-            return Ok(Replay::NotArchived);
-        }
+        self.last_replayed = Some(replay_url.clone());
+        // pywb replays a similar URL when it lacks this one.
+        let Some(original) = original_url(&response, &replay_url, url) else { return Ok(Playback::NotArchived) };
         let location = response.location().filter(|_| response.is_redirect());
         let target = location.and_then(|location| archived_target(location, &original, &replay_url));
         let redirected_to = replay_url != asked;
-        Ok(Replay::Memento(Box::new(Memento { url: original, time, replay_url, redirected_to, target, response })))
+        Ok(Playback::Memento(Box::new(Memento { url: original, time, replay_url, redirected_to, target, response })))
     }
+}
+
+/// The URL that a memento is of; `None` if it does not have the key of the one that was asked for.
+fn original_url(response: &Response, replay_url: &Iri, asked: &Iri) -> Option<Iri> {
+    // The archive adds its links after those that were archived.
+    let link = response.links().filter(|link| link.has_rel("original")).last().map(|link| link.target);
+    let spellings = match link.filter(|link| Iri::parse(link).is_ok()) {
+        // The Wayback Machine escapes the link as if it stood in HTML.
+        Some(link) => [Iri::parse(link).ok(), Iri::parse(&html_escape::decode_html_entities(link)).ok()],
+        None => [embedded(replay_url).or_else(|| Some(asked.clone())), None],
+    };
+    let key = surt::key_of(asked);
+    spellings.into_iter().flatten().map(Iri::without_fragment).find(|original| surt::key_of(original) == key)
 }
 
 fn embedded(replay_url: &Iri) -> Option<Iri> {

@@ -7,22 +7,20 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use crate::archive::Moment;
-use crate::archive::listing::is_redirect;
 use crate::archive::trail::Redirect;
-use crate::failure::{Failure, Outcome};
-use crate::io::spill::{self, Sorted, Sorter};
+use crate::failure::Failure;
+use crate::formats::capture::is_redirect;
+use crate::io::spill::{self, Key, Record, Sorted, Sorter, record};
 use crate::iri::Iri;
 use crate::study::Study;
 use crate::study::mementos::Memento;
-use crate::study::rows::{Hop, Purpose, Request};
+use crate::study::rows::{Hop, Request};
 
 const MEMORY: u64 = 256 << 20;
 
 /// A place of an IRI in the study.
-#[derive(Serialize, Deserialize)]
 pub struct Membership {
     pub seed_set: String,
     pub seed_partition: String,
@@ -41,24 +39,47 @@ pub struct Dead {
     pub failed_before: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-enum Fact {
-    Dead(Membership, Option<i64>),
-    Redirect { from: String, status: u16, to: String },
-    Done,
-}
-
-/// Whether the live web was asked and gave no 200. A host that asked us to come back later is alive.
-fn is_dead(request: &Request) -> bool {
-    match (request.outcome, request.failure) {
-        (Outcome::Failed, _) | (_, Some(Failure::TooManyFailures)) => true,
-        (Outcome::Skipped, _) | (_, Some(Failure::RetryAfterTooLong)) => false,
-        (Outcome::Answered, _) => request.status.is_some_and(|status| status >= 300 && status != 429),
+record! {
+    /// What one row of `requests`, `hops` or `mementos` says of an IRI. A row of `mementos` has neither optional part.
+    struct IriFact<'a> {
+        hash: u64,
+        iri: Key<'a>,
+        step: i32,
+        request: Option<DeadRequest<'a>>,
+        redirect: Option<LiveRedirect<'a>>,
     }
 }
 
+record! {
+    struct DeadRequest<'a> {
+        seed_set: &'a str,
+        seed_partition: &'a str,
+        depth: i32,
+        asked_at: Option<Moment>,
+    }
+}
+
+record! {
+    struct LiveRedirect<'a> {
+        from: &'a str,
+        status: u16,
+        to: &'a str,
+    }
+}
+
+impl<'a> IriFact<'a> {
+    fn about(iri: &'a str) -> Self {
+        Self { hash: spill::hash(iri.as_bytes()), iri: Key(iri.as_bytes()), step: 0, request: None, redirect: None }
+    }
+}
+
+/// Whether the IRI is rotten, or was not asked because so many others on its host were.
+fn is_dead(request: &Request) -> bool {
+    request.verdict.is_rotten() || request.failure == Some(Failure::TooManyFailures)
+}
+
 /// Hands out the dead IRIs that `mementos` lacks.
-pub struct Queue {
+pub struct DeadIris {
     sorted: Sorted,
     /// The hash of the last IRI that an earlier run finished.
     reached: u64,
@@ -68,40 +89,39 @@ pub struct Queue {
     pub rows: u64,
 }
 
-impl Queue {
+impl DeadIris {
     /// Reads the study, with temporary data in `scratch`.
     pub fn new(study: &Study, scratch: &Path) -> Result<Self> {
+        study.ensure_crawled()?;
         let sorter = Sorter::new(scratch, MEMORY);
         let mut writer = sorter.writer();
-        let mut push = |iri: &str, step: i32, fact: Fact| {
-            let hash = spill::hash(iri.as_bytes()).to_be_bytes();
-            writer.push_parts(&[&hash, iri.as_bytes(), &[0], &step.to_be_bytes(), &serde_json::to_vec(&fact)?])
-        };
-        let (mut rows, mut reached) = (0u64, 0);
-        study.for_each::<Request>(|request| {
-            if !is_dead(&request) {
+        let mut rows = 0u64;
+        study.for_each::<Request>(|row| {
+            if !is_dead(&row) {
                 return Ok(());
             }
             rows += 1;
-            let Request { seed_set, seed_partition, depth, .. } = request;
-            let set = Membership { seed_set: seed_set.into(), seed_partition: seed_partition.into(), depth };
-            push(&request.iri, 0, Fact::Dead(set, request.started_at.map(|time| Moment::from(time).0)))
+            let request = DeadRequest {
+                seed_set: &row.seed_set,
+                seed_partition: &row.seed_partition,
+                depth: row.depth,
+                asked_at: row.started_at.map(Moment::from),
+            };
+            writer.add(&IriFact { request: Some(request), ..IriFact::about(&row.iri) })
         })?;
-        study.ensure_crawled()?;
-        study.for_each::<Hop>(|hop| {
-            match (hop.purpose, hop.iri, hop.status.map(|status| status as u16), hop.location) {
-                (Purpose::Fetch | Purpose::Redirect | Purpose::Retry, Some(iri), Some(status), Some(to))
-                    if is_redirect(status) =>
-                {
-                    push(&iri, hop.step, Fact::Redirect { from: hop.url.into(), status, to: to.into() })
-                }
-                _ => Ok(()),
+        study.for_each::<Hop>(|hop| match (&hop.iri, hop.status.map(|status| status as u16), &hop.location) {
+            (Some(iri), Some(status), Some(to)) if hop.purpose.is_own() && is_redirect(status) => {
+                let redirect = LiveRedirect { from: &hop.url, status, to };
+                writer.add(&IriFact { step: hop.step, redirect: Some(redirect), ..IriFact::about(iri) })
             }
+            _ => Ok(()),
         })?;
+        let mut reached = 0;
         study.for_each::<Memento>(|done| {
+            let fact = IriFact::about(&done.iri);
             rows = rows.saturating_sub(1);
-            reached = reached.max(spill::hash(done.iri.as_bytes()));
-            push(&done.iri, 0, Fact::Done)
+            reached = fact.hash.max(reached);
+            writer.add(&fact)
         })?;
         drop(writer);
         let mut sorted = sorter.finish()?;
@@ -112,43 +132,44 @@ impl Queue {
     /// The next IRI, or `None` after the last.
     pub fn next_dead(&mut self) -> Result<Option<Dead>> {
         while let Some(first) = self.ahead.take() {
-            let iri_end = 8 + memchr::memchr(0, &first[8..]).unwrap_or_default();
-            let fact = |record: &[u8]| serde_json::from_slice::<Fact>(&record[iri_end + 5..]);
-            let mut facts = vec![fact(&first)?];
+            let iri = IriFact::read(&first)?.iri;
+            let mut records = vec![first.clone()];
             while let Some(record) = self.sorted.next_record()? {
-                if !record.starts_with(&first[..=iri_end]) {
+                if IriFact::read(record)?.iri != iri {
                     self.ahead = Some(record.to_vec());
                     break;
                 }
-                facts.push(fact(record)?);
+                records.push(record.to_vec());
             }
-            if let Some(dead) = self.assemble(str::from_utf8(&first[8..iri_end])?, facts)? {
+            if let Some(dead) = self.assemble(str::from_utf8(iri.0)?, &records)? {
                 return Ok(Some(dead));
             }
         }
         Ok(None)
     }
 
-    fn assemble(&self, iri: &str, facts: Vec<Fact>) -> Result<Option<Dead>> {
-        let (mut sets, mut asked_at, mut moves) = (Vec::new(), None, HashMap::new());
-        for fact in facts {
-            match fact {
-                Fact::Done => return Ok(None),
-                Fact::Dead(set, time) => {
-                    sets.push(set);
-                    asked_at = time.map(Moment);
-                }
+    fn assemble(&self, iri: &str, records: &[Vec<u8>]) -> Result<Option<Dead>> {
+        let mut sets = Vec::new();
+        let mut asked_at = None;
+        let mut targets = HashMap::new();
+        for record in records {
+            let fact = IriFact::read(record)?;
+            if let Some(request) = fact.request {
+                let DeadRequest { seed_set, seed_partition, depth, .. } = request;
+                sets.push(Membership { seed_set: seed_set.into(), seed_partition: seed_partition.into(), depth });
+                asked_at = request.asked_at;
+            } else if let Some(LiveRedirect { from, status, to }) = fact.redirect {
                 // Steps come in order, so the last attempt's redirect stays.
-                Fact::Redirect { from, status, to } => {
-                    moves.extend(Iri::parse(&to).map(|to| (from, (status, to.without_fragment()))))
-                }
+                targets.extend(Iri::parse(to).map(|to| (from, (status, to.without_fragment()))));
+            } else {
+                return Ok(None);
             }
         }
         if sets.is_empty() {
             return Ok(None);
         }
-        let first = moves.remove(iri);
-        let redirects = std::iter::successors(first, |(_, url)| moves.remove(url.as_str())).collect();
+        let first = targets.remove(iri);
+        let redirects = std::iter::successors(first, |(_, url)| targets.remove(url.as_str())).collect();
         let failed_before = spill::hash(iri.as_bytes()) < self.reached;
         Ok(Some(Dead { iri: Iri::parse(iri)?, sets, asked_at, redirects, failed_before }))
     }

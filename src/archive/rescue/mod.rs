@@ -10,19 +10,20 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use indicatif::HumanDuration;
 
-use super::remote::Unavailable;
+use super::remote::RateLimited;
 use super::{Archive, Moment};
 use crate::io::output::Scratch;
-use crate::io::progress::Monitor;
 use crate::study::Study;
 use crate::study::mementos::Memento;
-use dead::Queue;
+use dead::DeadIris;
 use log::Log;
 pub use log::Totals;
 use past::Reader;
 
-/// One memento may fail for good. When this many IRIs fail in a row, it is the archive that is down.
-const FAILURES_IN_A_ROW: u32 = 3;
+/// One IRI may fail for good. Each time that this many have failed in a row, the archive itself is checked.
+const CHECK_AFTER_FAILURES: u32 = 3;
+/// The run ends after this many new failures in a row, even if the archive passes its checks.
+const STOP_AFTER_FAILURES: u32 = 100;
 
 const ADVICE: &str = "what was found is kept, and the same command continues";
 
@@ -61,7 +62,7 @@ pub fn rescue(path: &Path, archive: &mut Archive, options: &Options) -> Result<T
     let reading = study.read_lock()?;
     let scratch = Scratch::inside(path)?;
     let mut log = Log::open(&study, archive.address.as_str(), options.at)?;
-    let queue = Queue::new(&study, scratch.path())?;
+    let queue = DeadIris::new(&study, scratch.path())?;
     drop(reading);
 
     let outcome = archive.block_on(ADVICE, async |archive| look_up(queue, archive, options, &mut log).await);
@@ -72,19 +73,22 @@ pub fn rescue(path: &Path, archive: &mut Archive, options: &Options) -> Result<T
     Totals::of(&study)
 }
 
-async fn look_up(mut queue: Queue, archive: &mut Archive, options: &Options, log: &mut Log<'_>) -> Result<()> {
+async fn look_up(mut queue: DeadIris, archive: &mut Archive, options: &Options, log: &mut Log<'_>) -> Result<()> {
     let limit = options.limit.unwrap_or(u64::MAX);
     let total = queue.rows.min(limit);
-    let progress = Monitor::stderr().items("rescuing", "IRIs", Some(total));
+    let progress = archive.monitor.items("rescuing", "IRIs", Some(total));
     let least = archive.settings.delay.mul_f64(total as f64);
     if least.as_secs() > 120 {
-        Monitor::stderr().note(format_args!(
+        archive.monitor.note(format_args!(
             "{total} IRIs take at least {}. --limit takes a sample; for an archive of your own, lower --delay.",
             HumanDuration(least)
         ));
     }
     let mut reader = Reader::default();
-    let (mut failed, mut in_a_row) = (0, 0);
+    let mut failed = 0;
+    // These count the failures since the last success: all of them, and those that are new in this run.
+    let mut in_a_row = 0;
+    let mut new_in_a_row = 0;
     for _ in 0..limit {
         let Some(dead) = queue.next_dead()? else { break };
         let rows = dead.sets.len() as u64;
@@ -92,6 +96,7 @@ async fn look_up(mut queue: Queue, archive: &mut Archive, options: &Options, log
         match search::search(archive, &mut reader, &dead, at, options.tries.into()).await {
             Ok(found) => {
                 in_a_row = 0;
+                new_in_a_row = 0;
                 log.push(dead.sets.into_iter().map(|set| Memento {
                     seed_set: set.seed_set.into(),
                     seed_partition: set.seed_partition.into(),
@@ -105,11 +110,16 @@ async fn look_up(mut queue: Queue, archive: &mut Archive, options: &Options, log
             }
             Err(error) => {
                 failed += 1;
-                in_a_row += u32::from(!dead.failed_before);
-                if !error.is::<Unavailable>() || in_a_row >= FAILURES_IN_A_ROW {
-                    return Err(error.context(format!("stopped; {ADVICE}")));
+                in_a_row += 1;
+                new_in_a_row += u32::from(!dead.failed_before);
+                let stopped = || format!("stopped; {ADVICE}");
+                if error.is::<RateLimited>() || new_in_a_row >= STOP_AFTER_FAILURES {
+                    return Err(error.context(stopped()));
                 }
-                Monitor::stderr().note(format_args!("warning: {} is left for the next run: {error:#}", dead.iri));
+                if !archive.has_answered() || !archive.can_replay() || in_a_row % CHECK_AFTER_FAILURES == 0 {
+                    archive.check().await.with_context(stopped)?;
+                }
+                archive.monitor.warn(format_args!("{} is left for the next run: {error:#}", dead.iri));
             }
         }
         progress.add(rows);

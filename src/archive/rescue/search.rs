@@ -8,9 +8,9 @@ use itertools::Itertools;
 
 use super::dead::Dead;
 use super::past::Reader;
-use crate::archive::listing::Capture;
 use crate::archive::trail::{End, Trail};
 use crate::archive::{Archive, Moment, surt};
+use crate::formats::capture::Capture;
 use crate::study::mementos::Memento;
 
 /// What one look-up gave.

@@ -1,100 +1,110 @@
-//! Reads an index file or a TimeMap into runs.
+//! Reads index files and TimeMaps into a collector.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::Collector;
-use crate::archive::listing::cdx::{Layout, Line};
-use crate::archive::listing::timemap::TimeMap;
-use crate::io::input::{self, Block, Input, Meter};
+use super::collector::Collector;
+use super::runs::RunWriter;
+use crate::formats::cdx::{self, Line, columnar};
+use crate::formats::skipped::Skipped;
+use crate::formats::timemap::TimeMap;
+use crate::io::input::{self, Input, Meter};
+use crate::io::progress::Monitor;
 
 /// A TimeMap describes one URI, and is read whole.
 const TIMEMAP_LIMIT: u64 = 200_000_000;
+/// Common Crawl's parts lie two folders deep. The limit ends a loop of symbolic links.
+const FOLDER_DEPTH: usize = 8;
 
-/// What a file held.
+/// What a file, or one thread's part of it, held.
 #[derive(Default)]
-struct Tally {
+struct IndexCounts {
     captures: u64,
-    unreadable: u64,
-    first_unreadable: Option<u64>,
-    /// It says that the listing goes on elsewhere.
+    skipped: Skipped,
+    /// The file says that the listing goes on elsewhere.
     continues: bool,
 }
 
-impl Tally {
-    fn merge(self, other: Self) -> Self {
-        Self {
-            captures: self.captures + other.captures,
-            unreadable: self.unreadable + other.unreadable,
-            first_unreadable: self.first_unreadable.into_iter().chain(other.first_unreadable).min(),
-            continues: self.continues || other.continues,
+/// Adds the captures of all files.
+pub fn read_all(paths: &[PathBuf], collector: &Collector, monitor: &Monitor) -> Result<()> {
+    let mut files = Vec::new();
+    for path in paths {
+        let found = if path.is_dir() { parquet_files(path, FOLDER_DEPTH)? } else { vec![path.clone()] };
+        ensure!(!found.is_empty(), "{} is a folder with no Parquet files; name the indexes in it", path.display());
+        files.extend(found);
+    }
+    input::check(&files)?;
+    let meter = monitor.bytes("reading", input::size(files.iter().map(PathBuf::as_path))).into_meter();
+    for (number, path) in files.iter().enumerate() {
+        let name = input::name(path);
+        let counts = read(path, number, &meter, collector)?;
+        ensure!(
+            counts.captures > 0 || counts.skipped.count == 0,
+            "{name} is not a CDX or CDXJ index, a CDX server's JSON, a TimeMap or Common Crawl's columnar index: \
+             none of its lines is a capture"
+        );
+        counts.skipped.warn(&name, "line", monitor);
+        if counts.continues {
+            monitor.warn(format_args!("{name} is one page of a longer listing; give every page, or use --archive"));
+        }
+        if counts.captures == 0 {
+            monitor.warn(format_args!("{name} lists no captures of http or https URLs"));
         }
     }
+    Ok(())
 }
 
-/// Adds the file's captures, as the input numbered `number`, and returns warnings about it.
-pub fn read(path: &Path, number: usize, meter: Meter, collector: &Collector) -> Result<Vec<String>> {
-    let mut input = input::open_metered(path, meter)?.text();
-    let name = input.name().to_owned();
-    let head = input.peek(4096)?;
-    let tally = if head.trim_ascii_start().starts_with(b"<") {
-        read_timemap(input, number, collector)?
+fn parquet_files(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))? {
+        let path = entry?.path();
+        if path.is_dir() && depth > 0 {
+            files.extend(parquet_files(&path, depth - 1)?);
+        } else if path.extension().is_some_and(|extension| extension == "parquet") {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+fn read(path: &Path, number: usize, meter: &Meter, collector: &Collector) -> Result<IndexCounts> {
+    let mut input = input::open_metered(path, meter.clone())?.text();
+    let start = input.peek(4096)?;
+    let init = || (collector.writer(number), IndexCounts::default());
+    let parts = if start.starts_with(b"PAR1") {
+        ensure!(input::is_seekable(path)?, "{} is Parquet, which must be a file that is not packed", input.name());
+        columnar::read(path, meter, init, add_line)?
+    } else if start.trim_ascii_start().starts_with(b"<") {
+        return read_timemap(input, number, collector);
     } else {
-        let layout = Layout::of(&String::from_utf8_lossy(&head)).with_context(|| format!("cannot read {name}"))?;
-        let read = |tally: &mut Tally, block: Block| read_block(block, &name, number, &layout, collector, tally);
-        input.par_blocks(Tally::default, read)?.into_iter().fold(Tally::default(), Tally::merge)
+        cdx::read_lines(input, init, add_line)?
     };
-    ensure!(
-        tally.captures > 0 || tally.unreadable == 0,
-        "{name} is not a CDX or CDXJ index or a TimeMap: none of its lines is a capture. \
-         A CDX file needs 7, 9, 10 or 11 fields between spaces, or a ' CDX …' header that names them"
-    );
-    let mut warnings = Vec::new();
-    if tally.unreadable > 0 {
-        let first = tally.first_unreadable.map(|line| format!("; the first is line {line}")).unwrap_or_default();
-        warnings
-            .push(format!("{name}: skipped {}{first}", crate::io::units::counted(tally.unreadable, "unreadable line")));
+    let mut total = IndexCounts::default();
+    for (mut runs, counts) in parts {
+        runs.flush()?;
+        total.captures += counts.captures;
+        total.skipped = total.skipped.merge(counts.skipped);
+        total.continues |= counts.continues;
     }
-    if tally.continues {
-        warnings.push(format!("{name} is one page of a longer listing; give every page, or use --archive"));
-    }
-    if tally.captures == 0 {
-        warnings.push(format!("{name} lists no captures of http or https URLs"));
-    }
-    Ok(warnings)
+    Ok(total)
 }
 
-fn read_block(
-    block: Block,
-    name: &str,
-    number: usize,
-    layout: &Layout,
-    collector: &Collector,
-    tally: &mut Tally,
-) -> Result<()> {
-    let mut runs = collector.writer(number, block.first_line);
-    for (line, line_number) in block.lines().zip(block.first_line..) {
-        let line = simdutf8::basic::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Into::into);
-        match layout.read(&line) {
-            Line::Capture(capture) => tally.captures += u64::from(runs.push(&capture)?),
-            Line::ResumeKey(_) => tally.continues = true,
-            Line::Header if Layout::of(&line).ok().as_ref() != Some(layout) => {
-                bail!("{name}: the header on line {line_number} changes the fields; give the parts as separate files")
-            }
-            Line::Header | Line::Other => {}
-            Line::Unreadable => {
-                tally.unreadable += 1;
-                tally.first_unreadable.get_or_insert(line_number);
-            }
-        }
+fn add_line((runs, counts): &mut (RunWriter<'_>, IndexCounts), line: Line<'_>, number: u64) -> Result<()> {
+    match line {
+        Line::Capture(capture) => counts.captures += u64::from(runs.push(&capture, number)?),
+        Line::ResumeKey(_) => counts.continues = true,
+        Line::Unreadable => counts.skipped.add(number),
+        Line::Header | Line::Other => {}
     }
-    runs.flush()
+    Ok(())
 }
 
-fn read_timemap(input: Input, number: usize, collector: &Collector) -> Result<Tally> {
-    let (name, mut bytes) = (input.name().to_owned(), Vec::new());
+fn read_timemap(input: Input, number: usize, collector: &Collector) -> Result<IndexCounts> {
+    let name = input.name().to_owned();
+    let mut bytes = Vec::new();
     let length = input.take(TIMEMAP_LIMIT + 1).read_to_end(&mut bytes)?;
     ensure!(
         length as u64 <= TIMEMAP_LIMIT,
@@ -105,6 +115,9 @@ fn read_timemap(input: Input, number: usize, collector: &Collector) -> Result<Ta
     let map = TimeMap::read(&text).with_context(|| {
         format!("{name} is not a TimeMap in link format: it has no rel=\"original\" link. Is it a saved error page?")
     })?;
-    let captures = collector.add(number, &map.captures)?;
-    Ok(Tally { captures, unreadable: map.unreadable, first_unreadable: None, continues: !map.pages.is_empty() })
+    Ok(IndexCounts {
+        captures: collector.add(number, &map.captures)?,
+        skipped: Skipped { count: map.unreadable, first: None },
+        continues: !map.pages.is_empty(),
+    })
 }

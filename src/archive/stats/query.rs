@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::{Result, ensure};
 
 use super::targets::LONGEST_CHAIN;
-use crate::archive::listing::Capture;
-use crate::archive::remote::Replay;
+use crate::archive::remote::Playback;
 use crate::archive::{Archive, Moment, surt};
-use crate::io::progress::{Monitor, Progress};
+use crate::formats::capture::Capture;
+use crate::io::progress::Progress;
 use crate::iri::Iri;
 
 /// Captures by key, oldest first. An empty list means that the archive has none.
 type Listings = BTreeMap<String, Vec<Capture<'static>>>;
 
-struct Query<'a> {
+struct ListingQuery<'a> {
     archive: &'a mut Archive,
     listings: Listings,
     blocked: HashSet<String>,
@@ -24,24 +24,32 @@ struct Query<'a> {
     progress: Progress,
 }
 
-/// The listings of the IRIs, and of the targets that their redirects lead to.
+/// The listings of the IRIs, and of the targets that their redirects lead to. An IRI that the archive withholds has none.
 pub async fn listings(archive: &mut Archive, iris: Vec<Iri>, max_replays: u64) -> Result<Listings> {
-    let progress = Monitor::stderr().items("asking the archive", "requests", None);
+    let progress = archive.monitor.items("asking the archive", "requests", None);
     let (listings, blocked, asked) = Default::default();
-    let mut query = Query { archive, listings, blocked, asked, max_replays, progress };
+    let mut query = ListingQuery { archive, listings, blocked, asked, max_replays, progress };
+    let mut withheld = 0;
     for iri in &iris {
         let key = query.list(iri).await?;
-        ensure!(!query.blocked.contains(&key), "the archive withholds the captures of {iri}; try another archive");
-        query.complete(&key).await?;
+        if query.blocked.contains(&key) {
+            withheld += 1;
+            ensure!(withheld < iris.len(), "the archive withholds the captures of {iri}; try another archive");
+            query.archive.monitor.warn(format_args!("the archive withholds the captures of {iri}, which gets no row"));
+        } else {
+            query.complete(&key).await?;
+        }
     }
     if let Some(left @ 1..) = (query.asked.len() as u64).checked_sub(max_replays) {
-        Monitor::stderr()
-            .note(format_args!("warning: {left} mementos were not replayed and stay unknown; raise --max-replays"));
+        query
+            .archive
+            .monitor
+            .warn(format_args!("{left} mementos were not replayed and stay unknown; raise --max-replays"));
     }
     Ok(query.listings)
 }
 
-impl Query<'_> {
+impl ListingQuery<'_> {
     /// Fetches a listing unless that was done, and returns its key.
     async fn list(&mut self, url: &Iri) -> Result<String> {
         let key = surt::key_of(url);
@@ -110,17 +118,21 @@ impl Query<'_> {
     async fn target(&mut self, key: &str, index: usize) -> Result<Option<Iri>> {
         let Some(capture) = self.listings.get_mut(key).map(|captures| &mut captures[index]) else { return Ok(None) };
         let is_open = capture.status.is_none() || (capture.redirects() && capture.location.is_none());
-        if is_open && self.asked.insert((key.into(), index)) && self.asked.len() as u64 <= self.max_replays {
+        if is_open
+            && self.archive.can_replay()
+            && self.asked.insert((key.into(), index))
+            && self.asked.len() as u64 <= self.max_replays
+        {
             self.progress.add(1);
             match self.archive.replay(capture).await? {
-                Replay::Memento(memento) if memento.is(capture) => {
+                Playback::Memento(memento) if memento.is(capture) => {
                     capture.status = Some(memento.response.status);
                     // A redirect that names no usable target is known to lead nowhere.
                     capture.location =
                         Some(memento.target.map_or("about:invalid".into(), |to| String::from(to).into()));
                 }
                 // Archives pass over a redirect to its own key.
-                Replay::Memento(_) | Replay::OnlySelfRedirects if capture.redirects() => {
+                Playback::Memento(_) | Playback::OnlySelfRedirects if capture.redirects() => {
                     capture.location = Some(capture.url.clone());
                 }
                 _ => {}

@@ -6,8 +6,8 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::targets::Reader;
-use super::timeline::{Lead, Timeline};
+use super::targets::TargetReader;
+use super::timeline::{Destination, Timeline};
 use crate::archive::Moment;
 use crate::study::table::{Text, Timestamp};
 use crate::table;
@@ -16,7 +16,7 @@ table! {
     name = "uris", unique = [uri, target];
     /// One row per SURT key.
     #[derive(Default)]
-    pub struct Uri<'a> {
+    pub struct UriRow<'a> {
         /// The first memento's original URL.
         uri: Text<'a>,
         /// Distinct captures.
@@ -55,7 +55,7 @@ table! {
 table! {
     name = "targets", unique = [uri, target];
     /// One row per URI and other URI that it has redirected to.
-    pub struct Pair<'a> {
+    pub struct TargetRow<'a> {
         /// The URI that redirects.
         uri: Text<'a>,
         /// Where to.
@@ -82,15 +82,19 @@ table! {
 }
 
 /// Measures a timeline, and replaces `pairs` with its targets, the most frequent first.
-pub fn measure<'a>(timeline: &Timeline<'a>, targets: &mut Reader, pairs: &mut Vec<Pair<'a>>) -> Result<Uri<'a>> {
+pub fn measure<'a>(
+    timeline: &Timeline<'a>,
+    targets: &mut TargetReader,
+    pairs: &mut Vec<TargetRow<'a>>,
+) -> Result<UriRow<'a>> {
     pairs.clear();
     let mementos = &timeline.mementos;
-    let (Some(first), Some(last)) = (mementos.first(), mementos.last()) else { return Ok(Uri::default()) };
+    let (Some(first), Some(last)) = (mementos.first(), mementos.last()) else { return Ok(UriRow::default()) };
     let (mut successes, mut unknown) = (0, 0);
-    for lead in timeline.leads() {
-        match targets.follow(lead)? {
-            Lead::Success => successes += 1,
-            Lead::Unknown => unknown += 1,
+    for destination in timeline.destinations() {
+        match targets.follow(destination)? {
+            Destination::Success => successes += 1,
+            Destination::Unknown => unknown += 1,
             _ => {}
         }
     }
@@ -98,7 +102,7 @@ pub fn measure<'a>(timeline: &Timeline<'a>, targets: &mut Reader, pairs: &mut Ve
     let stability = |changes| share(mementos.len() - changes);
     let (least_changes, most_changes) = timeline.changes();
     let changes = mementos.iter().any(|memento| memento.status.is_some()).then_some(least_changes);
-    let mut row = Uri {
+    let mut row = UriRow {
         uri: text(first.url),
         mementos: mementos.len() as i64,
         changes: changes.map(|changes| changes as i64),
@@ -111,7 +115,7 @@ pub fn measure<'a>(timeline: &Timeline<'a>, targets: &mut Reader, pairs: &mut Ve
         reliability_max: Some(share(successes + unknown)),
         stability_min: Some(stability(most_changes)),
         redirects: mementos.iter().filter(|memento| memento.redirects()).count() as i64,
-        ..Uri::default()
+        ..UriRow::default()
     };
     if row.redirects > 0 {
         compare_targets(timeline, &row, (first.time, last.time), targets, pairs)?;
@@ -126,17 +130,17 @@ pub fn measure<'a>(timeline: &Timeline<'a>, targets: &mut Reader, pairs: &mut Ve
 
 fn compare_targets<'a>(
     timeline: &Timeline<'a>,
-    row: &Uri<'a>,
+    row: &UriRow<'a>,
     span: (Moment, Moment),
-    targets: &mut Reader,
-    pairs: &mut Vec<Pair<'a>>,
+    targets: &mut TargetReader,
+    pairs: &mut Vec<TargetRow<'a>>,
 ) -> Result<()> {
     let others =
         timeline.mementos.iter().filter_map(|memento| memento.target).filter(|to| to.is_web && to.key != timeline.key);
     for (redirects, target) in others.sorted_by_key(|to| to.key).dedup_by_with_count(|a, b| a.key == b.key) {
         let coverage = targets.coverage(target.key, span)?;
         let target_span = coverage.as_ref().and_then(|coverage| coverage.span);
-        pairs.push(Pair {
+        pairs.push(TargetRow {
             uri: row.uri.clone(),
             target: text(target.url),
             redirects: redirects as i64,

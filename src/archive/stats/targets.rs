@@ -8,62 +8,58 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use foldhash::HashSet;
 
-use super::runs::KeyHash;
-use super::timeline::{Lead, Timeline};
-use crate::archive::Moment;
-use crate::io::spill::{SortWriter, Sorted};
+use super::timeline::{Destination, KeyHash, Timeline};
+use crate::formats::moment::Moment;
+use crate::io::spill::{Record, SortWriter, Sorted, record, record_as};
 
 /// A longer chain of redirects does not end in 200. Every loop is such a chain.
 pub const LONGEST_CHAIN: usize = 50;
 
-const ENTRY_BYTES: usize = 32;
+/// The size of every [`TargetMemento`].
+const ENTRY_BYTES: usize = 33;
 const BLOCK_ENTRIES: usize = 64;
 const CACHED_BLOCKS: usize = 512;
-/// Flipping the sign bit makes times sort as unsigned numbers.
-const SIGN: u64 = 1 << 63;
 
-/// One memento, as four big-endian words: key, time, and the two of its lead.
-#[derive(Clone, Copy)]
-struct Entry([u8; ENTRY_BYTES]);
-
-impl Entry {
-    fn new(key: KeyHash, time: Moment, lead: Lead) -> Self {
-        let (target, then) = match lead {
-            Lead::Success => (0, 0),
-            Lead::Failure => (0, 1),
-            Lead::Unknown => (0, 2),
-            Lead::To(target, then) => (target.0, then.0 as u64 ^ SIGN),
-        };
-        let words = [key.0, time.0 as u64 ^ SIGN, target, then].map(u64::to_be_bytes);
-        Self(words.as_flattened().try_into().expect("four words"))
+record! {
+    /// One memento of a target. All have one size, so that the file can be searched by position.
+    #[derive(Clone, Copy)]
+    struct TargetMemento {
+        key: KeyHash,
+        time: Moment,
+        destination: Destination,
     }
+}
 
-    fn word(&self, index: usize) -> u64 {
-        u64::from_be_bytes(self.0.as_chunks().0[index])
-    }
+record_as!('a, Destination, (u8, KeyHash, Moment), to_fields, from_fields);
 
-    fn place(&self) -> (KeyHash, Moment) {
-        (KeyHash(self.word(0)), Moment((self.word(1) ^ SIGN) as i64))
-    }
+fn to_fields(destination: &Destination) -> (u8, KeyHash, Moment) {
+    let tag = match *destination {
+        Destination::To(key, time) => return (0, key, time),
+        Destination::Success => 1,
+        Destination::Failure => 2,
+        Destination::Unknown => 3,
+    };
+    (tag, KeyHash::default(), Moment::default())
+}
 
-    fn lead(&self) -> Lead {
-        match self.word(3) {
-            0 => Lead::Success,
-            1 => Lead::Failure,
-            2 => Lead::Unknown,
-            then => Lead::To(KeyHash(self.word(2)), Moment((then ^ SIGN) as i64)),
-        }
-    }
+fn from_fields((tag, key, time): (u8, KeyHash, Moment)) -> Option<Destination> {
+    let all = [Destination::To(key, time), Destination::Success, Destination::Failure, Destination::Unknown];
+    all.get(usize::from(tag)).copied()
+}
+
+/// The key and time with which a [`TargetMemento`] starts.
+fn place(mut entry: &[u8]) -> (KeyHash, Moment) {
+    Record::take(&mut entry).unwrap_or_default()
 }
 
 /// Adds a timeline to the records from which [`Targets`] is built.
 pub fn push(timeline: &Timeline, sorter: &mut SortWriter) -> Result<()> {
-    let mut last: Option<(Moment, Lead)> = None;
-    for (memento, lead) in timeline.mementos.iter().zip(timeline.leads()) {
+    let mut last: Option<(Moment, Destination)> = None;
+    for (memento, destination) in timeline.mementos.iter().zip(timeline.destinations()) {
         // Of several mementos in one second, the first is the nearest. The rest are only counted.
-        let (time, lead) = last.filter(|last| last.0 == memento.time).unwrap_or((memento.time, lead));
-        sorter.push(&Entry::new(timeline.key, time, lead).0)?;
-        last = Some((time, lead));
+        let (time, destination) = last.filter(|last| last.0 == memento.time).unwrap_or((memento.time, destination));
+        sorter.add(&TargetMemento { key: timeline.key, time, destination })?;
+        last = Some((time, destination));
     }
     Ok(())
 }
@@ -85,7 +81,7 @@ impl Targets {
             let (mut entries, mut starts) = (0, Vec::new());
             while let Some(record) = sorted.next_record()? {
                 if entries % BLOCK_ENTRIES == 0 {
-                    starts.push(Entry(record.try_into()?).place());
+                    starts.push(place(record));
                 }
                 file.write_all(record)?;
                 entries += 1;
@@ -96,8 +92,8 @@ impl Targets {
     }
 
     /// A reader for one thread.
-    pub fn reader(&self) -> Reader<'_> {
-        Reader { targets: self, blocks: vec![(usize::MAX, Vec::new()); CACHED_BLOCKS] }
+    pub fn reader(&self) -> TargetReader<'_> {
+        TargetReader { targets: self, blocks: vec![(usize::MAX, Vec::new()); CACHED_BLOCKS] }
     }
 }
 
@@ -111,28 +107,28 @@ pub struct Coverage {
 }
 
 /// Searches [`Targets`], and keeps the blocks that it read last.
-pub struct Reader<'a> {
+pub struct TargetReader<'a> {
     targets: &'a Targets,
     blocks: Vec<(usize, Vec<[u8; ENTRY_BYTES]>)>,
 }
 
-impl Reader<'_> {
-    /// Follows a lead to its end, which is never [`Lead::To`].
-    pub fn follow(&mut self, mut lead: Lead) -> Result<Lead> {
+impl TargetReader<'_> {
+    /// Follows a lead to its end, which is never [`Destination::To`].
+    pub fn follow(&mut self, mut destination: Destination) -> Result<Destination> {
         let mut two_back = [None; 2];
         for step in 0..LONGEST_CHAIN {
-            let Lead::To(key, time) = lead else { return Ok(lead) };
+            let Destination::To(key, time) = destination else { return Ok(destination) };
             // Most loops have two members, and need not be walked to the limit.
-            if two_back[step % 2].replace(lead) == Some(lead) {
+            if two_back[step % 2].replace(destination) == Some(destination) {
                 break;
             }
-            lead = match self.nearest(key, time)? {
-                Some(entry) => entry.lead(),
-                None if self.targets.absent.contains(&key) => Lead::Failure,
-                None => Lead::Unknown,
+            destination = match self.nearest(key, time)? {
+                Some(entry) => entry.destination,
+                None if self.targets.absent.contains(&key) => Destination::Failure,
+                None => Destination::Unknown,
             };
         }
-        Ok(if matches!(lead, Lead::To(..)) { Lead::Failure } else { lead })
+        Ok(if matches!(destination, Destination::To(..)) { Destination::Failure } else { destination })
     }
 
     /// Compares a key's mementos with the span from `first` to `last`; `None` if the input lacks the key.
@@ -142,17 +138,17 @@ impl Reader<'_> {
             return Ok(self.targets.absent.contains(&key).then_some(Coverage { mementos: 0, span: None, outside: 0 }));
         }
         let inside = self.position(key, Moment(last.0 + 1))? - self.position(key, first)?;
-        let span = (self.entry(start)?.place().1, self.entry(end - 1)?.place().1);
+        let span = (self.entry(start)?.time, self.entry(end - 1)?.time);
         Ok(Some(Coverage { mementos: end - start, span: Some(span), outside: end - start - inside }))
     }
 
-    fn nearest(&mut self, key: KeyHash, time: Moment) -> Result<Option<Entry>> {
+    fn nearest(&mut self, key: KeyHash, time: Moment) -> Result<Option<TargetMemento>> {
         let after = self.position(key, time)?;
-        let mut nearest: Option<Entry> = None;
+        let mut nearest: Option<TargetMemento> = None;
         for position in after.saturating_sub(1)..self.targets.entries.min(after + 1) {
             let entry = self.entry(position)?;
-            let nearness = |entry: &Entry| time.nearness(entry.place().1);
-            if entry.place().0 == key && nearest.is_none_or(|other| nearness(&entry) < nearness(&other)) {
+            let nearness = |entry: &TargetMemento| time.nearness(entry.time);
+            if entry.key == key && nearest.is_none_or(|other| nearness(&entry) < nearness(&other)) {
                 nearest = Some(entry);
             }
         }
@@ -164,11 +160,11 @@ impl Reader<'_> {
         let Some(block) = self.targets.starts.partition_point(|&start| start < (key, time)).checked_sub(1) else {
             return Ok(0);
         };
-        Ok(block * BLOCK_ENTRIES + self.block(block)?.partition_point(|&entry| Entry(entry).place() < (key, time)))
+        Ok(block * BLOCK_ENTRIES + self.block(block)?.partition_point(|entry| place(entry) < (key, time)))
     }
 
-    fn entry(&mut self, position: usize) -> Result<Entry> {
-        Ok(Entry(self.block(position / BLOCK_ENTRIES)?[position % BLOCK_ENTRIES]))
+    fn entry(&mut self, position: usize) -> Result<TargetMemento> {
+        TargetMemento::read(&self.block(position / BLOCK_ENTRIES)?[position % BLOCK_ENTRIES])
     }
 
     fn block(&mut self, block: usize) -> Result<&[[u8; ENTRY_BYTES]]> {

@@ -3,34 +3,59 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::runs::KeyHash;
-use crate::archive::Moment;
-use crate::archive::listing::is_redirect;
+use crate::formats::capture::is_redirect;
+use crate::formats::moment::Moment;
+use crate::io::spill::{self, record, record_as};
 
-/// A capture within its group.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Memento<'a> {
-    pub time: Moment,
-    pub status: Option<u16>,
-    pub digest: Option<u64>,
-    pub revisit: bool,
-    /// The original URL. It may be empty in any but the first memento.
-    pub url: &'a [u8],
-    pub target: Option<Target<'a>>,
+record! {
+    /// The hash that stands for a SURT key once captures are grouped.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct KeyHash {
+        pub bits: u64,
+    }
 }
 
-/// Where an archived redirect points.
-#[derive(Clone, Copy, Debug)]
-pub struct Target<'a> {
-    pub key: KeyHash,
-    pub url: &'a [u8],
-    /// Whether it is an http or https URL.
-    pub is_web: bool,
+impl KeyHash {
+    pub fn of(key: impl AsRef<[u8]>) -> Self {
+        Self { bits: spill::hash(key.as_ref()) }
+    }
 }
 
-impl Memento<'_> {
+record_as!('a, Moment, i64, |time: &Moment| time.0, |seconds| Some(Moment(seconds)));
+
+record! {
+    /// A capture among those with its key.
+    #[derive(Clone, Copy, Debug, Default)]
+    pub struct ListedMemento<'a> {
+        pub time: Moment,
+        pub status: Option<u16>,
+        pub digest: Option<u64>,
+        pub revisit: bool,
+        /// The original URL. It may be empty in any but the first memento.
+        pub url: &'a [u8],
+        pub target: Option<RedirectTarget<'a>>,
+    }
+}
+
+record! {
+    /// Where an archived redirect points.
+    #[derive(Clone, Copy, Debug)]
+    pub struct RedirectTarget<'a> {
+        pub key: KeyHash,
+        pub url: &'a [u8],
+        /// Whether it is an http or https URL.
+        pub is_web: bool,
+    }
+}
+
+impl ListedMemento<'_> {
     pub fn redirects(&self) -> bool {
         self.status.is_some_and(is_redirect)
+    }
+
+    /// Whether it is a revisit or a 304, which stand for an earlier capture.
+    fn repeats_another(&self) -> bool {
+        self.revisit || self.status == Some(304)
     }
 
     fn target_key(&self) -> Option<KeyHash> {
@@ -44,7 +69,7 @@ impl Memento<'_> {
 
 /// Where a memento leads, once redirects to its own key have been followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lead {
+pub enum Destination {
     /// To a 200.
     Success,
     /// To another status, into a loop, or off the web.
@@ -71,12 +96,12 @@ pub enum Category {
 #[derive(Default)]
 pub struct Timeline<'a> {
     pub key: KeyHash,
-    pub mementos: Vec<Memento<'a>>,
+    pub mementos: Vec<ListedMemento<'a>>,
 }
 
 impl<'a> Timeline<'a> {
     /// Replaces the contents. Captures of the same second keep their order.
-    pub fn load(&mut self, key: KeyHash, captures: impl Iterator<Item = Memento<'a>>) {
+    pub fn load(&mut self, key: KeyHash, captures: impl Iterator<Item = ListedMemento<'a>>) {
         self.key = key;
         self.mementos.clear();
         self.mementos.extend(captures);
@@ -84,7 +109,7 @@ impl<'a> Timeline<'a> {
             self.mementos.sort_by_key(|memento| memento.time);
         }
         self.drop_repeats();
-        if self.mementos.iter().any(|memento| memento.revisit) {
+        if self.mementos.iter().any(ListedMemento::repeats_another) {
             self.resolve_revisits();
         }
     }
@@ -112,20 +137,29 @@ impl<'a> Timeline<'a> {
         self.mementos.truncate(kept);
     }
 
+    /// Gives revisits and 304s the status and target of the captures that they stand for.
+    ///
     /// All empty bodies share a digest, so it is the latest capture with that digest that counts.
     fn resolve_revisits(&mut self) {
         let revisited = self.mementos.iter().filter(|memento| memento.revisit).filter_map(|memento| memento.digest);
-        let mut latest: HashMap<u64, Memento> = revisited.map(|digest| (digest, Memento::default())).collect();
+        let mut latest: HashMap<u64, ListedMemento> =
+            revisited.map(|digest| (digest, ListedMemento::default())).collect();
+        let mut previous = ListedMemento::default();
         for second in self.mementos.chunk_by_mut(|a, b| a.time == b.time) {
             // Within one second the order of rows says nothing, and a revisit comes after its original.
             for revisits in [false, true] {
-                for memento in second.iter_mut().filter(|memento| memento.revisit == revisits) {
-                    let Some(earlier) = memento.digest.and_then(|digest| latest.get_mut(&digest)) else { continue };
-                    if revisits && memento.status.is_none_or(|own| Some(own) == earlier.status) {
-                        memento.status = earlier.status;
-                        memento.target = memento.target.or(earlier.target);
+                for memento in second.iter_mut().filter(|memento| memento.repeats_another() == revisits) {
+                    if memento.status == Some(304) {
+                        memento.status = previous.status;
+                        memento.target = previous.target;
+                    } else if let Some(earlier) = memento.digest.and_then(|digest| latest.get_mut(&digest)) {
+                        if revisits && memento.status.is_none_or(|own| Some(own) == earlier.status) {
+                            memento.status = earlier.status;
+                            memento.target = memento.target.or(earlier.target);
+                        }
+                        *earlier = *memento;
                     }
-                    *earlier = *memento;
+                    previous = *memento;
                 }
             }
         }
@@ -134,7 +168,7 @@ impl<'a> Timeline<'a> {
     /// The changes that the input proves, and the most that it allows.
     pub fn changes(&self) -> (usize, usize) {
         let mut least = 0;
-        let mut last = Memento::default();
+        let mut last = ListedMemento::default();
         for memento in self.mementos.iter().filter(|memento| memento.status.is_some()) {
             let moved = last.target_key().zip(memento.target_key()).is_some_and(|(from, to)| from != to);
             least += usize::from(last.status.is_some() && (last.status != memento.status || moved));
@@ -142,8 +176,9 @@ impl<'a> Timeline<'a> {
                 last = *memento;
             }
         }
-        let same =
-            |a: &Memento, b: &Memento| a.is_fully_known() && (a.status, a.target_key()) == (b.status, b.target_key());
+        let same = |a: &ListedMemento, b: &ListedMemento| {
+            a.is_fully_known() && (a.status, a.target_key()) == (b.status, b.target_key())
+        };
         (least, self.mementos.iter().tuple_windows().filter(|(a, b)| !same(a, b)).count())
     }
 
@@ -151,15 +186,15 @@ impl<'a> Timeline<'a> {
     pub fn category(&self) -> Option<Category> {
         let known = || self.mementos.iter().filter(|memento| memento.status.is_some());
         let all_200 = known().all(|memento| memento.status == Some(200));
-        if !all_200 && !known().all(Memento::redirects) {
+        if !all_200 && !known().all(ListedMemento::redirects) {
             Some(Category::Mixed)
         } else if self.mementos.is_empty() || known().count() < self.mementos.len() {
             None
         } else if all_200 {
             Some(Category::All200)
-        } else if !known().filter_map(Memento::target_key).all_equal() {
+        } else if !known().filter_map(ListedMemento::target_key).all_equal() {
             Some(Category::ManyTargets)
-        } else if known().all(Memento::is_fully_known) {
+        } else if known().all(ListedMemento::is_fully_known) {
             Some(Category::OneTarget)
         } else {
             Some(Category::AllRedirects)
@@ -167,30 +202,30 @@ impl<'a> Timeline<'a> {
     }
 
     /// Where each memento leads.
-    pub fn leads(&self) -> impl Iterator<Item = Lead> {
-        let to_itself = |memento: &Memento| memento.target_key() == Some(self.key);
+    pub fn destinations(&self) -> impl Iterator<Item = Destination> {
+        let to_itself = |memento: &ListedMemento| memento.target_key() == Some(self.key);
         // The nearest mementos on either side that do not redirect to this key.
         let (mut before, mut after) = (None, 0);
         self.mementos.iter().enumerate().map(move |(index, memento)| {
             if !to_itself(memento) {
-                before = before.filter(|before: &&Memento| before.time == memento.time).or(Some(memento));
-                return lead(memento);
+                before = before.filter(|before: &&ListedMemento| before.time == memento.time).or(Some(memento));
+                return destination(memento);
             }
             after = after.max(index);
             while self.mementos.get(after).is_some_and(to_itself) {
                 after += 1;
             }
             let others = before.into_iter().chain(self.mementos.get(after));
-            others.min_by_key(|other| memento.time.nearness(other.time)).map_or(Lead::Failure, lead)
+            others.min_by_key(|other| memento.time.nearness(other.time)).map_or(Destination::Failure, destination)
         })
     }
 }
 
-fn lead(memento: &Memento) -> Lead {
+fn destination(memento: &ListedMemento) -> Destination {
     match (memento.status, memento.target) {
-        (Some(200), _) => Lead::Success,
-        (_, Some(target)) if target.is_web => Lead::To(target.key, memento.time),
-        _ if memento.is_fully_known() => Lead::Failure,
-        _ => Lead::Unknown,
+        (Some(200), _) => Destination::Success,
+        (_, Some(target)) if target.is_web => Destination::To(target.key, memento.time),
+        _ if memento.is_fully_known() => Destination::Failure,
+        _ => Destination::Unknown,
     }
 }

@@ -1,7 +1,7 @@
 //! Memento TimeMaps in link format (RFC 7089, section 5).
 
-use super::Capture;
-use crate::archive::Moment;
+use super::capture::Capture;
+use super::moment::Moment;
 use crate::response::{Link, links};
 
 /// The media type of a TimeMap.

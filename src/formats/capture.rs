@@ -1,11 +1,8 @@
-//! What archives say they hold: CDX and CDXJ indexes, and Memento TimeMaps.
-
-pub mod cdx;
-pub mod timemap;
+//! One capture, as an archive's index or TimeMap lists it.
 
 use std::borrow::Cow;
 
-use super::Moment;
+use super::moment::Moment;
 use crate::iri::Iri;
 
 /// One row of a listing.
@@ -37,7 +34,7 @@ impl Capture<'_> {
         }
     }
 
-    /// Whether the status is known to be a 3xx.
+    /// Whether the status is known to be a redirect.
     pub fn redirects(&self) -> bool {
         self.status.is_some_and(is_redirect)
     }
@@ -53,7 +50,7 @@ impl Capture<'_> {
     }
 }
 
-/// Whether a status is a 3xx.
+/// Whether a status is a 3xx other than 304, which says that nothing has changed.
 pub fn is_redirect(status: u16) -> bool {
-    status / 100 == 3
+    status / 100 == 3 && status != 304
 }
