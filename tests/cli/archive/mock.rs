@@ -30,7 +30,10 @@ pub fn answer(captures: &[Capture], request: &Request) -> Reply {
     if let Some(query) = request.target.strip_prefix("/cdx/search/cdx?") {
         let value = |name| query.split('&').find_map(|pair| pair.strip_prefix(name));
         let url = percent_decode_str(value("url=").unwrap()).decode_utf8_lossy();
-        listing(&of(&url), value("resumeKey=next%2Crow%29%2F+").map_or(0, |row| row.parse().unwrap()))
+        // The real server decodes the key twice, and lists nothing after a key that it does not have.
+        let key = value("resumeKey=").map(|key| form_decode(&form_decode(key)));
+        let start = key.map_or(Some(0), |key| key.strip_prefix("test)/a%20b+c ")?.parse().ok());
+        listing(&of(&url), start.unwrap_or(captures.len()))
     } else if let Some(url) = request.target.strip_prefix("/timemap/link/") {
         let (url, page) = url.strip_prefix("2/").map_or((url, 1), |url| (url, 2));
         timemap(url, &of(url), page)
@@ -39,6 +42,10 @@ pub fn answer(captures: &[Capture], request: &Request) -> Reply {
     } else {
         Reply::status(404)
     }
+}
+
+fn form_decode(text: &str) -> String {
+    percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into()
 }
 
 fn http_date(year: i32) -> String {
@@ -50,7 +57,7 @@ fn listing(captures: &[&Capture], start: usize) -> Reply {
         |(url, year, status, _): &&Capture| format!("key)/ {year}0101000000 {url} text/html {status} D{year} 9\n");
     let mut text: String = captures.iter().skip(start).take(2).map(row).collect();
     if start + 2 < captures.len() {
-        text += &format!("\nnext%2Crow%29%2F+{}\n", start + 2);
+        text += &format!("\ntest%29%2Fa%2520b%2Bc+{}\n", start + 2);
     }
     Reply::ok("text/plain", text)
 }
@@ -76,8 +83,11 @@ fn replay(captures: &[&Capture], stamp: &str) -> Reply {
     }
     let (date, location) = (http_date(*year), format!("/web/{exact}id_/{content}"));
     let media_type = if content.contains("<html") { "text/html" } else { "application/ld+json" };
+    let link = format!("<{}>; rel=\"original\"", url.replace('&', "&amp;"));
     match status {
-        300..400 => Reply::new(*status, &[("Memento-Datetime", &date), ("Location", &location)], ""),
-        _ => Reply::new(*status, &[("Memento-Datetime", &date), ("Content-Type", media_type)], content),
+        300..400 => Reply::new(*status, &[("Memento-Datetime", &date), ("Link", &link), ("Location", &location)], ""),
+        _ => {
+            Reply::new(*status, &[("Memento-Datetime", &date), ("Link", &link), ("Content-Type", media_type)], content)
+        }
     }
 }

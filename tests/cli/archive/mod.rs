@@ -1,10 +1,13 @@
 //! `archive`: on index files, against a mock of the Wayback Machine, and against pywb.
 
+mod common_crawl;
 mod index;
+mod listings;
 mod mock;
 mod pywb;
 mod remote;
 mod rescue;
+mod wayback;
 
 use serde_json::Value;
 

@@ -22,7 +22,7 @@ fn history() -> Vec<mock::Capture> {
     ]
 }
 
-fn run(web: &Scripted, code: i32, args: &[&str]) -> Printed {
+pub fn run(web: &Scripted, code: i32, args: &[&str]) -> Printed {
     Scratch::new().exits(code, &unhurried(&[&["archive"], args].concat(), &web.flags()))
 }
 
