@@ -4,9 +4,11 @@
 //! instead, where it costs one statement and not the rest of a block.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 
 use oxrdf::vocab::{rdf, xsd};
 use oxrdf::{BlankNodeRef, GraphNameRef, Literal, LiteralRef, QuadRef, TermRef, TripleRef};
+use regex::Regex;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Statements;
@@ -26,6 +28,15 @@ impl BadTerm {
     /// Whether the term was never meant as an absolute IRI.
     pub fn is_relative(&self) -> bool {
         matches!(self, Self::Iri(iri, _) if iri.starts_with("_:") || !iri.contains(':'))
+    }
+
+    /// Whether the term is `object`, and a URI template such as `?q={words}`. That is how schema.org has a
+    /// site describe its search, so it is no fault of the page, although it makes no statement.
+    pub fn is_template(&self, object: TermRef<'_>) -> bool {
+        static VARIABLE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\{[+#./;?&]?[\w.,*:-]+\}").expect("a fixed pattern"));
+        let (Self::Iri(iri, _), TermRef::NamedNode(object)) = (self, object) else { return false };
+        iri == object.as_str() && oxiri::Iri::parse(VARIABLE.replace_all(iri, "")).is_ok()
     }
 }
 
@@ -66,7 +77,7 @@ fn write_term(term: TermRef<'_>, text: &mut String) -> Result<(), BadTerm> {
     }
 }
 
-fn write_iri(iri: &str, text: &mut String) -> Result<(), BadTerm> {
+pub(super) fn write_iri(iri: &str, text: &mut String) -> Result<(), BadTerm> {
     if plain_iri_len(iri.as_bytes()) != Some(iri.len()) {
         oxiri::Iri::parse(iri).map_err(|cause| BadTerm::Iri(iri.to_owned(), cause))?;
     }
@@ -76,8 +87,8 @@ fn write_iri(iri: &str, text: &mut String) -> Result<(), BadTerm> {
     Ok(())
 }
 
-fn write_literal(literal: LiteralRef<'_>, text: &mut String) -> Result<(), BadTerm> {
-    let value = literal.value();
+/// Writes a literal's value in quotes.
+pub(super) fn write_string(value: &str, text: &mut String) {
     if plain_string_len(value.as_bytes()) == value.len() {
         text.push('"');
         text.push_str(value);
@@ -85,6 +96,10 @@ fn write_literal(literal: LiteralRef<'_>, text: &mut String) -> Result<(), BadTe
     } else {
         let _ = write!(text, "{}", LiteralRef::new_simple_literal(value));
     }
+}
+
+fn write_literal(literal: LiteralRef<'_>, text: &mut String) -> Result<(), BadTerm> {
+    write_string(literal.value(), text);
     match (literal.language(), literal.datatype()) {
         // xml:lang="" switches an inherited language off.
         (Some(""), _) => {}
@@ -142,8 +157,23 @@ fn run(text: &[u8], class: u8) -> usize {
 }
 
 /// The length of the start of UTF-8 `text` that a literal can hold with no escape.
-pub(super) fn plain_string_len(text: &[u8]) -> usize {
+fn plain_string_len(text: &[u8]) -> usize {
     run(text, STRING)
+}
+
+/// The length of the quoted string that starts UTF-8 `text`, if it is in canonical form already.
+#[inline]
+pub(super) fn canonical_string_len(text: &[u8]) -> Option<usize> {
+    let mut at = text.starts_with(b"\"").then_some(1)?;
+    loop {
+        at += plain_string_len(&text[at..]);
+        match text[at..] {
+            [b'"', ..] => return Some(at + 1),
+            [b'\\', b'"' | b'\\' | b'n' | b'r' | b't', ..] => at += 2,
+            [0xEF, second, ..] if second != 0xBF => at += 1,
+            _ => return None,
+        }
+    }
 }
 
 /// The length of the start of UTF-8 `text` that is surely a valid absolute IRI.

@@ -1,8 +1,7 @@
-//! Keeps a panic in a parser library from ending the program, or from printing.
+//! Keeps a panic in a parser library from ending the program.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
 
 use super::Problem;
 use super::sink::{Flow, Sink};
@@ -14,17 +13,14 @@ thread_local! {
 /// What a caught panic's problem starts with.
 pub(super) const PANICKED: &str = "the parser failed";
 
+/// Whether a panic on this thread would be caught and counted as a parse error. A program's panic hook
+/// can ask this, to print nothing for those.
+pub fn catches_panics() -> bool {
+    GUARDED.get()
+}
+
 /// Runs `read`, and counts a panic in it as one error.
 pub(super) fn guarded<'a>(sink: &mut Sink<'a>, read: impl FnOnce(&mut Sink<'a>) -> Flow) -> Flow {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !GUARDED.get() {
-                previous(info);
-            }
-        }));
-    });
     let outer = GUARDED.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| read(sink)));
     GUARDED.set(outer);

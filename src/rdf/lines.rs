@@ -6,7 +6,7 @@
 use oxrdf::vocab::{rdf, xsd};
 use oxttl::NQuadsParser;
 
-use super::canonical::{self, is_language, plain_iri_len, plain_string_len};
+use super::canonical::{self, canonical_string_len, is_language, plain_iri_len};
 use super::guard::guarded;
 use super::sink::Sink;
 use super::summary::Tally;
@@ -111,27 +111,17 @@ fn node_len(text: &str) -> Option<usize> {
 }
 
 fn literal_len(text: &str) -> Option<usize> {
-    let bytes = text.as_bytes();
-    let mut at = bytes.starts_with(b"\"").then_some(1)?;
-    loop {
-        at += plain_string_len(&bytes[at..]);
-        match bytes[at..] {
-            [b'"', ..] => break,
-            [b'\\', b'"' | b'\\' | b'n' | b'r' | b't', ..] => at += 2,
-            [0xEF, second, ..] if second != 0xBF => at += 1,
-            _ => return None,
-        }
-    }
-    let suffix = &text[at + 1..];
+    let at = canonical_string_len(text.as_bytes())?;
+    let suffix = &text[at..];
     if let Some(tag) = suffix.strip_prefix('@') {
         let len = tag.bytes().take_while(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-')).count();
-        is_language(&tag[..len]).then_some(at + 2 + len)
+        is_language(&tag[..len]).then_some(at + 1 + len)
     } else if let Some(datatype) = suffix.strip_prefix("^^") {
         let len = iri_len(datatype)?;
         let iri = &datatype[1..len - 1];
-        (iri != xsd::STRING.as_str() && iri != rdf::LANG_STRING.as_str()).then_some(at + 3 + len)
+        (iri != xsd::STRING.as_str() && iri != rdf::LANG_STRING.as_str()).then_some(at + 2 + len)
     } else {
-        Some(at + 1)
+        Some(at)
     }
 }
 

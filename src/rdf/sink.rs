@@ -7,7 +7,7 @@ use oxrdf::{GraphNameRef, QuadRef};
 use super::canonical::{self, BadTerm};
 use super::options::MAX_DEPTH;
 use super::summary::Tally;
-use super::{Options, Position, Problem, Statements};
+use super::{Format, Options, Position, Problem, Statements};
 
 /// The size of the batches that a stream hands on.
 pub(super) const BATCH_BYTES: usize = 1 << 20;
@@ -30,7 +30,8 @@ impl From<std::io::Error> for Stop {
 
 pub(super) type Flow<T = ()> = Result<T, Stop>;
 
-pub(super) type Deliver<'a> = &'a mut (dyn FnMut(&Statements) -> anyhow::Result<()> + Send);
+/// Takes a batch. It may swap the batch for another buffer, which is then cleared.
+pub(super) type Deliver<'a> = &'a mut (dyn FnMut(&mut Statements) -> anyhow::Result<()> + Send);
 
 /// Collects statements, and hands them on in batches if it has someone to hand them to.
 pub(super) struct Sink<'a> {
@@ -71,7 +72,10 @@ impl<'a> Sink<'a> {
 
     /// Takes a statement that [`Self::retract`] can still undo.
     pub fn hold(&mut self, quad: QuadRef<'_>, at: impl Fn() -> Option<Position>) -> Flow {
-        self.try_hold(quad, &at)?.or_else(|bad| self.error(|| Problem::new(at(), bad)))
+        match self.try_hold(quad, &at)? {
+            Err(bad) if self.tally.format == Some(Format::Html) && bad.is_template(quad.object) => Ok(()),
+            held => held.or_else(|bad| self.error(|| Problem::new(at(), bad))),
+        }
     }
 
     /// As [`Self::hold`], but leaves a bad term to the caller.
@@ -91,6 +95,11 @@ impl<'a> Sink<'a> {
         if self.spent > self.options.max_statement_bytes() { Err(self.too_many_statements(at())) } else { Ok(()) }
     }
 
+    /// The bytes that a reader may still build.
+    pub fn room(&self) -> u64 {
+        self.options.max_statement_bytes().saturating_sub(self.spent)
+    }
+
     /// Undoes the statements held since the batch had `len`.
     pub fn retract(&mut self, len: usize) {
         self.tally.triples -= (self.batch.len() - len) as u64;
@@ -105,7 +114,7 @@ impl<'a> Sink<'a> {
     pub fn flush(&mut self) -> Flow {
         if let Some(deliver) = &mut self.deliver {
             if !self.batch.is_empty() {
-                deliver(&self.batch).map_err(Stop::Failed)?;
+                deliver(&mut self.batch).map_err(Stop::Failed)?;
             }
             self.batch.truncate(0);
             self.spent = 0;

@@ -2,8 +2,9 @@
 
 use std::io::Read;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -49,7 +50,7 @@ impl<'a> Stream<'a> {
 
     /// Calls `visit` with every batch, in the document's order.
     pub fn in_order(self, mut visit: impl FnMut(&Statements) -> Result<()> + Send) -> Result<Summary> {
-        self.run(&mut visit, None)
+        self.run(&mut |batch| visit(batch), None)
     }
 
     fn run(mut self, deliver: Deliver<'_>, parallel: Option<Visit<'_>>) -> Result<Summary> {
@@ -68,7 +69,7 @@ impl<'a> Stream<'a> {
         let sink = &mut Sink::delivering(&self.options, deliver);
         let flow = match kind {
             Kind::Lines => read_blocks(input, setting.base, parallel, sink),
-            Kind::Turtle => guarded(sink, |sink| read_turtle(&mut input, setting.base, sink)),
+            Kind::Turtle => beside_delivery(sink, |sink| read_turtle(&mut input, setting.base, sink)),
             Kind::Strict(format) => guarded(sink, |sink| strict::read(&mut input, format, setting.base, sink)),
             Kind::Xml => guarded(sink, |sink| xml::read(&mut input, setting, sink)),
             Kind::Json => guarded(sink, |sink| jsonld::stream(&mut input, setting, sink)),
@@ -81,6 +82,34 @@ impl<'a> Stream<'a> {
             Err(Stop::Failed(error)) => Err(error),
         }
     }
+}
+
+/// Runs `read` on a thread of its own, while this thread delivers the batches that it makes.
+fn beside_delivery(sink: &mut Sink<'_>, read: impl FnOnce(&mut Sink<'_>) -> Flow + Send) -> Flow {
+    let options = sink.options;
+    let (send_full, full) = mpsc::sync_channel(1);
+    let (send_spare, spare) = mpsc::channel();
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(move || {
+            let mut hand_over = move |batch: &mut Statements| {
+                let batch = std::mem::replace(batch, spare.try_recv().unwrap_or_default());
+                send_full.send(batch).map_err(|_| anyhow!("the delivery has stopped"))
+            };
+            let mut sink = Sink::delivering(&options, &mut hand_over);
+            let flow = guarded(&mut sink, read);
+            (sink.flush().and(flow), sink.tally)
+        });
+        let delivered = full.into_iter().try_for_each(|batch| {
+            sink.batch = batch;
+            sink.flush()?;
+            _ = send_spare.send(std::mem::take(&mut sink.batch));
+            Ok(())
+        });
+        let (flow, tally) = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        sink.batch.truncate(0);
+        sink.tally = tally;
+        delivered.and(flow)
+    })
 }
 
 fn read_turtle(input: &mut Input, base: Option<&str>, sink: &mut Sink<'_>) -> Flow {

@@ -1,5 +1,6 @@
 //! JSON-LD, as a document or as a page's script block.
 
+mod aliases;
 mod context;
 mod cost;
 mod repair;
@@ -25,6 +26,9 @@ use super::{Format, Position, Problem};
 
 /// The most remote contexts of one document.
 const MAX_CONTEXTS: usize = 16;
+
+/// The most aliases of `@id` that are looked for in one document.
+const MAX_ID_ALIASES: usize = 64;
 
 /// Reserved, not used: enough for the deepest recursion that [`cost::judge`] lets through.
 const DEEP_STACK_BYTES: usize = 256 << 20;
@@ -123,6 +127,7 @@ impl Block<'_> {
                 return sink.error(|| Problem::new(self.position(), format_args!("a context is malformed: {error}")));
             }
         };
+        let inline_aliases = inline.iter().flat_map(|(value, _)| aliases::of_id(value)).collect_vec();
         let inline: Vec<_> =
             inline.iter().map(|(value, uses)| (Outline::new(value, self.setting.base), *uses)).collect();
         let mut wanted: Vec<String> = inline.iter().flat_map(|(outline, _)| &outline.urls).cloned().collect();
@@ -142,13 +147,34 @@ impl Block<'_> {
                 let max_bytes = sink.options.max_statement_bytes().saturating_mul(5);
                 let cost = cost::judge(survey, &inline, &remote, max_bytes, &mut sink.steps)
                     .map_err(|limit| sink.limit(self.position(), limit))?;
+                let aliases = inline_aliases.into_iter().chain(pruned.iter().flat_map(aliases::of_id));
+                let mended = self.without_second_names(survey, aliases, sink)?;
+                let block = Block { text: mended.as_deref().unwrap_or(self.text), ..*self };
                 let served = itertools::izip!(urls, found, &pruned).map(|(url, context, value)| {
                     (url.to_owned(), (context.url.clone(), format!("{{\"@context\":{value}}}")))
                 });
                 let served = Served { contexts: served.collect(), has_missed: false.into() };
-                return self.expand_on_stack(served, cost.is_deep, sink);
+                return block.expand_on_stack(served, cost.is_deep, sink);
             }
         }
+    }
+
+    /// The block's text with one name for each node, if some node has two.
+    fn without_second_names<'b>(
+        &self,
+        survey: &Survey<'_>,
+        aliases: impl Iterator<Item = &'b str>,
+        sink: &mut Sink<'_>,
+    ) -> Flow<Option<Vec<u8>>> {
+        let is_key = |word: &str| survey.words.get(word).is_some_and(|word| word.is_key);
+        let used = aliases.filter(|alias| is_key(alias)).take(MAX_ID_ALIASES).collect_vec();
+        let mended =
+            (is_key("@id") && !used.is_empty()).then(|| aliases::without_second_names(self.text, &used)).flatten();
+        if mended.is_some() && sink.options.strict {
+            sink.error(|| Problem::new(self.position(), "a node has both @id and an alias of it"))?;
+        }
+        sink.tally.repaired |= mended.is_some();
+        Ok(mended)
     }
 
     fn look_up(&self, urls: Vec<String>, asked: &mut Vec<(String, Option<Arc<Context>>)>, sink: &mut Sink<'_>) -> Flow {
@@ -194,7 +220,7 @@ impl Block<'_> {
                     if let Err(bad) = sink.try_hold(quad.as_ref(), &at)? {
                         has_bad_terms = true;
                         // A key that no context defines is no error.
-                        if !bad.is_relative() {
+                        if !bad.is_relative() && !bad.is_template(quad.object.as_ref()) {
                             sink.error(|| Problem::new(at(), bad))?;
                         }
                     }

@@ -105,6 +105,39 @@ fn script_blocks_are_mended_or_skipped() {
 }
 
 #[test]
+fn an_alias_beside_id_renames_nothing() {
+    for node in
+        [r#""@id": "s", "id": "sku", "urn:p": "a""#, r#""id": {"id": "x", "@id": "y"}, "urn:p": "a", "@id": "s""#]
+    {
+        let json = format!(r#"{{"@context": "c", "@graph": [{{{node}}}, {{"id": "t", "urn:p": "b"}}]}}"#);
+        let contexts = Known::new(&[("http://a.test/c", r#"{"id": "@id"}"#)]);
+        let found = read(json.as_bytes(), None, BASE, &everything(), &contexts).unwrap();
+        assert_eq!((brief(&found).as_str(), found.result), ("s urn:p 'a'; t urn:p 'b'", ParseResult::Repaired));
+    }
+}
+
+#[test]
+fn a_search_template_is_no_error() {
+    let result = |target: &str| {
+        let json = format!(r#"{{"@id": "s", "urn:p": "a", "urn:target": {{"@id": "{target}"}}}}"#);
+        let item = format!("<p itemscope itemid=s><link itemprop=urn:target href='{target}'>");
+        let found = document("text/html", scripts(&[&json]) + &item);
+        assert_eq!(brief(&found), "s urn:p 'a'");
+        found.result
+    };
+    assert_eq!(result("http://a.test/?q={search_term_string}"), ParseResult::Clean);
+    assert_eq!(result("/find{?q,page}"), ParseResult::Clean);
+    assert_eq!(result("http://a.test/{{url}}"), ParseResult::Partial);
+}
+
+#[test]
+fn xml_base_is_resolved_against_the_outer_base() {
+    let nodes = "<v:T xml:base='' rdf:ID='a'/><v:T xml:base='x/y/' rdf:about='b'><v:p xml:base='../z/' rdf:resource='c'/></v:T>";
+    let found = document("application/rdf+xml", rdf_xml("", nodes));
+    assert_eq!(brief(&found), "d#a type T; x/y/b type T; x/y/b p x/z/c");
+}
+
+#[test]
 fn a_panic_is_one_error() {
     let mut sink = sink::Sink::new(&Options::default());
     assert!(guard::guarded(&mut sink, |_| panic!("on purpose")).is_ok());

@@ -3,18 +3,25 @@
 //! The library's own recovery reads `s p o p2 o2 p3 .` as two statements, and a name that breaks
 //! off as a shorter name. So it is given one clause at a time, what it makes of a clause counts
 //! only if the whole clause is sound, and after an error it starts afresh.
+//!
+//! Ordinary statements take the path in [`fast`], and never reach the library.
 
 mod clause;
+mod fast;
 
 use oxttl::TriGParser;
 use oxttl::trig::LowLevelTriGParser;
 
 use self::clause::{Clause, End};
+use self::fast::Namespaces;
 use super::sink::{Flow, Sink};
 use super::{Format, Position, Problem};
 
 /// What making a new parser costs, as bytes of text that could be read in that time.
 const RESTART_BYTES: u64 = 500;
+
+/// The most bytes of triples that the fast path makes of one statement.
+const FAST_STATEMENT_BYTES: u64 = 4 << 20;
 
 /// Reads a whole document that is in memory.
 pub(super) fn read(text: &[u8], base: Option<&str>, sink: &mut Sink<'_>) -> Flow {
@@ -23,7 +30,7 @@ pub(super) fn read(text: &[u8], base: Option<&str>, sink: &mut Sink<'_>) -> Flow
 
 /// A reader that is given its text piece by piece.
 pub(super) struct Turtle {
-    reader: Reader,
+    clauses: ClauseParser,
     /// Text whose clause has not ended yet, and where it starts.
     pending: Vec<u8>,
     origin: Position,
@@ -33,7 +40,12 @@ pub(super) struct Turtle {
 
 impl Turtle {
     pub fn new(base: Option<&str>, line: u64) -> Self {
-        Self { reader: Reader::new(base), pending: Vec::new(), origin: Position { line, column: 1 }, rescan_at: 0 }
+        Self {
+            clauses: ClauseParser::new(base),
+            pending: Vec::new(),
+            origin: Position { line, column: 1 },
+            rescan_at: 0,
+        }
     }
 
     /// Reads the next piece, which may end anywhere. An empty one ends the document.
@@ -60,19 +72,28 @@ impl Turtle {
         let last_space = text.iter().rposition(u8::is_ascii_whitespace).unwrap_or(0);
         let last_break = memchr::memrchr2(b'\n', b'\r', text).unwrap_or(0);
         let mut done = 0;
+        // The text from `done` on, as far as it is known to be UTF-8.
+        let mut valid = "";
         loop {
-            let clause = clause::next(&text[done..], self.reader.starts_statement());
+            if valid.is_empty() {
+                valid = utf8_start(&text[done..]);
+            }
+            let length = self.clauses.take_ordinary_statements(valid, sink)?;
+            done += length;
+            valid = &valid[length..];
+            let clause = clause::next(&text[done..], self.clauses.starts_statement());
             let at = |offset: usize| self.origin.after(&text[..text.len().min(done + offset)]);
             let settled = if clause.unclosed.is_some() { last_break } else { last_space };
             match clause.end {
-                End::Open if is_last => return self.reader.finish(&clause, &at, sink).map(|()| text.len()),
+                End::Open if is_last => return self.clauses.finish(&clause, &at, sink).map(|()| text.len()),
                 // Whole lines of comments need not be kept.
                 End::Open if clause.terms == 0 => return Ok(done.max(last_break)),
                 _ if !is_last && done + clause.len > settled => return Ok(done),
                 End::TooDeep => return Err(sink.too_deep(at(clause.len - 1))),
-                _ => self.reader.take(&text[done..done + clause.len], &clause, &at, sink)?,
+                _ => self.clauses.take(&text[done..done + clause.len], &clause, &at, sink)?,
             }
             done += clause.len;
+            valid = valid.get(clause.len..).unwrap_or_default();
         }
     }
 }
@@ -90,7 +111,7 @@ enum Recovery {
     SkipGraph,
 }
 
-struct Reader {
+struct ClauseParser {
     parser: LowLevelTriGParser,
     /// Bytes given to `parser`, which counts its errors' offsets from its own start.
     fed: u64,
@@ -103,9 +124,14 @@ struct Reader {
     /// Bytes read, and bytes told again to new parsers.
     read: u64,
     repeated: u64,
+    /// A copy of the library's base and prefixes, for the fast path; none if they may have changed.
+    namespaces: Option<Namespaces>,
+    /// The value of `read` before which they are not copied again, so that copying takes linear time.
+    copy_after: u64,
+    scratch: String,
 }
 
-impl Reader {
+impl ClauseParser {
     fn new(base: Option<&str>) -> Self {
         Self {
             parser: lenient(base).low_level(),
@@ -117,11 +143,43 @@ impl Reader {
             predicate: Vec::new(),
             read: 0,
             repeated: 0,
+            namespaces: None,
+            copy_after: 0,
+            scratch: String::new(),
         }
     }
 
     fn starts_statement(&self) -> bool {
         !matches!(self.previous, End::Semicolon | End::Comma)
+    }
+
+    /// Reads statements by the fast path for as long as it is sure of them, and returns their length.
+    fn take_ordinary_statements(&mut self, text: &str, sink: &mut Sink<'_>) -> Flow<usize> {
+        let is_ready = self.previous == End::Statement && self.recovery == Recovery::None && self.graph.is_empty();
+        if !is_ready || text.trim_ascii_start().starts_with('@') {
+            return Ok(0);
+        }
+        if self.namespaces.is_none() && self.read >= self.copy_after {
+            let copy = Namespaces::new(self.parser.base_iri(), self.parser.prefixes());
+            self.copy_after = self.read + copy.size() as u64;
+            self.namespaces = Some(copy);
+        }
+        let Some(namespaces) = &self.namespaces else { return Ok(0) };
+        let mut done = 0;
+        loop {
+            let room = sink.room().min(FAST_STATEMENT_BYTES) as usize;
+            let triples_before = sink.batch.len();
+            let bytes_before = sink.batch.as_nquads().len();
+            let Some(length) = fast::statement(&text[done..], namespaces, &mut self.scratch, &mut sink.batch, room)
+            else {
+                self.read += done as u64;
+                return Ok(done);
+            };
+            done += length;
+            sink.tally.triples += (sink.batch.len() - triples_before) as u64;
+            sink.spend(sink.batch.as_nquads().len() - bytes_before, &|| None)?;
+            sink.commit()?;
+        }
     }
 
     fn take(&mut self, text: &[u8], clause: &Clause, at: &dyn Fn(usize) -> Position, sink: &mut Sink<'_>) -> Flow {
@@ -164,6 +222,7 @@ impl Reader {
             }
         };
         if is_directive(first) {
+            self.namespaces = None;
             sink.spend(self.parser.base_iri().map_or(0, str::len), &|| Some(at(0)))?;
         }
         let held = sink.batch.len();
@@ -228,6 +287,7 @@ impl Reader {
 
     /// Replaces the parser by one that knows the base, the prefixes and the open graph.
     fn restart(&mut self, at: &dyn Fn(usize) -> Position, sink: &mut Sink<'_>) -> Flow {
+        self.namespaces = None;
         let mut known = Vec::new();
         for (name, iri) in self.parser.prefixes().filter(|(_, iri)| !iri.contains(['>', '\\'])) {
             known.extend(["PREFIX ", name, ":<", iri, ">"].iter().flat_map(|part| part.bytes()));
@@ -252,6 +312,11 @@ impl Reader {
         }
         sink.error(|| Problem::new(at(rest.leading[0].start), "the document ends inside a statement"))
     }
+}
+
+/// The longest start of `text` that is UTF-8.
+fn utf8_start(text: &[u8]) -> &str {
+    simdutf8::compat::from_utf8(text).unwrap_or_else(|error| utf8_start(&text[..error.valid_up_to()]))
 }
 
 fn is_directive(word: &[u8]) -> bool {

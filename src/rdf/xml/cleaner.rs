@@ -25,6 +25,8 @@ pub(super) struct Cleaner<'a, 's> {
     pub is_spoiled: bool,
     reader: quick_xml::Reader<Source<'a>>,
     is_declared: bool,
+    /// The document's own base IRI.
+    base: Option<&'a str>,
     entities: Entities,
     open: Vec<Element>,
     /// How many of `open` the library has been shown. The others are being skipped.
@@ -35,7 +37,7 @@ pub(super) struct Cleaner<'a, 's> {
 }
 
 impl<'a, 's> Cleaner<'a, 's> {
-    pub fn new(input: &'a mut dyn Read, is_declared: bool, sink: &'a mut Sink<'s>) -> Self {
+    pub fn new(input: &'a mut dyn Read, base: Option<&'a str>, is_declared: bool, sink: &'a mut Sink<'s>) -> Self {
         let mut reader = quick_xml::Reader::from_reader(Source::new(input));
         let config = reader.config_mut();
         (config.expand_empty_elements, config.check_end_names, config.allow_unmatched_ends) = (true, false, true);
@@ -48,6 +50,7 @@ impl<'a, 's> Cleaner<'a, 's> {
             is_spoiled: false,
             reader,
             is_declared,
+            base,
             entities,
             open: Vec::new(),
             shown: 0,
@@ -210,6 +213,7 @@ impl<'a, 's> Cleaner<'a, 's> {
     }
 
     fn show_root(&mut self, tag: &BytesStart<'_>, element: &mut Element) -> Flow<bool> {
+        element.base = self.base.map(|base| oxiri::Iri::parse_unchecked(base.to_owned()).into());
         let cleaned = element.clean(tag, &[], &mut self.entities, &mut self.out);
         let is_meant = self.sink.options.strict
             || tag.local_name().as_ref() == b"RDF"

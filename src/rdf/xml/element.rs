@@ -1,5 +1,8 @@
 //! One start tag of RDF/XML: its place in the grammar, and its cleaned text.
 
+use std::rc::Rc;
+
+use oxiri::Iri;
 use quick_xml::escape::escape;
 use quick_xml::events::BytesStart;
 use quick_xml::name::{PrefixDeclaration, QName};
@@ -37,6 +40,8 @@ pub(super) struct Element {
     pub attributes: usize,
     pub bytes: usize,
     pub children: usize,
+    /// The base IRI in force within it.
+    pub base: Option<Rc<Iri<String>>>,
     /// Whether it has rdf:about, rdf:ID or rdf:nodeID, or is rdf:RDF or rdf:Description.
     pub is_surely_rdf: bool,
     /// Whether some of its content was lost, so that its value would be wrong.
@@ -57,6 +62,7 @@ impl Element {
             attributes: attributes + parent.map_or(0, |parent| parent.attributes),
             bytes: parent.map_or(0, |parent| parent.bytes),
             children: 0,
+            base: parent.and_then(|parent| parent.base.clone()),
             is_surely_rdf: false,
             is_spoiled: false,
         }
@@ -79,7 +85,14 @@ impl Element {
         let mut attributes = Vec::new();
         for attribute in tag.attributes() {
             let attribute = attribute.map_err(|error| BadText::Malformed(error.to_string()))?;
-            let value = entities.attribute(&attribute.value)?.into_owned();
+            let mut value = entities.attribute(&attribute.value)?.into_owned();
+            if attribute.key.0 == b"xml:base" && !in_markup {
+                // The library takes every xml:base for absolute, but XML Base resolves it against the outer one.
+                if let Some(outer) = &self.base {
+                    value = outer.resolve_unchecked(&value).into_inner();
+                }
+                self.base = Iri::parse(value.clone()).ok().map(Rc::new);
+            }
             if attribute.key.0.starts_with(b"xml") && value.len() > MAX_INHERITED_BYTES {
                 return Err(BadText::Malformed(format!(
                     "a namespace, base or language is longer than {MAX_INHERITED_BYTES} bytes"

@@ -25,7 +25,7 @@ pub(super) fn read(input: &mut dyn Read, setting: Setting<'_>, sink: &mut Sink<'
     if !sink.options.strict {
         parser = parser.lenient();
     }
-    let cleaner = RefCell::new(Cleaner::new(input, is_declared, sink));
+    let cleaner = RefCell::new(Cleaner::new(input, base, is_declared, sink));
     loop {
         let mut feed = Feed { cleaner: &cleaner, token: Vec::new(), given: 0, stop: None };
         for next in parser.clone().for_reader(&mut feed) {
