@@ -1,65 +1,152 @@
-//! Writes a dump's labels, redirects and external links as N-Triples, in DBpedia's vocabulary.
+//! Turns MediaWiki dumps into N-Triples, in DBpedia's vocabulary.
 
-use std::collections::HashSet;
-use std::fmt::{self, Write as _};
+mod dates;
+mod graph;
+mod infobox;
+mod links;
+mod mapped;
+mod numbers;
+mod templates;
+mod units;
+mod value;
+
+use std::collections::BTreeMap;
+use std::fmt;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use oxrdf::{Literal, NamedNode};
+use itertools::Itertools;
+use oxrdf::NamedNode;
+use oxrdf::vocab::rdfs;
 
-use crate::formats::wiki::{Article, Dump, Site, links};
-use crate::io::input;
-use crate::io::output;
+use self::graph::{Triples, Wiki};
+use self::mapped::Mappings;
+use crate::formats::wiki::{Article, Dump, markup, visible};
+use crate::io::output::Scratch;
 use crate::io::progress::Monitor;
-use crate::iri;
+use crate::io::{input, output};
 
-const EXTERNAL_LINK: &str = "<http://dbpedia.org/ontology/wikiPageExternalLink>";
-const REDIRECTS: &str = "<http://dbpedia.org/ontology/wikiPageRedirects>";
+const REDIRECTS: &str = "http://dbpedia.org/ontology/wikiPageRedirects";
 
-/// What [`extract`] wrote.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Extracted {
-    labels: usize,
-    redirects: usize,
-    links: usize,
-    invalid_links: usize,
+/// A kind of triples that articles give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Dataset {
+    /// External links, redirects and labels.
+    Links,
+    /// Each template parameter, as a property of its own name.
+    Infobox,
+    /// The categories of each article.
+    Categories,
+    /// Links between articles.
+    PageLinks,
+    /// Ontology types and properties, by DBpedia's mappings.
+    Mapped,
+}
+
+/// What to extract.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The kinds of triples to write.
+    pub datasets: Vec<Dataset>,
+    /// What the IRIs of pages start with. By default they are named as DBpedia or the wiki itself names them.
+    pub namespace: Option<NamedNode>,
+    /// For [`Dataset::Mapped`], an XML export of DBpedia's mappings for one language.
+    pub mappings: Option<PathBuf>,
+    /// For [`Dataset::Mapped`], DBpedia's ontology.
+    pub ontology: Option<PathBuf>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { datasets: vec![Dataset::Links], namespace: None, mappings: None, ontology: None }
+    }
+}
+
+/// What is counted while extracting, in the order in which it is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+enum Counter {
+    #[strum(to_string = "labels")]
+    Labels,
+    #[strum(to_string = "redirects")]
+    Redirects,
+    #[strum(to_string = "external links")]
+    ExternalLinks,
+    #[strum(to_string = "links skipped as invalid")]
+    InvalidLinks,
+    #[strum(to_string = "infobox triples")]
+    Infobox,
+    #[strum(to_string = "categories")]
+    Categories,
+    #[strum(to_string = "page links")]
+    PageLinks,
+    #[strum(to_string = "mapped triples")]
+    Mapped,
+    #[strum(to_string = "templates skipped at a limit")]
+    SkippedTemplates,
+}
+
+/// What [`run`] wrote. It displays as one line.
+#[derive(Clone, Debug, Default)]
+pub struct Extracted(BTreeMap<Counter, u64>);
+
+impl Extracted {
+    fn add(&mut self, counter: Counter, count: u64) {
+        *self.0.entry(counter).or_default() += count;
+    }
 }
 
 impl fmt::Display for Extracted {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { labels, redirects, links, invalid_links } = self;
-        write!(formatter, "labels: {labels}, redirects: {redirects}, external links: {links}")?;
-        if *invalid_links > 0 {
-            write!(formatter, " (skipped as invalid: {invalid_links})")?;
-        }
-        Ok(())
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_fault = |counter| matches!(counter, Counter::InvalidLinks | Counter::SkippedTemplates);
+        let shown = self.0.iter().filter(|(counter, count)| **count > 0 || !is_fault(**counter));
+        let line = shown.map(|(counter, count)| format!("{counter}: {count}")).join(", ");
+        out.write_str(if line.is_empty() { "the dump has no articles" } else { &line })
     }
 }
 
 /// Writes the triples of `dumps`, in their order, to `target` (`-` is stdout), compressed as its name says.
-/// Pages are named under `namespace`, or else as DBpedia or the wiki itself names them.
-pub fn extract(dumps: &[PathBuf], namespace: Option<&NamedNode>, target: &Path) -> Result<Extracted> {
+pub fn run(dumps: &[PathBuf], settings: &Settings, target: &Path, monitor: &Monitor) -> Result<Extracted> {
     input::check(dumps)?;
-    let meter = Monitor::stderr().bytes("extracting", input::size(dumps.iter().map(PathBuf::as_path))).into_meter();
+    let mut sources = dumps.to_vec();
+    let mut mappings = None;
+    let scratch;
+    if settings.datasets.contains(&Dataset::Mapped) {
+        let files = settings.mappings.as_ref().zip(settings.ontology.as_ref());
+        let (path, ontology) = files.context("the dataset mapped needs --mappings and --ontology")?;
+        let mappings = mappings.insert(Mappings::read(path, ontology, monitor)?);
+        // A template's redirect may stand anywhere in a dump, so the dump is read twice, and a pipe is copied for that.
+        if !dumps.iter().all(|dump| dump.is_file()) {
+            scratch = Scratch::inside(&std::env::temp_dir())?;
+            copy_pipes(&mut sources, scratch.path())?;
+        }
+        let meter = monitor.bytes("finding redirects", input::size(sources.iter().map(PathBuf::as_path))).into_meter();
+        for source in &sources {
+            mappings.learn_redirects(Dump::new(input::open_metered(source, meter.clone())?.text())?)?;
+        }
+    }
+    let meter = monitor.bytes("extracting", input::size(sources.iter().map(PathBuf::as_path))).into_meter();
     let write = |out: &mut (dyn Write + Send)| {
         let mut total = Extracted::default();
-        for path in dumps {
-            let dump = Dump::new(input::open_metered(path, meter.clone())?.text())?;
-            let namespace = namespace.cloned().or_else(|| own_namespace(&dump.site)).with_context(|| {
-                format!("{} does not give its wiki's address; name its pages with --namespace", input::name(path))
-            })?;
-            let wiki = Wiki { namespace: namespace.into_string(), language: dump.site.language.clone() };
+        for (path, source) in dumps.iter().zip(&sources) {
+            let name = input::name(path);
+            let dump = Dump::new(input::open_metered(source, meter.clone())?.text())?;
+            let wiki = Wiki::new(&dump.site, settings.namespace.as_ref())
+                .with_context(|| format!("{name} does not give its wiki's address; name its pages with --namespace"))?;
+            let language = mappings.as_ref().and_then(|mappings| mappings.language.as_ref());
+            if let Some(language) = language.filter(|language| **language != wiki.site.language) {
+                monitor
+                    .warn(format_args!("{name} is not in the language of the mappings ({language}), so few will fit"));
+            }
+            let extractor = Extractor { wiki, datasets: &settings.datasets, mappings: mappings.as_ref() };
             let work = |articles: &[Article<'_>]| {
-                let (mut triples, mut counts) = (String::new(), Extracted::default());
-                articles.iter().try_for_each(|article| wiki.describe(article, &mut triples, &mut counts))?;
-                Ok((packed(triples.into_bytes(), target)?, counts))
+                let mut triples = Triples::default();
+                let mut counts = Extracted::default();
+                articles.iter().for_each(|article| extractor.describe(article, &mut triples, &mut counts));
+                Ok((packed(triples.text.into_bytes(), target)?, counts))
             };
             dump.articles(work, |(bytes, counts)| {
-                total.labels += counts.labels;
-                total.redirects += counts.redirects;
-                total.links += counts.links;
-                total.invalid_links += counts.invalid_links;
+                counts.0.into_iter().for_each(|(counter, count)| total.add(counter, count));
                 Ok(out.write_all(&bytes)?)
             })?;
         }
@@ -71,6 +158,16 @@ pub fn extract(dumps: &[PathBuf], namespace: Option<&NamedNode>, target: &Path) 
     } else {
         output::write_with(target, |file| write(file))
     }
+}
+
+/// Replaces each source that can be read only once by a copy in `folder`.
+fn copy_pipes(sources: &mut [PathBuf], folder: &Path) -> Result<()> {
+    for (number, source) in sources.iter_mut().enumerate().filter(|(_, source)| !source.is_file()) {
+        let copy = folder.join(format!("input-{number}.xml.zst"));
+        output::write_with(&copy, |file| Ok(zstd::stream::copy_encode(input::open(source)?, file, 1)?))?;
+        *source = copy;
+    }
+    Ok(())
 }
 
 /// Each format allows a file of many members, so every thread compresses its own.
@@ -86,62 +183,51 @@ fn packed(plain: Vec<u8>, target: &Path) -> std::io::Result<Vec<u8>> {
     }
 }
 
-/// DBpedia's namespace for a Wikipedia; for any other wiki, the folder of its main page.
-fn own_namespace(site: &Site) -> Option<NamedNode> {
-    let base = iri::Iri::parse(&site.base).ok()?;
-    let namespace = match base.host().strip_suffix(".wikipedia.org") {
-        Some("en") => "http://dbpedia.org/resource/".to_owned(),
-        Some(language) => format!("http://{language}.dbpedia.org/resource/"),
-        None => base.as_str()[..=base.as_str().rfind(['/', '='])?].to_owned(),
-    };
-    NamedNode::new(namespace).ok()
+struct Extractor<'a> {
+    wiki: Wiki,
+    datasets: &'a [Dataset],
+    mappings: Option<&'a Mappings>,
 }
 
-struct Wiki {
-    namespace: String,
-    language: String,
-}
-
-impl Wiki {
-    fn describe(&self, article: &Article<'_>, out: &mut String, counts: &mut Extracted) -> fmt::Result {
-        let page = self.page(&article.title);
-        let label = Literal::new_language_tagged_literal(&*article.title, &self.language)
-            .unwrap_or_else(|_| Literal::new_simple_literal(&*article.title));
-        writeln!(out, "{page} {} {label} .", oxrdf::vocab::rdfs::LABEL)?;
-        counts.labels += 1;
-        if let Some(title) = &article.redirect {
-            writeln!(out, "{page} {REDIRECTS} {} .", self.page(title))?;
-            counts.redirects += 1;
-        }
-        let mut seen = HashSet::new();
-        links(&article.text, |link| {
-            let Ok(normal) = iri::normalize(link) else {
-                counts.invalid_links += 1;
-                return;
+impl Extractor<'_> {
+    fn describe(&self, article: &Article<'_>, triples: &mut Triples, counts: &mut Extracted) {
+        let wiki = &self.wiki;
+        let page = wiki.page(&article.title);
+        let text = visible(&article.text);
+        let nodes = markup::parse(&text);
+        triples.start_article();
+        for dataset in self.datasets {
+            if *dataset == Dataset::Links {
+                triples.add(&page, rdfs::LABEL.as_str(), wiki.text(&article.title));
+                article.redirect.iter().for_each(|title| triples.add(&page, REDIRECTS, wiki.page(title)));
+                counts.add(Counter::Labels, 1);
+                counts.add(Counter::Redirects, article.redirect.is_some().into());
+            }
+            let before = triples.count;
+            let counter = match dataset {
+                Dataset::Links => {
+                    counts.add(Counter::InvalidLinks, links::add_external(&page, &nodes, triples));
+                    Counter::ExternalLinks
+                }
+                Dataset::Infobox => {
+                    infobox::add(&page, &nodes, wiki, triples);
+                    Counter::Infobox
+                }
+                Dataset::Categories => {
+                    links::add_categories(&page, &nodes, wiki, triples);
+                    Counter::Categories
+                }
+                Dataset::PageLinks => {
+                    links::add_page_links(&page, &nodes, wiki, triples);
+                    Counter::PageLinks
+                }
+                Dataset::Mapped => {
+                    let mappings = self.mappings.expect("they were read for this dataset");
+                    counts.add(Counter::SkippedTemplates, mapped::add(&page, &nodes, mappings, wiki, triples));
+                    Counter::Mapped
+                }
             };
-            // The editor's spelling is kept wherever N-Triples allows it.
-            let object = if oxiri::Iri::parse(link).is_ok() { link } else { &normal };
-            if seen.insert(normal.to_string()) {
-                out.extend([&page, " ", EXTERNAL_LINK, " <", object, "> .\n"]);
-            }
-        });
-        counts.links += seen.len();
-        Ok(())
-    }
-
-    /// A page's IRI, in angle brackets.
-    fn page(&self, title: &str) -> String {
-        let mut page = format!("<{}", self.namespace);
-        for letter in title.trim().chars() {
-            let mut buffer = [0; 4];
-            let text: &str = letter.encode_utf8(&mut buffer);
-            match letter {
-                ' ' => page.push('_'),
-                _ if letter.is_ascii_alphanumeric() || "-._~!$&'()*+,;=:@/".contains(letter) => page.push(letter),
-                _ if !letter.is_ascii() && oxiri::IriRef::parse(text).is_ok() => page.push(letter),
-                _ => page.extend(text.bytes().map(percent_encoding::percent_encode_byte)),
-            }
+            counts.add(counter, triples.count - before);
         }
-        page + ">"
     }
 }

@@ -1,99 +1,71 @@
 //! Finds the external links in wikitext, by MediaWiki's rules but without expanding templates.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Tags whose content is not wikitext, or is not shown on the page.
-const OPAQUE_TAGS: [&str; 15] = [
-    "nowiki",
-    "pre",
-    "includeonly",
-    "math",
-    "chem",
-    "ce",
-    "source",
-    "syntaxhighlight",
-    "score",
-    "timeline",
-    "hiero",
-    "graph",
-    "templatedata",
-    "mapframe",
-    "maplink",
-];
+use super::markup::{Node, Parameter, parse};
+use super::visible::visible;
 
-/// Whatever starts a link or changes where one ends.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)https?://|\[//|\{\{|\}\}|</?[a-z]+(?:[\s/](?u:[^<>])*)?>|\[\[|\]\]")
-        .expect("the pattern is valid")
-});
+/// Stands for a template, whose output is unknown. No title or address may hold this character.
+const TEMPLATE: char = '\u{1}';
 
-/// Calls `each` with every http or https link, in order. `[//host]` counts as https.
+static LINK_START: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i-u)https?://|\[//|^\s*//").expect("a fixed pattern"));
+
+/// Calls `each` with every http or https link, in order. A link with no scheme, `//host`, counts as https.
 pub fn links(wikitext: &str, mut each: impl FnMut(&str)) {
-    let text = visible(wikitext);
-    let mut scanner = Scanner { text: &text, nesting: 0, outer_nesting: 0, bracket_end: 0, label_end: 0 };
+    external_links(&parse(&visible(wikitext)), &mut each);
+}
+
+/// As [`links`], for text that is parsed already.
+pub fn external_links(nodes: &[Node<'_>], each: &mut dyn FnMut(&str)) {
+    scan(nodes, false, each);
+}
+
+/// Finds the links in a page, a reference or (if `is_value`) a parameter's value, and in all that it holds.
+fn scan(nodes: &[Node<'_>], is_value: bool, each: &mut dyn FnMut(&str)) {
+    let mut text = String::new();
+    let mut nested = Vec::new();
+    for node in nodes {
+        match node {
+            Node::Text(run) => text.push_str(run),
+            Node::Template(template) if template.name == "!" => text.push('|'),
+            Node::Template(template) if template.name == "=" => text.push('='),
+            _ => {
+                nested.push((text.len(), node));
+                text.push(if matches!(node, Node::Template(_)) { TEMPLATE } else { '<' });
+            }
+        }
+    }
+    let mut nested = nested.into_iter().peekable();
+    let mut scanner = Scanner { text: &text, is_value, bracket_end: 0, label_end: 0 };
     let mut at = 0;
-    while let Some(token) = TOKEN.find_at(&text, at) {
-        at = token.end();
-        match token.as_str() {
-            "[[" if text[at..].starts_with("//") => at -= 1,
-            "{{" | "[[" => scanner.nesting += 1,
-            "}}" | "]]" => scanner.nesting = scanner.nesting.saturating_sub(1),
-            "[//" => at = scanner.link(token.start() + 1, &mut each).max(at),
-            tag if tag.starts_with('<') => scanner.tag(tag),
-            _ => at = scanner.link(token.start(), &mut each).max(at),
+    loop {
+        let found = LINK_START.find_at(&text, at);
+        while let Some((_, node)) = nested.next_if(|(offset, _)| found.is_none_or(|found| *offset < found.start())) {
+            scan_inside(node, each);
         }
+        let Some(found) = found else { return };
+        let start = if found.as_str().contains(':') { found.start() } else { found.end() - "//".len() };
+        at = scanner.link(start, each).max(found.end());
     }
 }
 
-/// `text` without comments, and with a space for each opaque element.
-fn visible(text: &str) -> String {
-    let mut kept = String::with_capacity(text.len());
-    let mut is_unclosed = [false; OPAQUE_TAGS.len()];
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once('<') {
-        kept.push_str(before);
-        if let Some(comment) = after.strip_prefix("!--") {
-            rest = comment.split_once("-->").map_or("", |(_, after)| after);
-            continue;
-        }
-        let opaque = OPAQUE_TAGS.iter().position(|name| is_tag(after, name));
-        let end = opaque.filter(|&tag| !is_unclosed[tag]).and_then(|tag| {
-            let end = after_element(after, OPAQUE_TAGS[tag]);
-            // No later one is closed either, and searching again for each would be quadratic.
-            is_unclosed[tag] = end.is_none();
-            end
-        });
-        kept.push(if end.is_some() { ' ' } else { '<' });
-        rest = end.unwrap_or(after);
-    }
-    kept + rest
-}
-
-/// Whether `text`, which follows `<` or `</`, starts a tag called `name`.
-fn is_tag(text: &str, name: &str) -> bool {
-    text.as_bytes().split_at_checked(name.len()).is_some_and(|(start, rest)| {
-        matches!(rest, [b'>' | b'/' | b' ' | b'\t' | b'\n', ..]) && start.eq_ignore_ascii_case(name.as_bytes())
-    })
-}
-
-fn after_element<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let (tag, content) = text.split_once('>')?;
-    if tag.ends_with('/') {
-        return Some(content);
-    }
-    let mut closers = content.match_indices("</").map(|(at, _)| &content[at + 2..]);
-    Some(closers.find(|closer| is_tag(closer, name))?.split_once('>')?.1)
+fn scan_inside(node: &Node<'_>, each: &mut dyn FnMut(&str)) {
+    let parameters: &[Parameter<'_>] = match node {
+        Node::Template(template) => &template.parameters,
+        Node::Link(link) => &link.parameters,
+        Node::Gallery(captions) => captions,
+        Node::Reference(content) => return scan(content, false, each),
+        Node::Text(_) | Node::Tag(_) => return,
+    };
+    parameters.iter().for_each(|parameter| scan(&parameter.value, true, each));
 }
 
 struct Scanner<'a> {
     text: &'a str,
-    /// How many templates, wiki links and galleries are open. In those, `|` ends a link.
-    nesting: usize,
-    /// The nesting around the open `<ref>`, whose content is parsed by itself.
-    outer_nesting: usize,
+    is_value: bool,
     /// The first `]` or line end after the latest bracketed link.
     bracket_end: usize,
     /// Where the label of the latest bracketed link ends. An address in a label is only text.
@@ -101,42 +73,28 @@ struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
-    fn tag(&mut self, tag: &str) {
-        let closed = tag.strip_prefix("</");
-        let name = closed.unwrap_or(&tag[1..]);
-        match closed {
-            None if tag.ends_with("/>") => {}
-            None if is_tag(name, "ref") => self.outer_nesting = std::mem::take(&mut self.nesting),
-            Some(_) if is_tag(name, "ref") => self.nesting = std::mem::take(&mut self.outer_nesting),
-            None if is_tag(name, "gallery") => self.nesting += 1,
-            Some(_) if is_tag(name, "gallery") => self.nesting = self.nesting.saturating_sub(1),
-            _ => return,
-        }
-        self.label_end = 0;
-    }
-
     /// Reads the link at `start`, if it is one, and returns where to go on.
     fn link(&mut self, start: usize, each: &mut dyn FnMut(&str)) -> usize {
-        let before = &self.text[..start];
+        let (before, rest) = self.text.split_at(start);
         if before.ends_with(|letter: char| letter.is_ascii_alphanumeric()) {
             return start;
         }
-        let (address, after) = self.address(&self.text[start..]);
-        let end = self.text.len() - after.len();
+        let (address, after) = rest.split_at(address_len(rest));
+        let end = start + address.len();
         let is_bracketed = before.ends_with('[') && self.open_bracket(end);
-        let is_value =
-            self.nesting > 0 && before.trim_end().ends_with(['=', '|']) && after.trim_start().starts_with(['|', '}']);
+        let is_whole_value = self.is_value && before.trim_end().is_empty() && after.trim_start().is_empty();
         let is_relative = address.starts_with("//");
-        let is_unfinished = after.starts_with("{{")
+        let is_unfinished = after.starts_with(TEMPLATE)
             && (is_bracketed || address.ends_with(['/', '=', '?', '&', '_', '-', ':', '#', '%', '+']));
-        if is_unfinished || !is_bracketed && (is_relative || start < self.label_end && !is_value) {
+        let is_marked = is_bracketed || is_whole_value && (!is_relative || address.contains('.'));
+        if is_unfinished || !is_marked && (is_relative || start < self.label_end) {
             return end;
         }
-        let address = html_escape::decode_html_entities(&address);
+        let address = html_escape::decode_html_entities(address);
         let address = address.split(['<', '>', '\u{a0}']).next().unwrap_or_default();
         if is_relative {
             each(&format!("https:{address}"));
-        } else if is_bracketed || is_value {
+        } else if is_marked {
             each(address);
         } else {
             each(without_punctuation(address));
@@ -156,30 +114,17 @@ impl Scanner<'_> {
         }
         is_closed
     }
+}
 
-    /// Splits the address that starts `text` from what follows it.
-    fn address<'t>(&self, text: &'t str) -> (Cow<'t, str>, &'t str) {
-        let (mut address, mut rest) = (Cow::Borrowed(""), text);
-        loop {
-            let ends = |&(at, letter): &(usize, char)| match letter {
-                '[' | ']' | '<' | '>' | '"' | '\u{fffd}' => true,
-                '|' if self.nesting > 0 => true,
-                '}' if self.nesting == 0 => false,
-                // Doubled, these are markup: a table cell, emphasis or a template.
-                '|' | '\'' | '{' | '}' => rest[at + 1..].starts_with(letter),
-                _ => letter.is_whitespace() || letter.is_ascii_control(),
-            };
-            let end = rest.char_indices().find(ends).map_or(rest.len(), |(at, _)| at);
-            address += &rest[..end];
-            rest = &rest[end..];
-            match rest.get(..5) {
-                Some("{{!}}") => address += "|",
-                Some("{{=}}") => address += "=",
-                _ => return (address, rest),
-            }
-            rest = &rest[5..];
-        }
-    }
+/// The length of the address that starts `text`.
+fn address_len(text: &str) -> usize {
+    let ends = |&(at, letter): &(usize, char)| match letter {
+        '[' | ']' | '<' | '>' | '"' | '\u{fffd}' => true,
+        // Doubled, these are markup: a table cell, emphasis or a template that is not closed.
+        '|' | '\'' | '{' => text[at + 1..].starts_with(letter),
+        _ => letter.is_whitespace() || letter.is_ascii_control(),
+    };
+    text.char_indices().find(ends).map_or(text.len(), |(at, _)| at)
 }
 
 /// What ends a bare link's sentence is not part of it, nor is a bracket that it did not open.
@@ -224,6 +169,13 @@ mod tests {
     #[test]
     fn an_address_that_a_template_completes_is_unknown() {
         check("[http://x.test/a{{ID}} A] http://x.test/?q={{ID}} http://x.test/b{{dead link}}", "http:b");
+    }
+
+    #[test]
+    fn only_real_tags_hide_links_and_a_value_may_lack_its_scheme() {
+        check("x<y [http://x.test/a z] w>v <span title='http://x.test/b'>", "http:a");
+        check("{{cite|url=//x.test/a|b= //x.test/b |c=// note|d=see //x.test/d}}", "https:a https:b");
+        check("{{a|http://x.test/?b=c}} <gallery>A.png|link=http://x.test/d|e</gallery>", "http:?b=c http:d");
     }
 
     #[test]
