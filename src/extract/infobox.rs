@@ -10,6 +10,19 @@ use super::units;
 use super::value::{self, Item};
 use crate::formats::wiki::markup::{Call, Node};
 
+/// How the names start of parser functions, and of templates that arrange pictures or lead to other pages.
+const LAYOUT: [&str; 9] = [
+    "#",
+    "multiple image",
+    "mehrere bilder",
+    "galerie",
+    "navbox",
+    "s-",
+    "sister project",
+    "schwesterprojekte",
+    "quote",
+];
+
 /// Longer names of parameters are slips, such as a sentence with an `=` in it.
 const MAX_NAME_BYTES: usize = 100;
 
@@ -34,12 +47,14 @@ pub fn add(page: &NamedNode, nodes: &[Node<'_>], wiki: &Wiki, triples: &mut Trip
 fn visit(nodes: &[Node<'_>], is_outermost: bool, wiki: &Wiki, each: &mut dyn FnMut(&Call<'_>)) {
     for node in nodes {
         let Node::Template(template) = node else { continue };
+        let name = templates::folded_name(template.name);
         let named = template.parameters.iter().filter(|parameter| parameter.name.is_some()).count();
         let is_record = || {
-            let is_function = template.name.starts_with('#');
-            !is_function && named >= 2 && matches!(templates::meaning(template, &wiki.site.language), Meaning::Unknown)
+            !LAYOUT.iter().any(|start| name.starts_with(start))
+                && named >= 2
+                && matches!(templates::meaning(template, &wiki.site.language), Meaning::Unknown)
         };
-        if templates::folded_name(template.name).contains("infobox") || is_outermost && is_record() {
+        if name.contains("infobox") || is_outermost && is_record() {
             each(template);
         }
         template.parameters.iter().for_each(|parameter| visit(&parameter.value, false, wiki, each));

@@ -66,3 +66,108 @@ fn a_bad_dump_is_named_and_leaves_no_file() {
         assert!(!scratch.path("out.nt").exists());
     }
 }
+
+const INFOBOXES: &str = include_str!("../../fixtures/wiki-infoboxes.xml");
+const MAPPED: [&str; 6] = ["--datasets", "mapped", "--mappings", "mappings.xml", "--ontology", "ontology.ttl"];
+
+fn with_mappings(dump: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("wiki.xml", dump);
+    scratch.write("mappings.xml", include_str!("../../fixtures/wiki-mappings.xml"));
+    scratch.write("ontology.ttl", include_str!("../../fixtures/wiki-ontology.ttl"));
+    scratch
+}
+
+/// The triples with only the last part of each IRI, and without the article as their subject.
+fn brief(triples: &str) -> Vec<String> {
+    let namespace = regex::Regex::new(r"<http://[^>]*(?:dbpedia|w3|purl|xmlns|georss)\.[^>]*[/#]([^>]*)>").unwrap();
+    let short = |line| namespace.replace_all(line, "$1").replace('"', "'");
+    triples.lines().map(|line| short(line).trim_start_matches("Musterbach ").trim_end_matches(" .").into()).collect()
+}
+
+#[test]
+fn parameters_become_typed_values_with_no_markup() {
+    let printed = with_mappings(INFOBOXES).run(&["extract", "wiki.xml", "--datasets", "page-links,Infobox,categories"]);
+    let expected = [
+        "name 'Musterbach'@de",
+        "art 'kleiner Bach'@de",
+        "länge '12.5'^^decimal",
+        "einzugsGebiet '2'^^squareKilometre",
+        "orte Oberdorf",
+        "orte Unterdorf",
+        "fische '1200'^^integer",
+        "erwähnt '1604-03-03'^^date",
+        "schifffahrt '1820–95'@de",
+        "quelle '-50.5 -8.25'",
+        "web <http://bach.test>",
+        "brücke 'Alte Brücke'@de",
+        "subject Kategorie:Fluss",
+        "wikiPageWikiLink Oberdorf",
+        "wikiPageWikiLink Unterdorf",
+        "wikiPageWikiLink Ortsteil",
+        "wikiPageWikiLink Bach",
+        "wikiPageWikiLink Ufer",
+    ];
+    assert_eq!(brief(&printed.stdout), expected);
+    assert!(printed.stdout.contains("<http://de.dbpedia.org/property/name>"));
+}
+
+#[test]
+fn mappings_apply_through_redirects_also_on_stdin() {
+    let scratch = with_mappings(INFOBOXES);
+    let printed = scratch.run(&[&["extract", "wiki.xml"], &MAPPED[..]].concat());
+    let expected = [
+        "type Brook",
+        "type Stream",
+        "name 'Musterbach'@de",
+        "length '12500'^^double",
+        "length '12.5'^^kilometre",
+        "area '2000000'^^double",
+        "town Oberdorf",
+        "town Unterdorf",
+        "fish '1200'^^nonNegativeInteger",
+        "mentioned '1604-03-03'^^date",
+        "from '1820'^^gYear",
+        "until '1895'^^gYear",
+        "source Musterbach__source__1",
+        "Musterbach__source__1 type SpatialThing",
+        "Musterbach__source__1 lat '-50.5'^^float",
+        "Musterbach__source__1 long '-8.25'^^float",
+        "Musterbach__source__1 point '-50.5 -8.25'",
+        "Musterbach__Bridge__2 name 'Alte Brücke'@de",
+        "Musterbach__Bridge__2 type Bridge",
+        "bridge Musterbach__Bridge__2",
+        "town Seestadt",
+    ];
+    assert_eq!(brief(&printed.stdout), expected);
+    assert!(printed.stderr.contains("CalculateMapping: 2"), "{}", printed.stderr);
+    let stdin = std::fs::File::open(scratch.path("wiki.xml")).unwrap();
+    let piped = scratch.command(&[&["extract", "-"], &MAPPED[..]].concat()).stdin(stdin).output().unwrap();
+    assert_eq!(String::from_utf8(piped.stdout).unwrap(), printed.stdout);
+    scratch.exits(2, &["extract", "wiki.xml", "--datasets", "mapped"]);
+    scratch.write("ontology.ttl", "<urn:a> <urn:b> <urn:c> .");
+    assert!(scratch.exits(1, &[&["extract", "wiki.xml"], &MAPPED[..]].concat()).stderr.contains("ontology.ttl"));
+}
+
+#[test]
+fn hostile_pages_end_and_spare_the_next() {
+    let page = |piece: &str| {
+        format!("<page><title>H</title><ns>0</ns><revision><text>{}</text></revision></page>", piece.repeat(20_000))
+    };
+    let pieces =
+        ["{{a|", "[[a|", "{{flussbox|Art=Bach}}", "&lt;ref&gt;[http://", "]]]}}[", "{{ubl|{{small|(", "&lt;b "];
+    let scratch = with_mappings(&INFOBOXES.replacen("<page>", &(pieces.map(page).concat() + "<page>"), 1));
+    let printed =
+        scratch.run(&[&["extract", "wiki.xml", "--datasets", "links,infobox,page-links"], &MAPPED[..]].concat());
+    assert!(printed.stderr.contains("templates skipped at a limit: 18000"), "{}", printed.stderr);
+    assert!(brief(&printed.stdout).contains(&"town Oberdorf".into()));
+}
+
+#[test]
+fn a_dump_of_wikidata_is_refused() {
+    let page =
+        "<page><title>Q1</title><ns>0</ns><revision><model>wikibase-item</model><text>{}</text></revision></page>";
+    let scratch = with_mappings(&format!("{}{page}</mediawiki>", DUMP.split_once("<page>").unwrap().0));
+    assert!(scratch.exits(1, &["extract", "wiki.xml", "-o", "out.nt"]).stderr.contains("no article in wikitext"));
+    assert!(!scratch.path("out.nt").exists());
+}

@@ -13,6 +13,8 @@ use crate::extract::templates::{Point, angle};
 use crate::extract::value::{self, Item};
 use crate::formats::wiki::markup::{Call, Node};
 
+const THING: &str = "http://www.w3.org/2002/07/owl#Thing";
+
 /// The most mapped templates that are read in one article.
 const MAX_TEMPLATES: u64 = 2_000;
 /// The most parameters of a mapped template. Each rule searches them.
@@ -84,7 +86,8 @@ impl<'a> MappedArticle<'a> {
         let is_repeat = !self.used.insert(name);
         let is_more_specific = self.lineage.first().is_none_or(|class| case.lineage.contains(class));
         let is_related = is_more_specific || self.lineage.contains(&case.lineage[0]);
-        let is_marker = case.rules.iter().all(|rule| matches!(rule, Rule::Constant { .. }));
+        // Stub notices and pointers to other articles occur beside any infobox, and may repeat.
+        let is_marker = case.lineage[0] == THING || case.rules.iter().all(|rule| matches!(rule, Rule::Constant { .. }));
         let part_of = case.part_of.as_ref().filter(|(class, _)| self.lineage.contains(class));
         let is_further = part_of.is_some() || !is_marker && (is_repeat || !is_related);
         let subject = if is_further { self.new_node(&case.lineage[0]) } else { self.page.clone() };

@@ -97,6 +97,7 @@ impl RuleReader<'_> {
             match template.name {
                 "TemplateMapping" => found = self.case(template, Condition::Always, &[]).map(|case| vec![case]),
                 "ConditionalMapping" => found = Some(self.cases(template)),
+                "PropertyMapping" => self.skip("a PropertyMapping outside any TemplateMapping"),
                 kind if kind.ends_with("Mapping") => self.skip(kind),
                 _ => {}
             }
