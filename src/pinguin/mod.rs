@@ -28,6 +28,7 @@ use strum::{Display, EnumString, IntoStaticStr};
 use self::names::{Names, key};
 use crate::iri::Iri;
 use crate::rdf::Document;
+use crate::verdict::place::Place;
 
 const LISTED_SUBJECTS: usize = 5;
 
@@ -36,12 +37,32 @@ const LISTED_SUBJECTS: usize = 5;
 pub enum Via {
     /// It was asked for.
     Seed,
-    /// By a redirect other than 303: it is another name of the same thing.
+    /// By a 301 or a 308: it is another name of the same thing.
+    Permanent,
+    /// By any other redirect but 303: likewise.
     Redirect,
+    /// By a page's refresh: likewise.
+    Refresh,
     /// By a 303: it is a document about the thing.
     SeeOther,
-    /// By an alternate link: it is a document about the thing.
+    /// By a page's link to RDF: it is a document about the thing.
     Alternate,
+}
+
+impl Via {
+    /// How the target of a 3xx with this status is reached.
+    pub fn of_status(status: u16) -> Self {
+        match status {
+            301 | 308 => Self::Permanent,
+            303 => Self::SeeOther,
+            _ => Self::Redirect,
+        }
+    }
+
+    /// Whether it is by a 3xx.
+    pub fn is_redirect(self) -> bool {
+        matches!(self, Self::Permanent | Self::Redirect | Self::SeeOther)
+    }
 }
 
 /// The seed, or a URL that was followed from it.
@@ -179,11 +200,27 @@ pub fn is_subject(document: &Document, iri: &Iri) -> bool {
     Names::new(document).subject(iri).is_some()
 }
 
+/// Whether `iri` is the seed or its twin, by normal forms and with fragments dropped.
+pub fn is_seed_or_twin(seed: &Iri, iri: &str) -> bool {
+    key(iri) == key(seed.as_str()) || key(iri) == key(seed.twin().as_str())
+}
+
+/// Dead IRIs are often sent to a home page, to a folder above them, or by a 303 to a document that describes
+/// itself. They must not take the name of that place.
+fn may_be_cdiri(chain: &[Member], iri: &Iri) -> bool {
+    let (seed, place) = (Place::new(chain[0].iri.as_str()), Place::new(iri.as_str()));
+    let mut after_303 =
+        chain.iter().skip_while(|member| member.via != Via::SeeOther).take_while(|member| member.via != Via::Alternate);
+    let is_elsewhere = place.is_home() && !seed.is_home()
+        || place.is_above(seed) && !place.is_home()
+        || after_303.any(|member| is_seed_or_twin(&member.iri, iri.as_str()));
+    !is_elsewhere || is_seed_or_twin(&chain[0].iri, iri.as_str())
+}
+
 /// The candidates of each rule in turn, worked out only as they are needed.
 fn candidates<'a>(chain: &'a [Member], names: &'a Names<'a>) -> impl Iterator<Item = Candidate> + 'a {
     let about = chain.iter().position(|member| matches!(member.via, Via::SeeOther | Via::Alternate));
-    // Dead pages are often sent to their site's root, which then describes itself.
-    let is_allowed = |iri: &Iri| !iri.is_root() || chain[0].iri.is_root();
+    let is_allowed = move |iri: &Iri| may_be_cdiri(chain, iri);
     let identity = chain[..about.unwrap_or(chain.len())].iter().filter(move |member| is_allowed(&member.iri));
     let sure = |rule, spelling: &str| Candidate { rule, spelling: spelling.to_owned(), question: None };
     // Fetching a member of the chain would only lead to this document again.

@@ -1,11 +1,12 @@
 //! Reads a document that is in memory.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use encoding_rs::UTF_8;
 
 use super::guard::guarded;
-use super::html::{self, Links};
+use super::html::{self, PageParts, Webpage};
 use super::lines::Block;
 use super::sink::{Flow, Sink, Stop};
 use super::sniff::{self, HEAD_BYTES, Kind};
@@ -18,8 +19,8 @@ pub struct Document {
     pub summary: Summary,
     /// Its distinct statements in order, with blank nodes numbered from `b0`.
     pub statements: Statements,
-    /// The target of a page's first `<link rel="alternate">` of a plain RDF type, resolved.
-    pub alternate: Option<String>,
+    /// If it is an HTML page, its text and links.
+    pub webpage: Option<Arc<Webpage>>,
     /// A page's title, cut to 200 characters.
     pub title: Option<String>,
 }
@@ -67,8 +68,8 @@ pub fn read(
     let (encoding, bom) = sniff::encoding(head(body), content_type);
     let decoded = (encoding != UTF_8).then(|| encoding.decode_without_bom_handling(&body[bom..]).0);
     let text = decoded.as_deref().map_or(&body[bom..], str::as_bytes);
-    let (mut sink, mut links) = (Sink::new(options), Links::default());
-    if let Err(Stop::Needs(urls)) = guarded(&mut sink, |sink| read_text(text, setting, &mut links, sink)) {
+    let (mut sink, mut parts) = (Sink::new(options), PageParts::default());
+    if let Err(Stop::Needs(urls)) = guarded(&mut sink, |sink| read_text(text, setting, &mut parts, sink)) {
         return Err(NeedsContexts(urls));
     }
     let statements = sink.batch.into_distinct();
@@ -76,8 +77,8 @@ pub fn read(
     Ok(Document {
         summary: sink.tally.summary(setting.declared),
         statements,
-        alternate: links.alternate,
-        title: links.title,
+        webpage: parts.webpage.map(Arc::new),
+        title: parts.title,
     })
 }
 
@@ -85,7 +86,7 @@ fn head(text: &[u8]) -> &[u8] {
     &text[..text.len().min(HEAD_BYTES)]
 }
 
-fn read_text(mut text: &[u8], setting: Setting<'_>, links: &mut Links, sink: &mut Sink<'_>) -> Flow {
+fn read_text(mut text: &[u8], setting: Setting<'_>, parts: &mut PageParts, sink: &mut Sink<'_>) -> Flow {
     let Setting { declared, base, .. } = setting;
     match Kind::of(head(text), declared, &sink.options) {
         Kind::Lines => {
@@ -100,7 +101,7 @@ fn read_text(mut text: &[u8], setting: Setting<'_>, links: &mut Links, sink: &mu
         Kind::Strict(format) => strict::read(&mut text, format, base, sink),
         Kind::Xml => xml::read(&mut text, setting, sink),
         Kind::Json => jsonld::read(text, setting, sink),
-        Kind::Html => html::read(text, setting, links, sink),
+        Kind::Html => html::read(text, setting, Some(parts), sink),
         Kind::NotRdf => not_rdf(declared, sink),
     }
 }

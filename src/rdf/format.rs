@@ -61,6 +61,15 @@ impl Format {
         known.map(|&(_, format)| format)
     }
 
+    /// If a link with these attributes may lead to plain RDF, the rank of its relation: 0 for `alternate`, 1 for
+    /// `describedby` and 2 for `meta`. The last two need no type. A link whose title says RSS leads to a feed.
+    pub fn rdf_relation(rel: &str, media_type: &str, title: &str) -> Option<usize> {
+        let has = |relation: &&str| rel.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(relation));
+        let rank = ["alternate", "describedby", "meta"].iter().position(has)?;
+        let fits = Self::from_media_type(media_type).map_or(rank > 0 && media_type.is_empty(), Self::is_plain);
+        (fits && !title.split(|c: char| !c.is_alphabetic()).any(|word| word.eq_ignore_ascii_case("rss"))).then_some(rank)
+    }
+
     /// Whether the whole document is RDF, rather than a page that may embed some.
     pub fn is_plain(self) -> bool {
         self != Self::Html

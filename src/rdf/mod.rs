@@ -35,6 +35,7 @@ mod xml;
 pub use document::{Document, NeedsContexts, read};
 pub use format::Format;
 pub use guard::catches_panics;
+pub use html::{Webpage, count_words};
 pub use jsonld::{Context, Contexts, Lookup, NoContexts};
 pub use lines::read_lines;
 pub use options::{Extract, Options, UnknownKind};

@@ -2,9 +2,10 @@
 
 use super::table::{Text, Timestamp};
 use crate::table;
+use crate::verdict::Verdict;
 
 table! {
-    name = "mementos", unique = [host, iri, memento_url, final_url, cdiri];
+    name = "mementos", unique = [host, iri, memento_url, final_url, cdiri, replacement, digest];
     /// One row per seed set and dead IRI that `archive rescue` looked up.
     #[derive(Default)]
     pub struct Memento<'a> {
@@ -48,5 +49,13 @@ table! {
         cdiri: Option<Text<'a>>,
         /// The rule that gave the CDIRI.
         cdiri_rule: Option<Text<'a>>,
+        /// The verdict that the IRI would have had at that time; null if no archived 200 was reached.
+        verdict: Option<Verdict>,
+        /// The evidence for that verdict.
+        verdict_reason: Option<Text<'a>>,
+        /// As in `requests`.
+        replacement: Option<Text<'a>>,
+        /// As in `requests`.
+        digest: Option<Text<'a>>,
     }
 }

@@ -8,7 +8,7 @@ use crate::failure::{Failure, Outcome, Phase, Problem};
 use crate::iri::Iri;
 use crate::response::{Response, resolve_location};
 use crate::table;
-use crate::verdict::Verdict;
+use crate::verdict::{Evidence, Judgement, Marks, Reason, Redirect, Verdict};
 
 /// Why an exchange was made.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::EnumString, strum::Display)]
@@ -353,7 +353,20 @@ impl<'a> Request<'a> {
         self.failure = Some(failure);
         self.outcome = failure.outcome();
         self.exception_class = failure.exception_class().map(Text::from);
-        self.verdict = Verdict::of_answer(self.status, self.failure);
+        self.set_verdict(Judgement { reason: Reason::of_answer(self.status, self.failure), replacement: None });
+    }
+
+    /// Judges a row whose body is unknown, by its status, its failure and the redirects that its IRI took.
+    pub fn judge(&mut self, redirects: &[Redirect]) {
+        let evidence = Evidence::without_body(&self.iri, redirects, self.status, self.failure);
+        self.set_verdict(evidence.judge_without_controls(Marks::built_in()));
+    }
+
+    /// Sets the verdict, its reason and the replacement.
+    pub fn set_verdict(&mut self, judgement: Judgement) {
+        self.verdict = judgement.verdict();
+        self.verdict_reason = Some(<&str>::from(judgement.reason).into());
+        self.replacement = judgement.replacement.map(Text::from);
     }
 }
 

@@ -5,12 +5,15 @@ mod microdata;
 mod rdfa;
 mod scan;
 mod tree;
+mod webpage;
 
 use std::io::Read;
 
 use oxiri::Iri;
 
 use self::graph::Graph;
+use self::webpage::WebpageBuilder;
+pub use self::webpage::{Webpage, count_words};
 use super::Format;
 use super::document::Setting;
 use super::jsonld::{self, Origin};
@@ -19,8 +22,8 @@ use super::sink::{Flow, Sink, Stop};
 
 /// What a page says besides its statements.
 #[derive(Default)]
-pub(super) struct Links {
-    pub alternate: Option<String>,
+pub(super) struct PageParts {
+    pub webpage: Option<Webpage>,
     pub title: Option<String>,
 }
 
@@ -30,16 +33,21 @@ pub(super) fn stream(input: &mut dyn Read, setting: Setting<'_>, sink: &mut Sink
     if input.take(sink.options.max_bytes.saturating_add(1)).read_to_end(&mut html)? as u64 > sink.options.max_bytes {
         return Err(sink.too_long(None, "the page"));
     }
-    read(&html, setting, &mut Links::default(), sink)
+    read(&html, setting, None, sink)
 }
 
-pub(super) fn read(html: &[u8], setting: Setting<'_>, links: &mut Links, sink: &mut Sink<'_>) -> Flow {
+pub(super) fn read(html: &[u8], setting: Setting<'_>, parts: Option<&mut PageParts>, sink: &mut Sink<'_>) -> Flow {
     sink.tally.format = Some(Format::Html);
     let extract = sink.options.extract;
-    let page = scan::scan(html, extract.rdfa || extract.microdata);
+    let mut builder = parts.is_some().then(WebpageBuilder::default);
+    let page = scan::scan(html, extract.rdfa || extract.microdata, builder.as_mut());
     let own_base = page.base.and_then(|href| Iri::parse(resolve(setting.base, &href)).ok());
     let setting = Setting { base: own_base.as_deref().or(setting.base), ..setting };
-    *links = Links { alternate: page.alternate.map(|href| resolve(setting.base, &href)), title: page.title };
+    if let Some((parts, builder)) = parts.zip(builder) {
+        let webpage = builder.finish(setting.declared == Some(Format::Html));
+        parts.webpage = webpage.map(|webpage| Webpage { base: own_base.as_deref().map(String::from), ..webpage });
+        parts.title = page.title;
+    }
     let mut needed = Vec::new();
     for (offset, script) in page.scripts.iter().filter(|_| extract.jsonld) {
         match jsonld::read_block(script, Origin::Script(&html[..html.len().min(*offset)]), setting, sink) {

@@ -1,4 +1,4 @@
-//! One pass over a page's tags for its script blocks, base, alternate link and title.
+//! One pass over a page's tags for its script blocks, base and title.
 
 use std::sync::LazyLock;
 
@@ -6,11 +6,12 @@ use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
 use html5gum::{Span, Tokenizer};
 use regex::bytes::Regex;
 
+use super::webpage::WebpageBuilder;
 use crate::rdf::Format;
 use crate::rdf::sniff::pattern;
 
 const TITLE_CHARS: usize = 200;
-const ATTRIBUTES: [&[u8]; 3] = [b"type", b"rel", b"href"];
+const ATTRIBUTES: [&[u8]; 2] = [b"type", b"href"];
 
 /// What a page says, as it is written.
 #[derive(Default)]
@@ -18,7 +19,6 @@ pub(super) struct Page {
     /// Each JSON-LD block, and its offset.
     pub scripts: Vec<(usize, Vec<u8>)>,
     pub base: Option<String>,
-    pub alternate: Option<String>,
     pub title: Option<String>,
     /// The most attributes of one element.
     pub attributes: usize,
@@ -29,7 +29,6 @@ pub(super) struct Page {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Tag {
     Script,
-    Link,
     Base,
     Title,
     /// Where an image begins, whose title is not the page's.
@@ -46,7 +45,7 @@ struct Scanner {
     tag: Tag,
     has_met_svg: bool,
     /// The open tag's values of [`ATTRIBUTES`], and which of them comes next.
-    values: [Option<String>; 3],
+    values: [Option<String>; 2],
     next_value: Option<usize>,
     attributes: usize,
     gathered: usize,
@@ -54,14 +53,18 @@ struct Scanner {
     offset: usize,
 }
 
-/// Scans `html`; all of it if `is_whole`, else only as far as there can be something to find.
-pub(super) fn scan(html: &[u8], is_whole: bool) -> Page {
+/// Scans `html`; all of it if `is_whole` or for a `webpage`, else only as far as there can be something to find.
+pub(super) fn scan(html: &[u8], is_whole: bool, mut webpage: Option<&mut WebpageBuilder>) -> Page {
+    let is_whole = is_whole || webpage.is_some();
     // The plus sign is sometimes written as a character reference.
-    static WANTED: LazyLock<Regex> = LazyLock::new(|| pattern(r"/ld[+&]|alternate|<base|</title"));
+    static WANTED: LazyLock<Regex> = LazyLock::new(|| pattern(r"/ld[+&]|<base|</title"));
     let last = if is_whole { html.len() } else { WANTED.find_iter(html).last().map_or(0, |found| found.end()) };
     let mut scanner = Scanner::default();
     let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, span: Span<usize>| {
         let is_past = matches!(event, CallbackEvent::OpenStartTag { .. }) && span.start > last;
+        if let Some(webpage) = &mut webpage {
+            webpage.take(&event);
+        }
         scanner.take(event, span.end);
         is_past.then_some(())
     });
@@ -76,14 +79,13 @@ impl Scanner {
             CallbackEvent::OpenStartTag { name } => {
                 self.tag = match name {
                     b"script" => Tag::Script,
-                    b"link" => Tag::Link,
                     b"base" => Tag::Base,
                     b"title" if !self.has_met_svg => Tag::Title,
                     b"svg" => Tag::Svg,
                     b"html" | b"body" => Tag::Gathering,
                     _ => Tag::Other,
                 };
-                (self.values, self.attributes) = ([None, None, None], 0);
+                (self.values, self.attributes) = ([None, None], 0);
             }
             CallbackEvent::AttributeName { name } => {
                 self.attributes += 1;
@@ -119,15 +121,10 @@ impl Scanner {
     }
 
     fn close_start_tag(&mut self) {
-        let [media_type, rel, href] = std::mem::take(&mut self.values);
+        let [media_type, href] = std::mem::take(&mut self.values);
         let format = media_type.as_deref().and_then(Format::from_media_type);
-        let is_alternate =
-            || rel.iter().flat_map(|rel| rel.split_ascii_whitespace()).any(|rel| rel.eq_ignore_ascii_case("alternate"));
         match self.tag {
             Tag::Script if format != Some(Format::JsonLd) => self.tag = Tag::Other,
-            Tag::Link if self.page.alternate.is_none() && format.is_some_and(Format::is_plain) && is_alternate() => {
-                self.page.alternate = href
-            }
             Tag::Base if self.page.base.is_none() => self.page.base = href,
             Tag::Svg => self.has_met_svg = true,
             _ => {}

@@ -14,7 +14,9 @@ fn a_page_gives_its_title_base_and_alternate() {
         <script type="application/ld&#x2B;json">{"@id": "s", "urn:p": "a"}</script><p property="urn:p">RDFa</p>"#;
     let found = read(html.as_bytes(), None, BASE, &Options::default(), &NoContexts).unwrap();
     assert_eq!(found.title.as_deref(), Some("Not found & gone"));
-    assert_eq!(found.alternate.as_deref(), Some("http://a.test/x/d.ttl?a&b"));
+    let webpage = found.webpage.as_ref().unwrap();
+    assert_eq!(webpage.rdf_links, [(0, "d.ttl?a&b".to_owned())]);
+    assert_eq!((webpage.base.as_deref(), webpage.text.as_str()), (Some("http://a.test/x/"), "Text\nRDFa"));
     assert_eq!((brief(&found).as_str(), found.result), ("x/s urn:p 'a'", ParseResult::Clean));
 }
 

@@ -4,7 +4,7 @@ use cookie_store::CookieStore;
 use http::header::SET_COOKIE;
 use url::Url;
 
-use super::{Reply, Web};
+use super::web::{Reply, Web};
 use crate::failure::{Failure, Phase, Problem};
 use crate::iri::Iri;
 use crate::pinguin::{Member, Via};
@@ -95,12 +95,13 @@ impl Chain {
         if members.len() > self.max_redirects as usize {
             return Err(problem(Failure::TooManyRedirects, format!("more than {} redirects", self.max_redirects)));
         }
-        Ok((Member { iri, via: if response.status == 303 { Via::SeeOther } else { Via::Redirect } }, request))
+        Ok((Member { iri, via: Via::of_status(response.status) }, request))
     }
 
     fn purpose(&self, via: Via) -> Purpose {
         match (self.purpose, via) {
-            (Purpose::Fetch, Via::Redirect | Via::SeeOther) => Purpose::Redirect,
+            (Purpose::Fetch, via) if via.is_redirect() => Purpose::Redirect,
+            (Purpose::Fetch, Via::Refresh) => Purpose::Refresh,
             (Purpose::Fetch, Via::Alternate) => Purpose::Alternate,
             (purpose, _) => purpose,
         }

@@ -1,13 +1,14 @@
 //! How the attempt to dereference an IRI ended, and the rows that say so.
 
-use super::{Landing, Page, Web};
+use super::chain::Landing;
+use super::page::Page;
 use crate::failure::{Outcome, Problem};
 use crate::iri::{self, Iri};
 use crate::pinguin::{Member, Rule, Via};
 use crate::rdf::Document;
 use crate::study::rows::{Exception, Link, Parse, Request};
 use crate::study::table::Text;
-use crate::verdict::Verdict;
+use crate::verdict::{Judgement, Reason};
 
 /// The name under which a document describes the thing that was asked for.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,11 +27,12 @@ pub struct Ending {
     /// The [`Reply::hop`](super::Reply::hop) of the final response.
     pub hop: Option<usize>,
     pub problem: Option<Problem>,
-    /// Where and how an alternate link failed, if one did.
+    /// Where and how a link to RDF failed, if one did.
     pub alternate_problem: Option<(Iri, Problem)>,
     /// Set if the status is 200.
     pub page: Option<Page>,
     pub cdiri: Option<Cdiri>,
+    pub judgement: Judgement,
 }
 
 impl Ending {
@@ -39,28 +41,21 @@ impl Ending {
         Self::new(Landing { members: vec![Member { iri, via: Via::Seed }], reply: None, problem: Some(problem) }, None)
     }
 
-    pub(super) async fn read(web: &mut impl Web, mut landing: Landing) -> anyhow::Result<Self> {
-        let mut page = None;
-        if let Some(reply) = landing.reply.as_ref().filter(|reply| reply.response.status == 200) {
-            match web.read(landing.url(), reply.response.clone()).await {
-                Ok(read) => page = Some(read),
-                Err(miss) => landing.problem = Some(miss.problem()?),
-            }
-        }
-        Ok(Self::new(landing, page))
-    }
-
-    fn new(Landing { members, reply, problem }: Landing, page: Option<Page>) -> Self {
-        let answered = problem.as_ref().is_none_or(|problem| problem.failure.outcome() == Outcome::Answered);
+    /// An ending with no CDIRI, and with the verdict that its status and failure give.
+    pub(super) fn new(Landing { members, reply, problem }: Landing, page: Option<Page>) -> Self {
+        let failure = problem.as_ref().map(|problem| problem.failure);
+        let is_answered = failure.is_none_or(|failure| failure.outcome() == Outcome::Answered);
+        let status = reply.as_ref().filter(|_| is_answered).map(|reply| reply.response.status);
         Self {
             chain: members,
-            status: reply.as_ref().filter(|_| answered).map(|reply| reply.response.status),
+            status,
             media_type: reply.as_ref().and_then(|reply| reply.response.media_type()),
             hop: reply.map(|reply| reply.hop),
             problem,
             alternate_problem: None,
             page,
             cdiri: None,
+            judgement: Judgement { reason: Reason::of_answer(status.map(i32::from), failure), replacement: None },
         }
     }
 
@@ -83,7 +78,7 @@ impl Ending {
     pub fn request(&self) -> Request<'static> {
         let text = |text: &str| Text::Owned(text.into());
         let (host, last, document) = (self.iri().host(), self.final_url(), self.document());
-        let redirects = self.chain.iter().filter(|member| matches!(member.via, Via::Redirect | Via::SeeOther)).count();
+        let redirects = self.chain.iter().filter(|member| member.via.is_redirect()).count();
         let mut row = Request {
             host: text(host),
             pld: text(iri::pld(host)),
@@ -101,12 +96,13 @@ impl Ending {
             cdiri_rule: self.cdiri.as_ref().map(|cdiri| cdiri.rule.name().into()),
             title: document.and_then(|document| document.title.as_deref()).map(text),
             phase: self.problem.as_ref().map(|problem| problem.phase),
-            verdict: Verdict::of_answer(self.status.map(i32::from), None),
+            digest: self.page.as_ref().and_then(|page| page.content.digest()).map(Text::from),
             ..Request::default()
         };
         if let Some(problem) = &self.problem {
             row.fail(problem.failure);
         }
+        row.set_verdict(self.judgement.clone());
         row
     }
 

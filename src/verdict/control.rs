@@ -1,0 +1,129 @@
+//! Which name that cannot exist to ask for, and what its answer shows.
+//!
+//! The method is that of Bar-Yossef, Broder, Kumar and Tomkins, "Sic transit gloria telae" (2004).
+
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::content::Content;
+use super::evidence::{Evidence, Naming};
+use super::likeness::{Likeness, Wording, spellings};
+use super::place::{Place, is_language};
+use crate::iri::Iri;
+
+const PREFIX: &str = "ldhealth-control-";
+
+/// Where a request for a name that cannot exist ended.
+#[derive(Debug)]
+pub struct Control {
+    asked: Iri,
+    end: Iri,
+    status: u16,
+    canonical: Option<Iri>,
+    wording: Wording,
+}
+
+/// A control that has to be made before an IRI can be judged.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ControlNeeded {
+    /// What to ask for. It depends only on the host and the folder, so that seeds share it and a study finds it again.
+    pub url: Iri,
+    /// Whether it is the one in the root, which serves for every seed that cannot have a nearer one.
+    pub is_fallback: bool,
+}
+
+/// The URL of a [`ControlNeeded`], and its control if that was made and answered.
+pub type ControlAnswer = (Iri, Option<Arc<Control>>);
+
+impl Control {
+    /// The control for `asked`, whose redirects and refreshes ended at `end`.
+    pub fn new(asked: Iri, end: Iri, status: u16, content: &Content) -> Self {
+        let content = if (200..300).contains(&status) { content } else { &Content::default() };
+        let canonical = content.webpage.as_ref().and_then(|page| end.join(page.canonical.as_ref()?).ok());
+        Self { asked, end, status, canonical, wording: Wording::new(content) }
+    }
+
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + self.asked.as_str().len() + self.end.as_str().len() + self.wording.bytes()
+    }
+
+    /// Whether the server answers every name with the page at `seed`, which then is a real one.
+    pub(super) fn shows(&self, seed: Place) -> bool {
+        std::iter::once(&self.end).chain(&self.canonical).any(|url| Place::new(url.as_str()).has_name_of(seed))
+    }
+
+    /// The words to leave out of a comparison: those of the URLs, if the control's page repeats its name.
+    fn echoed(&self, urls: &[&str]) -> String {
+        let name = self.asked.as_str().rsplit('-').next().unwrap_or_default();
+        if self.wording.contains(name) { spellings(urls) + &spellings(&[self.asked.as_str()]) } else { String::new() }
+    }
+}
+
+/// The control that an attempt was compared with, and whether both got the same answer. None if there is no control.
+pub(super) fn compare<'a>(
+    evidence: &Evidence,
+    answers: &'a [ControlAnswer],
+) -> Result<Option<(&'a Control, bool)>, ControlNeeded> {
+    let answer = |folder: &str, variant: u8| {
+        let Some(url) = url(evidence.seed, folder, variant) else { return Ok(None) };
+        match answers.iter().find(|(asked, _)| *asked == url) {
+            Some((_, control)) => Ok(control.as_deref()),
+            None => Err(ControlNeeded { url, is_fallback: folder == "/" && variant == 0 }),
+        }
+    };
+    let nearest = folder(evidence);
+    let (folder, control) = match answer(&nearest, 0)? {
+        Some(control) => (nearest.as_str(), control),
+        None => match answer("/", 0)? {
+            Some(control) => ("/", control),
+            None => return Ok(None),
+        },
+    };
+    if evidence.status != Some(control.status.into()) {
+        return Ok(Some((control, false)));
+    } else if evidence.end().address == Place::new(control.end.as_str()).address {
+        return Ok(Some((control, true)));
+    }
+    let Some(wording) = evidence.content.map(Wording::new) else { return Ok(None) };
+    let is_same = match wording.compare(&control.wording, &control.echoed(&[evidence.seed])) {
+        Likeness::Same => true,
+        Likeness::Different => false,
+        Likeness::Close => answer(folder, 1)?.is_some_and(|second| {
+            let echoed = control.echoed(&[evidence.seed, second.asked.as_str()]);
+            second.status == control.status && wording.varies_like(&control.wording, &second.wording, &echoed)
+        }),
+    };
+    Ok(Some((control, is_same)))
+}
+
+fn url(seed: &str, folder: &str, variant: u8) -> Option<Iri> {
+    let seed = Iri::parse(seed).ok()?;
+    let name = xxh3_64(format!("{}{folder}{variant}", seed.authority()).as_bytes()) >> 16;
+    seed.join(format!("{folder}{PREFIX}{name:012x}")).ok()
+}
+
+/// The deepest folder of the seed that cannot itself name the seed's page.
+///
+/// Many sites ignore all that follows an identifier, so a sibling of `/news/123/title` is the article itself.
+fn folder(evidence: &Evidence) -> String {
+    let segments: Vec<_> = evidence.start().segments().collect();
+    let parents = &segments[..segments.len().saturating_sub(1)];
+    let has_digit = |segment: &&str| {
+        percent_encoding::percent_decode_str(segment).any(|byte| byte.is_ascii_digit())
+    };
+    let depth = if evidence.naming == Naming::AbsentFromPlainRdf {
+        // Namespaces have versions and years in them, so only a number right before the name is an identifier.
+        let is_identifier = |segment: &&str| segment.len() > 2 && segment.bytes().all(|byte| byte.is_ascii_digit());
+        let is_year = |segment: &&str| segment.len() == 4 && matches!(&segment[..2], "19" | "20");
+        parents.len() - usize::from(parents.last().is_some_and(|last| is_identifier(last) && !is_year(last)))
+    } else if let Some(first) = segments.iter().position(has_digit) {
+        first
+    } else {
+        // With no number to go by, any folder below the site's section may be the identifier.
+        let sections = 1 + usize::from(parents.first().is_some_and(|first| is_language(first)));
+        parents.len().min(sections)
+    };
+    parents[..depth].iter().fold("/".to_owned(), |folder, segment| folder + segment + "/")
+}

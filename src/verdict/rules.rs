@@ -1,0 +1,202 @@
+//! The rules, in their order: a wall, parking, a failure, an empty shell, then the kinds of soft 404.
+
+use percent_encoding::percent_decode_str;
+
+use super::control::{self, ControlAnswer, ControlNeeded};
+use super::evidence::{Evidence, Naming};
+use super::marks::{Marks, Section, letters};
+use super::names::{Reason, Verdict};
+use super::phrases::Sentences;
+use super::place::{Place, stem};
+
+/// The most words of prose on a page that a piece of its code gives away as a wall or as parked.
+const CODE_MARK_WORDS: usize = 250;
+
+/// A verdict with its evidence.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Judgement {
+    pub reason: Reason,
+    /// For a `moved` IRI, the end of the permanent redirects that start its chain.
+    pub replacement: Option<String>,
+}
+
+impl Judgement {
+    /// The verdict that the reason belongs to.
+    pub fn verdict(&self) -> Verdict {
+        self.reason.verdict()
+    }
+}
+
+impl Evidence<'_> {
+    /// Judges the attempt by the controls in `answers`. The error names one more control to make first.
+    pub fn judge(&self, marks: &Marks, answers: &[ControlAnswer]) -> Result<Judgement, ControlNeeded> {
+        self.reason(marks, Some(answers)).map(|reason| self.conclude(reason))
+    }
+
+    /// Judges the attempt by its own evidence.
+    pub fn judge_without_controls(&self, marks: &Marks) -> Judgement {
+        self.conclude(self.reason(marks, None).expect("no control is asked for"))
+    }
+
+    /// Whether the final response tests whether the client is a person.
+    pub fn is_challenge(&self, marks: &Marks) -> bool {
+        self.shows_challenge(marks, &self.sentences())
+    }
+
+    fn conclude(&self, reason: Reason) -> Judgement {
+        let permanent = self.redirects.iter().take_while(|redirect| matches!(redirect.status, 301 | 308));
+        // A chain that comes back to its start, as after setting a cookie, has not moved.
+        let comes_back = || self.redirects.last().is_some_and(|last| last.target == self.seed);
+        match permanent.last().filter(|last| last.target != self.seed && !comes_back()) {
+            Some(last) if reason.verdict() == Verdict::Alive => {
+                Judgement { reason: Reason::PermanentRedirect, replacement: Some(last.target.to_owned()) }
+            }
+            _ => Judgement { reason, replacement: None },
+        }
+    }
+
+    fn reason(&self, marks: &Marks, answers: Option<&[ControlAnswer]>) -> Result<Reason, ControlNeeded> {
+        let answer = match (self.status, self.failure, self.headers) {
+            (Some(304), None, None) => Reason::NotModified,
+            (Some(300..=399), None, None) => Reason::TargetUnknown,
+            _ => Reason::of_answer(self.status, self.failure),
+        };
+        if self.redirects.is_empty() && self.content.is_none() && self.headers.is_none() {
+            return Ok(answer);
+        } else if answer == Reason::Success && self.naming == Naming::InPlainRdf {
+            return Ok(Reason::DescribesItself);
+        }
+        let sentences = self.sentences();
+        if self.shows_challenge(marks, &sentences) {
+            return Ok(Reason::Challenge);
+        } else if answer.verdict() == Verdict::Blocked {
+            return Ok(answer);
+        }
+        // A sign-in page that is itself missing hides nothing.
+        let wall = || self.wall(marks, &sentences).filter(|_| answer.verdict() != Verdict::Gone);
+        match wall().or_else(|| self.parking(marks, &sentences)) {
+            Some(reason) => Ok(reason),
+            None if answer != Reason::Success => Ok(answer),
+            None if sentences.say(marks, Section::NotFound, Some(Section::NotFoundWeak)) => Ok(Reason::SaysNotFound),
+            None => self.reason_for_success(marks, answers),
+        }
+    }
+
+    /// Judges a 2xx that has no mark.
+    fn reason_for_success(&self, marks: &Marks, answers: Option<&[ControlAnswer]>) -> Result<Reason, ControlNeeded> {
+        let seed = self.start();
+        let is_shell = self.content.is_some_and(|content| content.is_shell());
+        let is_named = || self.naming == Naming::InPage || self.content.is_some_and(|page| page.has_anchor(seed.name()));
+        // A page that lies elsewhere cannot have taken the seed's name from its own URL.
+        if !is_shell && self.is_sent_elsewhere() && !self.end().has_name_of(seed) && is_named() {
+            return Ok(Reason::DescribesItself);
+        }
+        let sent_away = self.sent_away(marks);
+        if !is_shell && (sent_away.is_some() || seed.may_mean_home()) {
+            return Ok(sent_away.unwrap_or(Reason::Success));
+        }
+        let compared = answers.map(|answers| control::compare(self, answers)).transpose()?.flatten();
+        Ok(match compared {
+            Some((_, true)) if is_shell => Reason::ScriptShell,
+            Some((control, true)) if control.shows(seed) => Reason::Success,
+            Some((_, true)) if self.is_sent_elsewhere() && self.content.is_some_and(|page| page.is_password_form()) => {
+                Reason::SignIn
+            }
+            Some((_, true)) => Reason::SameAsControl,
+            Some((_, false)) => sent_away.unwrap_or(Reason::UnlikeControl),
+            None if is_shell && self.naming == Naming::Absent && !seed.may_mean_home() => {
+                sent_away.unwrap_or(Reason::ScriptShell)
+            }
+            None => sent_away.unwrap_or(Reason::Success),
+        })
+    }
+
+    /// Whether a link below the root is sent to an error page, or to a home page of its own domain.
+    fn sent_away(&self, marks: &Marks) -> Option<Reason> {
+        let (seed, end) = (self.start(), self.end());
+        if !self.is_sent_elsewhere() || seed.may_mean_home() {
+            return None;
+        }
+        if end.is_home() && end.shares_domain_with(seed) {
+            // A section or a language may have become a site of its own: /blog is now blog.example.org.
+            let name = stem(seed.name());
+            let is_promoted = end.host != seed.host && end.host.split('.').any(|label| label.eq_ignore_ascii_case(name));
+            return (!is_promoted).then_some(Reason::SentHome);
+        }
+        // Only the whole path counts, since /rooms/404 and /docs/error are real pages.
+        let path: String = end.segments_below_home().map(segment_letters).collect();
+        let is_error_page = marks.matches(Section::ErrorPageName, &path) || end.query.starts_with("aspxerrorpath=");
+        (is_error_page && !end.has_name_of(seed) && !seed.query.contains("404")).then_some(Reason::SentToErrorPage)
+    }
+
+    fn sentences(&self) -> Sentences {
+        self.content.map(|content| Sentences::new(content, self.start())).unwrap_or_default()
+    }
+
+    fn has_code(&self, marks: &Marks, section: Section) -> bool {
+        let page = self.content.and_then(|content| content.webpage.as_ref());
+        page.is_some_and(|page| page.prose_words <= CODE_MARK_WORDS && marks.matches(section, &page.code))
+    }
+
+    fn is_sent_to(&self, marks: &Marks, section: Section) -> bool {
+        self.is_sent_elsewhere() && marks.matches(section, self.end().address) && !marks.matches(section, self.start().address)
+    }
+
+    fn shows_challenge(&self, marks: &Marks, sentences: &Sentences) -> bool {
+        let mut line = String::new();
+        let has_header = self.headers.into_iter().flatten().any(|(name, value)| {
+            line.clear();
+            line.extend([name.as_str(), ": ", value.to_str().unwrap_or_default()]);
+            marks.matches(Section::ChallengeHeader, &line)
+        });
+        // A weak mark is an everyday phrase, so it needs an error status or a script beside it.
+        let page = self.content.and_then(|content| content.webpage.as_ref());
+        let weak = (self.status != Some(200) || page.is_some_and(|page| page.has_script)).then_some(Section::ChallengeWeak);
+        has_header
+            || self.has_code(marks, Section::ChallengeCode)
+            || self.is_sent_to(marks, Section::ChallengeUrl)
+            || sentences.say(marks, Section::Challenge, weak)
+    }
+
+    /// Whether it is sent to a page for signing in or for consent.
+    fn wall(&self, marks: &Marks, sentences: &Sentences) -> Option<Reason> {
+        if !self.is_sent_elsewhere() {
+            return None;
+        }
+        let (seed, end) = (self.start(), self.end());
+        let page = self.content.and_then(|content| content.webpage.as_ref());
+        let asks_password = page.is_some_and(|page| page.has_password_field);
+        let is_wall = |section: Section, urls: Section| {
+            let is_named = |place: Place| place.segments().any(|segment| marks.matches(section, &segment_letters(segment)));
+            let is_said = || sentences.say(marks, section, None);
+            // An article about signing in lies deeper, has no form, and is given no address to return to.
+            let is_no_article = || {
+                end.segments_below_home().count() == 1 || !end.query.is_empty() || page.is_none() || asks_password || is_said()
+            };
+            self.is_sent_to(marks, urls)
+                || !is_named(seed) && !end.has_name_of(seed) && if is_named(end) { is_no_article() } else { is_said() && (asks_password || section == Section::Consent) }
+        };
+        let walls = [(Section::SignIn, Section::SignInUrl, Reason::SignIn), (Section::Consent, Section::ConsentUrl, Reason::Consent)];
+        walls.into_iter().find(|&(section, urls, _)| is_wall(section, urls)).map(|(_, _, reason)| reason)
+    }
+
+    fn parking(&self, marks: &Marks, sentences: &Sentences) -> Option<Reason> {
+        let seed = self.start();
+        let leads_to_service = self.redirects.iter().map(|redirect| Place::new(redirect.target)).any(|place| {
+            marks.matches(Section::ParkingUrl, place.address) && !place.shares_domain_with(seed)
+        });
+        let reason = if leads_to_service || self.has_code(marks, Section::ParkingCode) {
+            Reason::ParkingService
+        } else if sentences.say(marks, Section::Parked, Some(Section::ParkedWeak)) {
+            Reason::SaysParked
+        } else {
+            return None;
+        };
+        // A seller's own pages are alive.
+        (!marks.matches(Section::ParkingUrl, seed.address)).then_some(reason)
+    }
+}
+
+fn segment_letters(segment: &str) -> String {
+    letters(&percent_decode_str(stem(segment)).decode_utf8_lossy())
+}
