@@ -1,13 +1,37 @@
 //! What a publisher can do about a result.
 
-use super::{MATRIX, Variant, naming};
+use super::naming;
+use super::result::{Checked, MATRIX, Variant};
 use crate::failure::Failure;
 use crate::iri::Iri;
 use crate::rdf::{Document, Format, ParseResult};
+use crate::verdict::Reason;
 use crate::web::dereference::Ending;
 
-/// What to fix, the gravest first.
-pub fn fixes(asked: &Iri, ending: &Ending) -> Vec<String> {
+impl Checked {
+    /// What the publisher should change, the gravest first.
+    pub fn fixes(&self) -> Vec<String> {
+        let broken = self
+            .matrix
+            .iter()
+            .filter_map(|variant| Some((variant.accept, variant.negotiation().strip_prefix("BROKEN: ")?)));
+        let broken = broken.map(|(accept, fault)| format!("With `Accept: {accept}` the answer has a fault: {fault}."));
+        fixes(&self.iri, &self.attempt.ending).into_iter().chain(broken).collect()
+    }
+}
+
+impl Variant {
+    /// A word on how the server took this Accept header.
+    pub fn negotiation(&self) -> &'static str {
+        negotiation(self)
+    }
+}
+
+fn fixes(asked: &Iri, ending: &Ending) -> Vec<String> {
+    // Advice on a page that stands in for the real one would mislead.
+    if let Some(fix) = for_reason(ending.judgement.reason) {
+        return vec![fix.into()];
+    }
     if let Some(problem) = &ending.problem {
         return vec![for_failure(problem.failure).into()];
     }
@@ -20,12 +44,28 @@ pub fn fixes(asked: &Iri, ending: &Ending) -> Vec<String> {
         (status, None) => fixes.push(for_status(status.unwrap_or_default()).into()),
     }
     fixes.extend(
-        ending
-            .alternate_problem
-            .as_ref()
-            .map(|(url, problem)| format!("The alternate link to {url} fails: {problem}.")),
+        ending.alternate_problem.as_ref().map(|(url, problem)| format!("The link to RDF at {url} fails: {problem}.")),
     );
     fixes
+}
+
+fn for_reason(reason: Reason) -> Option<&'static str> {
+    Some(match reason {
+        Reason::SameAsControl => {
+            "The server gives this answer for any name, and it does not describe this one. Check the IRI's spelling, \
+             and describe it; answer 404 for names that do not exist."
+        }
+        Reason::SentHome => {
+            "The IRI leads to the site's home page. Lead it to a description of its own, or answer 404."
+        }
+        Reason::SentToErrorPage | Reason::SaysNotFound => {
+            "The server answers with an error page under a status of success. Describe the IRI, or answer 404."
+        }
+        Reason::ParkingService | Reason::SaysParked => "The domain is parked. Renew it, or change the links to it.",
+        Reason::Challenge => "A test for robots stands before the page. Exempt the IRIs that programs should read.",
+        Reason::SignIn | Reason::Consent => "Let clients read the IRI without signing in or giving consent.",
+        _ => return None,
+    })
 }
 
 fn for_failure(failure: Failure) -> &'static str {
@@ -93,7 +133,7 @@ fn for_document(ending: &Ending, document: &Document) -> Vec<String> {
             "The body holds no RDF. Serve it by content negotiation, embed JSON-LD with an @context, or add a rel=\"alternate\" link. --extract reads RDFa and Microdata.",
         ),
         ParseResult::ContextUnavailable => Some(
-            "A JSON-LD context cannot be fetched from here. Check its URL and this machine's network, or write it into the document.",
+            "A JSON-LD context cannot be fetched from here. Check its URL and this machine's network, write it into the document, or give it with --context URL=FILE.",
         ),
         ParseResult::Limit => Some("The document is nested too deeply, or expands too far. Flatten it."),
     };
@@ -115,8 +155,7 @@ fn is_mislabelled(document: &Document) -> bool {
     document.format.is_some_and(|found| !document.declared.is_some_and(|declared| satisfies(found, declared)))
 }
 
-/// A word on how the server took one Accept header.
-pub fn verdict(variant: &Variant) -> &'static str {
+fn negotiation(variant: &Variant) -> &'static str {
     let ending = &variant.attempt.ending;
     let own_steps = variant.attempt.steps.iter().filter(|step| step.hop.purpose.is_own());
     let gives_page = own_steps

@@ -4,10 +4,11 @@ use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
 
-use super::Checked;
+use super::result::Checked;
 use crate::io::output::printable;
 use crate::io::units::counted;
 use crate::pinguin::Facts;
+use crate::verdict::Judgement;
 use crate::web::client::Step;
 use crate::web::dereference::Ending;
 
@@ -32,6 +33,9 @@ impl Display for Checked {
             "cdiri",
             ending.cdiri.as_ref().map_or("none".into(), |cdiri| format!("{} (rule: {})", cdiri.iri, cdiri.rule)),
         )?;
+        let Judgement { reason, replacement } = &ending.judgement;
+        let onward = replacement.as_ref().map_or(String::new(), |replacement| format!(" to {replacement}"));
+        line(out, "verdict", format_args!("{}{onward} ({reason}: {})", reason.verdict(), reason.explanation()))?;
         if !self.matrix.is_empty() {
             writeln!(out, "  Asking for each type:")?;
         }
@@ -44,7 +48,7 @@ impl Display for Checked {
             line(
                 out,
                 variant.name,
-                format_args!("{answer:<3} {media_type:<24} {statements:<16} {}", variant.verdict()),
+                format_args!("{answer:<3} {media_type:<24} {statements:<16} {}", variant.negotiation()),
             )?;
         }
         self.fixes().into_iter().try_for_each(|fix| line(out, "fix", fix))

@@ -3,75 +3,53 @@
 mod advice;
 mod explain;
 mod naming;
+mod result;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use futures_util::{StreamExt, TryStreamExt};
-use http::header::ACCEPT;
-use http::{HeaderMap, HeaderValue};
+use http::HeaderMap;
+use http::header::{ACCEPT, HeaderValue};
+use tokio::sync::Semaphore;
 
+use self::result::MATRIX;
+pub use self::result::{Checked, Variant};
+use crate::io::progress::Monitor;
 use crate::iri::Iri;
-use crate::rdf::Format;
 use crate::web::client::{Attempt, Client, Settings, deserves_retry};
 
 /// IRIs that are checked at once.
 const AT_ONCE: usize = 64;
 
-/// What `--matrix` asks for: a name, the Accept header, and the format that should come back.
-const MATRIX: [(&str, &str, Option<Format>); 7] = [
-    ("N-Triples", "application/n-triples", Some(Format::NTriples)),
-    ("N-Quads", "application/n-quads", Some(Format::NQuads)),
-    ("Turtle", "text/turtle", Some(Format::Turtle)),
-    ("TriG", "application/trig", Some(Format::TriG)),
-    ("RDF/XML", "application/rdf+xml", Some(Format::RdfXml)),
-    ("JSON-LD", "application/ld+json", Some(Format::JsonLd)),
-    ("browser", "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8", None),
-];
-
-/// The result for one IRI. Its `Display` explains it.
-pub struct Checked {
-    /// As it was given, with its fragment.
-    pub iri: Iri,
-    /// With the usual Accept header.
-    pub attempt: Attempt,
-    /// With each other one, if the matrix was asked for.
-    pub matrix: Vec<Variant>,
-}
-
-/// The result for one Accept header of the matrix.
-pub struct Variant {
-    pub name: &'static str,
-    pub accept: &'static str,
-    wanted: Option<Format>,
-    pub attempt: Attempt,
-}
-
-impl Checked {
-    /// What the publisher should change, the gravest first.
-    pub fn fixes(&self) -> Vec<String> {
-        let broken = self
-            .matrix
-            .iter()
-            .filter_map(|variant| Some((variant.accept, variant.verdict().strip_prefix("BROKEN: ")?)));
-        let broken = broken.map(|(accept, fault)| format!("With `Accept: {accept}` the answer has a fault: {fault}."));
-        advice::fixes(&self.iri, &self.attempt.ending).into_iter().chain(broken).collect()
-    }
-}
-
-impl Variant {
-    /// A word on how the server took this Accept header.
-    pub fn verdict(&self) -> &'static str {
-        advice::verdict(self)
-    }
-}
-
 /// Checks IRIs, and hands on each result in their order.
-pub fn run(iris: &[Iri], settings: &Settings, matrix: bool, mut each: impl FnMut(Checked) -> Result<()>) -> Result<()> {
-    let client = Client::new(settings, &crate::io::progress::Monitor::stderr())?;
-    let checks = futures_util::stream::iter(iris).map(|iri| check(&client, iri, settings.retries.unwrap_or(0), matrix));
-    client.block_on(
-        "the check is incomplete",
-        checks.buffered(AT_ONCE).try_for_each(|checked| std::future::ready(each(checked))),
-    )
+///
+/// `each` runs on a thread of its own, and may block: no new check starts meanwhile, and those under way go on.
+pub fn run(
+    iris: &[Iri],
+    settings: &Settings,
+    matrix: bool,
+    mut each: impl FnMut(Checked) -> Result<()> + Send,
+    monitor: &Monitor,
+) -> Result<()> {
+    let client = &Client::new(settings, monitor)?;
+    let room = &Semaphore::new(AT_ONCE);
+    let retries = settings.retries.unwrap_or(0);
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let (checked, handed_on) = std::thread::scope(|scope| {
+        let consumer = scope.spawn(move || {
+            let handed_on = receiver.into_iter().try_for_each(|checked| each(checked).map(|()| room.add_permits(1)));
+            room.close();
+            handed_on
+        });
+        let checks = futures_util::stream::iter(iris).map(|iri| async move {
+            room.acquire().await?.forget();
+            check(client, iri, retries, matrix).await
+        });
+        let hand_on = move |checked: Checked| std::future::ready(sender.send(checked).map_err(|_| anyhow!("stopped")));
+        let checked = client.block_on("the check is incomplete", checks.buffered(AT_ONCE).try_for_each(hand_on));
+        (checked, consumer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    client.judge.report(monitor);
+    handed_on.and(checked)
 }
 
 async fn check(client: &Client, asked: &Iri, retries: u32, matrix: bool) -> Result<Checked> {

@@ -43,9 +43,6 @@ fn without_cdiri(ending: &Ending, document: &Document) -> String {
     let mut subjects =
         facts.subjects().iter().filter_map(|(subject, _)| Some(Iri::parse(subject).ok()?.without_fragment()));
     match subjects.find(|subject| subject.target() == iri.target()) {
-        _ if ending.final_url().is_root() && !iri.is_root() => {
-            "The IRI leads to the site's home page. Lead it to a description of its own.".into()
-        }
         Some(twin) if twin.authority() == iri.authority() => format!(
             "The document uses <{twin}>, with the other scheme, and that does not dereference here. Check that IRI too."
         ),

@@ -1,6 +1,5 @@
 //! `ldhealth check`
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -47,24 +46,23 @@ struct Line<'a> {
     request: &'a Request<'a>,
     accept: &'a str,
     fixes: Vec<String>,
-    verdict: Option<&'a str>,
+    negotiation: Option<&'a str>,
 }
 
 pub fn run(mut args: Args) -> Result<()> {
     args.iris.extend(args.list.as_deref().map(read_list).transpose()?.into_iter().flatten());
     args.settings.ignore_robots = args.ignore_robots;
     let mut failed = 0;
-    check::run(&args.iris, &args.settings, args.matrix, |checked| {
+    let monitor = Monitor::stderr();
+    let print = |checked: Checked| {
         failed += usize::from(checked.attempt.ending.cdiri.is_none() || args.strict && !checked.fixes().is_empty());
         let text = if args.json { json(&checked, &args.settings.accept)? } else { checked.to_string() };
         // The exit code is the result, so a closed pipe must not end the check as if it had passed.
-        match std::io::stdout().write_all(text.as_bytes()) {
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(()),
-        }
-    })?;
+        super::print(text)
+    };
+    check::run(&args.iris, &args.settings, args.matrix, print, &monitor)?;
     if args.iris.len() > 1 {
-        Monitor::stderr().note(format_args!("{} of {} IRIs passed", args.iris.len() - failed, args.iris.len()));
+        monitor.note(format_args!("{} of {} IRIs passed", args.iris.len() - failed, args.iris.len()));
     }
     if failed == 0 { Ok(()) } else { Err(Exit(3).into()) }
 }
@@ -83,12 +81,12 @@ fn read_list(path: &Path) -> Result<Vec<Iri>> {
 }
 
 fn json(checked: &Checked, accept: &str) -> Result<String> {
-    let usual = Line { request: &checked.attempt.request, accept, fixes: checked.fixes(), verdict: None };
+    let usual = Line { request: &checked.attempt.request, accept, fixes: checked.fixes(), negotiation: None };
     let variants = checked.matrix.iter().map(|variant| Line {
         request: &variant.attempt.request,
         accept: variant.accept,
         fixes: Vec::new(),
-        verdict: Some(variant.verdict()),
+        negotiation: Some(variant.negotiation()),
     });
     std::iter::once(usual).chain(variants).map(|line| Ok(serde_json::to_string(&line)? + "\n")).collect()
 }

@@ -143,9 +143,12 @@ pub fn run(args: Args) -> Result<()> {
         }
         Command::Reparse(OnSpark { args, spark }) => {
             let spark = spark.checked()?;
-            let done = crate::reparse::run_with(&args.study, args.extract, |job, folder| {
-                spark.run_steps(Kind::Reparse, job, folder, &[&args.study], 0)
-            })?;
+            let done = crate::reparse::run_with(
+                &args.study,
+                &args.settings,
+                |job, folder| spark.run_steps(Kind::Reparse, job, folder, &[&args.study], 0),
+                &crate::io::progress::Monitor::stderr(),
+            )?;
             print(format_args!("{done}\n"))
         }
         Command::Query(OnSpark { args, spark }) => {

@@ -1,16 +1,14 @@
-use std::collections::HashMap;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result};
 
 use super::Exit;
 use crate::io::input;
 use crate::io::progress::Monitor;
 use crate::io::units;
-use crate::rdf::{Context, Contexts, Extract, Format, Lookup, Options, ParseResult, Stream, Summary};
-use crate::web::dereference::context;
+use crate::rdf::{Extract, Format, Options, ParseResult, Stream, Summary};
+use crate::web::dereference::context::{ContextCache, ContextFile};
 
 /// Read RDF in any format, however damaged, and print it as N-Quads
 ///
@@ -32,8 +30,8 @@ pub struct Args {
     #[arg(long, value_name = "KINDS", default_value_t)]
     extract: Extract,
     /// Read the JSON-LD context at URL from FILE; repeatable
-    #[arg(long, value_name = "URL=FILE", value_parser = context_file)]
-    context: Vec<(String, PathBuf)>,
+    #[arg(long, value_name = "URL=FILE")]
+    context: Vec<ContextFile>,
     /// The largest statement, JSON-LD node, HTML page or expansion of entities
     #[arg(long, value_name = "SIZE", default_value = "10MB", value_parser = units::body_size)]
     max_body: u64,
@@ -44,7 +42,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.strict && media_type.and_then(Format::from_media_type).is_none() {
         super::misuse("--strict needs the --media-type of an RDF format, such as text/turtle");
     }
-    let contexts = Files(args.context.iter().map(|(url, path)| load(url, path)).collect::<Result<_>>()?);
+    let contexts = ContextCache::of_files(&args.context)?;
     let base = args.base.map(oxiri::Iri::into_inner).or_else(|| file_url(&args.file));
     let options = Options { extract: args.extract, max_bytes: args.max_body, strict: args.strict };
     let progress = Monitor::stderr().bytes("parsing", input::size([args.file.as_path()]));
@@ -74,25 +72,4 @@ fn report(name: &str, summary: &Summary) {
 fn file_url(path: &Path) -> Option<String> {
     let path = std::path::absolute(path).ok().filter(|_| path != Path::new("-"))?;
     url::Url::from_file_path(path).ok().map(String::from)
-}
-
-fn context_file(text: &str) -> Result<(String, PathBuf)> {
-    let (url, path) = text.rsplit_once('=').ok_or_else(|| anyhow!("write it as URL=FILE"))?;
-    Ok((url.to_owned(), path.into()))
-}
-
-fn load(url: &str, path: &Path) -> Result<(String, Arc<Context>)> {
-    let mut body = Vec::new();
-    input::open(path)?.text().read_to_end(&mut body)?;
-    let context = Context::new(url, &body).with_context(|| format!("cannot use {}", path.display()))?;
-    Ok((context::key(url).into_owned(), Arc::new(context)))
-}
-
-/// Contexts by the normal form of their URL.
-struct Files(HashMap<String, Arc<Context>>);
-
-impl Contexts for Files {
-    fn get(&self, url: &str) -> Lookup {
-        self.0.get(&*context::key(url)).cloned().map_or(Lookup::Unavailable, Lookup::Found)
-    }
 }

@@ -75,6 +75,7 @@ pub fn run(path: &Path, settings: &Settings, options: &Options, monitor: &Monito
         drop(seeds);
         crawl.follow_links()?;
     }
+    crawl.client.judge.report(monitor);
     drop(tables);
     study.compact()?;
     Ok(crawl.added)

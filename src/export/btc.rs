@@ -23,7 +23,15 @@ pub fn run(study: &Study, target: &Path, bite_size: u64, memory: u64) -> Result<
     let staged = Staged::new(target)?;
     let mut dataset = Dataset { folder: staged.path(), bite_size, rounds: Vec::new(), total: Size::default() };
     let quads = |listed: &_, statements: &_| Quads::new(listed, statements, &|_| Ok(None));
-    documents::for_each(study, staged.path(), memory, Share::ALL, quads, |document| dataset.add(&document))?;
+    documents::for_each(
+        study,
+        staged.path(),
+        memory,
+        Share::ALL,
+        quads,
+        |document| dataset.add(&document),
+        &crate::io::progress::Monitor::stderr(),
+    )?;
     let count = access::write(study, staged.path(), dataset.rounds.len().max(1), memory)?;
     dataset.round(count - 1)?;
     let rounds = dataset.rounds.into_iter().map(Data::finish).collect::<Result<Vec<_>>>()?;

@@ -30,10 +30,18 @@ pub fn run(study: &Study, target: &Path, memory: u64) -> Result<Size> {
     };
     let (mut graph, mut size) = (Gzip::create(staged.path().join("graph.nq.gz"))?, Size::default());
     let quads = |listed: &_, statements: &_| Quads::new(listed, statements, &rename);
-    documents::for_each(study, staged.path(), memory / 2, Share::ALL, quads, |document| {
-        size.add(&document);
-        graph.write(document.text.as_bytes())
-    })?;
+    documents::for_each(
+        study,
+        staged.path(),
+        memory / 2,
+        Share::ALL,
+        quads,
+        |document| {
+            size.add(&document);
+            graph.write(document.text.as_bytes())
+        },
+        &crate::io::progress::Monitor::stderr(),
+    )?;
     size.gzipped_bytes = graph.finish()?;
     staged.commit().map(|_| size)
 }

@@ -102,7 +102,7 @@ impl Scanner {
         let study = Study::open(path)?;
         if study.has_payloads()? {
             let scan = |_: &_, statements: &Statements| self.statements(statements);
-            documents::for_each(&study, task.folder, task.memory / 4, self.share, scan, Ok)?;
+            documents::for_each(&study, task.folder, task.memory / 4, self.share, scan, Ok, task.monitor)?;
         }
         let parts = study.parts("requests")?;
         let range = self.share.of(parts.len() as u64);

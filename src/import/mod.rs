@@ -145,7 +145,10 @@ pub fn run(options: &Options, path: &Path) -> Result<Imported> {
         requests,
         not_http: tally.not_http,
         unreadable: tally.unreadable(),
-        lacking: documents.map(|documents| documents.lacking()).unwrap_or_default(),
+        lacking: documents
+            .inspect(|documents| documents.report(&Monitor::stderr()))
+            .map(|documents| documents.lacking())
+            .unwrap_or_default(),
     };
     let mut manifest = Manifest { unknown: tally.census.unknown(!options.redirects.is_empty()), ..Manifest::default() };
     manifest.set(STAGE, &imported)?;

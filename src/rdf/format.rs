@@ -67,7 +67,8 @@ impl Format {
         let has = |relation: &&str| rel.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(relation));
         let rank = ["alternate", "describedby", "meta"].iter().position(has)?;
         let fits = Self::from_media_type(media_type).map_or(rank > 0 && media_type.is_empty(), Self::is_plain);
-        (fits && !title.split(|c: char| !c.is_alphabetic()).any(|word| word.eq_ignore_ascii_case("rss"))).then_some(rank)
+        (fits && !title.split(|c: char| !c.is_alphabetic()).any(|word| word.eq_ignore_ascii_case("rss")))
+            .then_some(rank)
     }
 
     /// Whether the whole document is RDF, rather than a page that may embed some.

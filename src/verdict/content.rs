@@ -64,7 +64,9 @@ impl Content {
     pub(super) fn is_shell(&self) -> bool {
         self.webpage.as_ref().is_some_and(|page| {
             let limit = if page.has_empty_mount { FRAME_WORDS } else { SHELL_WORDS };
-            page.has_script && page.prose_words < limit && (page.has_empty_mount || count_words(&page.main_text) < limit)
+            page.has_script
+                && page.prose_words < limit
+                && (page.has_empty_mount || count_words(&page.main_text) < limit)
         })
     }
 
@@ -76,9 +78,9 @@ impl Content {
     /// Whether it is a page with a section for `name`, as a vocabulary's documentation has for each term.
     pub(super) fn has_anchor(&self, name: &str) -> bool {
         let is_for_name = |anchor: &str| {
-            anchor.strip_suffix(name).is_some_and(|start| {
-                matches!(start, "" | "term_" | "term-") || start.ends_with([':', '/', '#'])
-            })
+            anchor
+                .strip_suffix(name)
+                .is_some_and(|start| matches!(start, "" | "term_" | "term-") || start.ends_with([':', '/', '#']))
         };
         !name.is_empty() && self.webpage.as_ref().is_some_and(|page| page.anchors.lines().any(is_for_name))
     }

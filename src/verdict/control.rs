@@ -110,9 +110,7 @@ fn url(seed: &str, folder: &str, variant: u8) -> Option<Iri> {
 fn folder(evidence: &Evidence) -> String {
     let segments: Vec<_> = evidence.start().segments().collect();
     let parents = &segments[..segments.len().saturating_sub(1)];
-    let has_digit = |segment: &&str| {
-        percent_encoding::percent_decode_str(segment).any(|byte| byte.is_ascii_digit())
-    };
+    let has_digit = |segment: &&str| percent_encoding::percent_decode_str(segment).any(|byte| byte.is_ascii_digit());
     let depth = if evidence.naming == Naming::AbsentFromPlainRdf {
         // Namespaces have versions and years in them, so only a number right before the name is an identifier.
         let is_identifier = |segment: &&str| segment.len() > 2 && segment.bytes().all(|byte| byte.is_ascii_digit());

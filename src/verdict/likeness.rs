@@ -89,11 +89,14 @@ impl Wording {
         let [Some(ours), Some(first), Some(second)] = [self, first, second].map(|wording| wording.bag(&echoed)) else {
             return false;
         };
-        let shared: Bag = first.iter().filter_map(|(word, count)| Some((*word, *count.min(second.get(word)?)))).collect();
+        let shared: Bag =
+            first.iter().filter_map(|(word, count)| Some((*word, *count.min(second.get(word)?)))).collect();
         let in_words = |(all, numbers): (usize, usize)| all - numbers;
         let noise = in_words(surplus(&first, &shared)).max(in_words(surplus(&second, &shared)));
         // Two changing texts may share a few words by chance, which a third then lacks.
-        noise > 0 && in_words(surplus(&shared, &ours)) <= noise / 3 && in_words(surplus(&ours, &shared)) <= noise + noise / 3
+        noise > 0
+            && in_words(surplus(&shared, &ours)) <= noise / 3
+            && in_words(surplus(&ours, &shared)) <= noise + noise / 3
     }
 
     fn bag(&self, echoed: &HashSet<&str>) -> Option<Bag<'_>> {

@@ -125,7 +125,8 @@ fn read(text: &str, patterns: &mut [Vec<String>], is_checked: bool) -> Result<()
             current = Some(section.with_context(|| format!("line {number}: [{name}] is none of {}", known()))?);
             continue;
         }
-        let section = current.with_context(|| format!("line {number}: a section such as [not-found] must come first"))?;
+        let section =
+            current.with_context(|| format!("line {number}: a section such as [not-found] must come first"))?;
         let pattern = section.pattern(line);
         if is_checked {
             match Regex::new(&pattern) {

@@ -46,14 +46,19 @@ pub(super) struct Sentences {
 impl Sentences {
     pub fn new(content: &Content, seed: Place) -> Self {
         let short_text = content.short_text.as_deref();
-        let text_words = short_text.map(|text| text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).count());
-        let words = content.webpage.as_ref().map(|page| page.prose_words).or(text_words.filter(|&words| words <= BARE_WORDS));
+        let text_words =
+            short_text.map(|text| text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).count());
+        let words =
+            content.webpage.as_ref().map(|page| page.prose_words).or(text_words.filter(|&words| words <= BARE_WORDS));
         let Some(words) = words.filter(|&words| words <= BRIEF_WORDS) else { return Self::default() };
         let path = letters(&percent_decode_str(seed.path).decode_utf8_lossy());
         let mut found = Self { sentences: Vec::new(), words, path };
         let Some(page) = &content.webpage else {
             // The quotes and brackets are those of a message in JSON or XML.
-            short_text.unwrap_or_default().split(['"', '<', '>', '\n']).for_each(|part| found.add(part, Position::Elsewhere, seed));
+            short_text
+                .unwrap_or_default()
+                .split(['"', '<', '>', '\n'])
+                .for_each(|part| found.add(part, Position::Elsewhere, seed));
             return found;
         };
         found.add_headline(&content.title, Position::Headline, seed);
@@ -101,7 +106,8 @@ impl Sentences {
         let text = text[..text.floor_char_boundary(8 * SENTENCE_BYTES)].to_lowercase();
         let text = text.replace(seed.host, domain).replace(&format!("www.{domain}"), domain).replace(domain, "domain");
         let text = text.replace(". ", "!");
-        let sentences: Vec<_> = text.split(['!', '。', '！', '।']).filter(|sentence| !sentence.trim().is_empty()).collect();
+        let sentences: Vec<_> =
+            text.split(['!', '。', '！', '।']).filter(|sentence| !sentence.trim().is_empty()).collect();
         // A headline of several sentences has more to say than the mark, unless they are a word each.
         let is_alone = sentences.iter().filter(|sentence| count_words(sentence) > 1).count() <= 1;
         let position = if position == Position::Headline && !is_alone { Position::Elsewhere } else { position };

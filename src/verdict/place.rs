@@ -14,13 +14,39 @@ const LANGUAGES: [&str; 72] = [
 const INDEX_NAMES: [&str; 3] = ["index", "default", "home"];
 /// Names under which a home page is often linked, and which then rightly lead to it.
 const HOME_ALIASES: [&str; 16] = [
-    "homepage", "welcome", "main", "main_page", "start", "startseite", "accueil", "inicio", "portal", "english",
-    "deutsch", "german", "francais", "french", "espanol", "spanish",
+    "homepage",
+    "welcome",
+    "main",
+    "main_page",
+    "start",
+    "startseite",
+    "accueil",
+    "inicio",
+    "portal",
+    "english",
+    "deutsch",
+    "german",
+    "francais",
+    "french",
+    "espanol",
+    "spanish",
 ];
 /// The starts of query keys that choose no page.
 const NEUTRAL_KEYS: [&str; 14] = [
-    "utm_", "lang", "locale", "hl", "ref", "from", "source", "redirect", "sid", "session", "phpsessid", "jsessionid",
-    "err", "404",
+    "utm_",
+    "lang",
+    "locale",
+    "hl",
+    "ref",
+    "from",
+    "source",
+    "redirect",
+    "sid",
+    "session",
+    "phpsessid",
+    "jsessionid",
+    "err",
+    "404",
 ];
 
 /// The parts of a URL.

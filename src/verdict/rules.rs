@@ -86,7 +86,8 @@ impl Evidence<'_> {
     fn reason_for_success(&self, marks: &Marks, answers: Option<&[ControlAnswer]>) -> Result<Reason, ControlNeeded> {
         let seed = self.start();
         let is_shell = self.content.is_some_and(|content| content.is_shell());
-        let is_named = || self.naming == Naming::InPage || self.content.is_some_and(|page| page.has_anchor(seed.name()));
+        let is_named =
+            || self.naming == Naming::InPage || self.content.is_some_and(|page| page.has_anchor(seed.name()));
         // A page that lies elsewhere cannot have taken the seed's name from its own URL.
         if !is_shell && self.is_sent_elsewhere() && !self.end().has_name_of(seed) && is_named() {
             return Ok(Reason::DescribesItself);
@@ -120,7 +121,8 @@ impl Evidence<'_> {
         if end.is_home() && end.shares_domain_with(seed) {
             // A section or a language may have become a site of its own: /blog is now blog.example.org.
             let name = stem(seed.name());
-            let is_promoted = end.host != seed.host && end.host.split('.').any(|label| label.eq_ignore_ascii_case(name));
+            let is_promoted =
+                end.host != seed.host && end.host.split('.').any(|label| label.eq_ignore_ascii_case(name));
             return (!is_promoted).then_some(Reason::SentHome);
         }
         // Only the whole path counts, since /rooms/404 and /docs/error are real pages.
@@ -139,7 +141,9 @@ impl Evidence<'_> {
     }
 
     fn is_sent_to(&self, marks: &Marks, section: Section) -> bool {
-        self.is_sent_elsewhere() && marks.matches(section, self.end().address) && !marks.matches(section, self.start().address)
+        self.is_sent_elsewhere()
+            && marks.matches(section, self.end().address)
+            && !marks.matches(section, self.start().address)
     }
 
     fn shows_challenge(&self, marks: &Marks, sentences: &Sentences) -> bool {
@@ -151,7 +155,8 @@ impl Evidence<'_> {
         });
         // A weak mark is an everyday phrase, so it needs an error status or a script beside it.
         let page = self.content.and_then(|content| content.webpage.as_ref());
-        let weak = (self.status != Some(200) || page.is_some_and(|page| page.has_script)).then_some(Section::ChallengeWeak);
+        let weak =
+            (self.status != Some(200) || page.is_some_and(|page| page.has_script)).then_some(Section::ChallengeWeak);
         has_header
             || self.has_code(marks, Section::ChallengeCode)
             || self.is_sent_to(marks, Section::ChallengeUrl)
@@ -167,24 +172,40 @@ impl Evidence<'_> {
         let page = self.content.and_then(|content| content.webpage.as_ref());
         let asks_password = page.is_some_and(|page| page.has_password_field);
         let is_wall = |section: Section, urls: Section| {
-            let is_named = |place: Place| place.segments().any(|segment| marks.matches(section, &segment_letters(segment)));
+            let is_named =
+                |place: Place| place.segments().any(|segment| marks.matches(section, &segment_letters(segment)));
             let is_said = || sentences.say(marks, section, None);
             // An article about signing in lies deeper, has no form, and is given no address to return to.
             let is_no_article = || {
-                end.segments_below_home().count() == 1 || !end.query.is_empty() || page.is_none() || asks_password || is_said()
+                end.segments_below_home().count() == 1
+                    || !end.query.is_empty()
+                    || page.is_none()
+                    || asks_password
+                    || is_said()
             };
             self.is_sent_to(marks, urls)
-                || !is_named(seed) && !end.has_name_of(seed) && if is_named(end) { is_no_article() } else { is_said() && (asks_password || section == Section::Consent) }
+                || !is_named(seed)
+                    && !end.has_name_of(seed)
+                    && if is_named(end) {
+                        is_no_article()
+                    } else {
+                        is_said() && (asks_password || section == Section::Consent)
+                    }
         };
-        let walls = [(Section::SignIn, Section::SignInUrl, Reason::SignIn), (Section::Consent, Section::ConsentUrl, Reason::Consent)];
+        let walls = [
+            (Section::SignIn, Section::SignInUrl, Reason::SignIn),
+            (Section::Consent, Section::ConsentUrl, Reason::Consent),
+        ];
         walls.into_iter().find(|&(section, urls, _)| is_wall(section, urls)).map(|(_, _, reason)| reason)
     }
 
     fn parking(&self, marks: &Marks, sentences: &Sentences) -> Option<Reason> {
         let seed = self.start();
-        let leads_to_service = self.redirects.iter().map(|redirect| Place::new(redirect.target)).any(|place| {
-            marks.matches(Section::ParkingUrl, place.address) && !place.shares_domain_with(seed)
-        });
+        let leads_to_service = self
+            .redirects
+            .iter()
+            .map(|redirect| Place::new(redirect.target))
+            .any(|place| marks.matches(Section::ParkingUrl, place.address) && !place.shares_domain_with(seed));
         let reason = if leads_to_service || self.has_code(marks, Section::ParkingCode) {
             Reason::ParkingService
         } else if sentences.say(marks, Section::Parked, Some(Section::ParkedWeak)) {

@@ -18,7 +18,7 @@ use crate::study::mementos::Memento;
 use dead::DeadIris;
 use log::Log;
 pub use log::Totals;
-use past::Reader;
+use past::MementoReader;
 
 /// One IRI may fail for good. Each time that this many have failed in a row, the archive itself is checked.
 const CHECK_AFTER_FAILURES: u32 = 3;
@@ -84,7 +84,7 @@ async fn look_up(mut queue: DeadIris, archive: &mut Archive, options: &Options, 
             HumanDuration(least)
         ));
     }
-    let mut reader = Reader::default();
+    let reader = MementoReader::new(&archive.settings)?;
     let mut failed = 0;
     // These count the failures since the last success: all of them, and those that are new in this run.
     let mut in_a_row = 0;
@@ -93,7 +93,7 @@ async fn look_up(mut queue: DeadIris, archive: &mut Archive, options: &Options, 
         let Some(dead) = queue.next_dead()? else { break };
         let rows = dead.sets.len() as u64;
         let at = options.at.or(dead.asked_at).unwrap_or_else(Moment::now);
-        match search::search(archive, &mut reader, &dead, at, options.tries.into()).await {
+        match search::search(archive, &reader, &dead, at, options.tries.into()).await {
             Ok(found) => {
                 in_a_row = 0;
                 new_in_a_row = 0;
@@ -124,6 +124,7 @@ async fn look_up(mut queue: DeadIris, archive: &mut Archive, options: &Options, 
         }
         progress.add(rows);
     }
+    reader.report(&archive.monitor);
     ensure!(
         failed == 0,
         "the archive failed on {failed} IRIs, which have no row; the same command asks for them again"

@@ -7,7 +7,7 @@ use chrono::Datelike;
 use itertools::Itertools;
 
 use super::dead::Dead;
-use super::past::Reader;
+use super::past::MementoReader;
 use crate::archive::trail::{End, Trail};
 use crate::archive::{Archive, Moment, surt};
 use crate::formats::capture::Capture;
@@ -30,7 +30,7 @@ impl Found {
 /// Returns the columns that the archive decides.
 pub async fn search(
     archive: &mut Archive,
-    reader: &mut Reader,
+    reader: &MementoReader,
     dead: &Dead,
     at: Moment,
     tries: usize,

@@ -47,7 +47,8 @@ pub struct Webpage {
 
 /// The number of words in a text. In scripts that have no spaces, two characters count as a word.
 pub fn count_words(text: &str) -> usize {
-    let unspaced = |word: &str| word.chars().filter(|c| matches!(c, '\u{e00}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}')).count();
+    let unspaced =
+        |word: &str| word.chars().filter(|c| matches!(c, '\u{e00}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}')).count();
     text.split_whitespace().map(|word| if word.is_ascii() { 1 } else { (unspaced(word) / 2).max(1) }).sum()
 }
 
@@ -144,7 +145,8 @@ impl WebpageBuilder {
             b"link" if bytes(Attribute::Href).is_empty() => {}
             b"link" if is(Attribute::Rel, "canonical") => page.canonical = Some(text(Attribute::Href).into_owned()),
             b"link" if page.rdf_links.len() < MAX_LINKS => {
-                let relation = Format::rdf_relation(&text(Attribute::Rel), &text(Attribute::Type), &text(Attribute::Title));
+                let relation =
+                    Format::rdf_relation(&text(Attribute::Rel), &text(Attribute::Type), &text(Attribute::Title));
                 page.rdf_links.extend(relation.map(|relation| (relation, text(Attribute::Href).into_owned())));
             }
             _ => {}
@@ -157,7 +159,8 @@ impl WebpageBuilder {
         let is_hidden = self.is_hidden_tag
             || [&b"display:none"[..], b"display: none"].iter().any(|rule| memchr::memmem::find(style, rule).is_some());
         // Only elements that always have an end tag can hide text, or the rest of the page would be lost.
-        let has_end_tag = matches!(tag, b"div" | b"span" | b"section" | b"template" | b"dialog" | b"h1" | b"h2" | b"h3");
+        let has_end_tag =
+            matches!(tag, b"div" | b"span" | b"section" | b"template" | b"dialog" | b"h1" | b"h2" | b"h3");
         if self.hidden.1 > 0 {
             self.hidden.1 += usize::from(self.hidden.0 == tag);
         } else if is_hidden && has_end_tag {
@@ -222,7 +225,9 @@ impl WebpageBuilder {
         let (page, text) = (&mut self.page, String::from_utf8_lossy(bytes));
         push_words(&mut page.text, &text);
         let start = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
-        if let Some(heading) = page.headings.last_mut().filter(|heading| self.in_heading && heading.len() < SCRIPT_BYTES) {
+        if let Some(heading) =
+            page.headings.last_mut().filter(|heading| self.in_heading && heading.len() < SCRIPT_BYTES)
+        {
             push_words(heading, start);
         }
         if self.menus + self.headers == 0 && page.main_text.len() < SAMPLE_BYTES {
@@ -254,8 +259,29 @@ fn attribute(name: &[u8]) -> Option<Attribute> {
 fn is_inline(tag: &[u8]) -> bool {
     matches!(
         tag,
-        b"a" | b"span" | b"b" | b"i" | b"em" | b"strong" | b"u" | b"s" | b"q" | b"small" | b"big" | b"font" | b"code"
-            | b"tt" | b"kbd" | b"abbr" | b"cite" | b"mark" | b"sub" | b"sup" | b"time" | b"wbr" | b"img" | b"script"
+        b"a" | b"span"
+            | b"b"
+            | b"i"
+            | b"em"
+            | b"strong"
+            | b"u"
+            | b"s"
+            | b"q"
+            | b"small"
+            | b"big"
+            | b"font"
+            | b"code"
+            | b"tt"
+            | b"kbd"
+            | b"abbr"
+            | b"cite"
+            | b"mark"
+            | b"sub"
+            | b"sup"
+            | b"time"
+            | b"wbr"
+            | b"img"
+            | b"script"
     )
 }
 

@@ -16,6 +16,8 @@ use serde::{Deserialize, Serialize};
 use crate::io::input::Share;
 use crate::io::units::{body_size, duration, web_iri};
 use crate::rdf::{self, Extract};
+use crate::web::dereference::context::ContextFile;
+use crate::web::dereference::read_marks;
 
 /// The long-tail paper's Accept header.
 pub const ACCEPT: &str = "application/n-triples;q=1, text/turtle;q=0.9, application/n-quads;q=0.9, application/ld+json;q=0.8, \
@@ -93,6 +95,15 @@ pub struct Settings {
     #[arg(long, value_name = "KINDS", default_value_t)]
     #[serde(with = "kinds")]
     pub extract: Extract,
+    /// Read the JSON-LD context at URL from FILE, and do not fetch it; repeatable
+    #[arg(long, value_name = "URL=FILE")]
+    pub context: Vec<ContextFile>,
+    /// Do not ask for names that cannot exist; fewer soft 404s are then found
+    #[arg(long)]
+    pub no_controls: bool,
+    /// More marks of error, parking and challenge pages
+    #[arg(long, value_name = "FILE", value_parser = read_marks)]
+    pub marks: Option<String>,
     /// The Accept header [default: the RDF types, N-Triples first, then anything]
     #[arg(long, value_name = "TYPES", default_value = ACCEPT, hide_default_value = true, value_parser = header_text)]
     pub accept: String,
@@ -124,6 +135,9 @@ impl Default for Settings {
             ca_file: None,
             known_good: Vec::new(),
             extract: Extract::default(),
+            context: Vec::new(),
+            no_controls: false,
+            marks: None,
             accept: ACCEPT.into(),
             ignore_robots: false,
         }

@@ -22,7 +22,7 @@ use crate::iri::{self, Iri};
 use crate::study::Study;
 use crate::study::rows::Purpose;
 use crate::study::table::{Text, Timestamp};
-use crate::web::dereference::{Miss, Reply, Web};
+use crate::web::dereference::{Judge, Miss, Reply, Web};
 use crate::web::fetch::dns::Resolver;
 use crate::web::fetch::tcp::Dialer;
 use crate::web::fetch::tls;
@@ -66,6 +66,7 @@ pub struct Client {
     /// Bodies that wait for a context. Only new IRIs wait for this to drain.
     pub(crate) parked: Gauge,
     pub(crate) contexts: Arc<Cache>,
+    pub(crate) judge: Arc<Judge>,
     pub(crate) shard: Share,
     pub(crate) clock_shift_ms: i64,
 }
@@ -90,7 +91,8 @@ impl Client {
             spare: Arc::new(Semaphore::new(concurrency)),
             working: Gauge::default(),
             parked: Gauge::default(),
-            contexts: Arc::default(),
+            contexts: Arc::new(Cache::new(&settings.context)?),
+            judge: Arc::new(Judge::for_crawl(settings.marks.as_deref(), settings.no_controls)?),
             shard: Share::ALL,
             clock_shift_ms: 0,
         })

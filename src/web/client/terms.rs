@@ -30,6 +30,8 @@ pub struct Terms {
     pub max_redirects: u32,
     pub(crate) retries: u32,
     pub extract: String,
+    /// The text of the file that `--marks` named.
+    pub marks: Option<String>,
     pub shards: usize,
     /// The entries of the opt-out list, which may only grow.
     exclude: BTreeSet<String>,
@@ -149,6 +151,7 @@ fn flag(name: &str, value: &Value) -> String {
         Value::Array(values) if !values.is_empty() => values.iter().map(|value| flag(name, value)).join(" "),
         Value::Null | Value::Bool(false) | Value::Array(_) => format!("no {option}"),
         Value::Bool(true) => option,
+        _ if name == "marks" => format!("the {option} in manifest.json"),
         Value::String(text) if !text.contains(' ') => format!("{option} {text}"),
         _ => format!("{option} {value}"),
     }

@@ -23,7 +23,7 @@ use crate::pinguin::Via;
 use crate::response::Response;
 use crate::study::rows::{Hop, Purpose, StoredContext};
 use crate::study::warc::Place;
-use crate::web::dereference::{Chain, Miss, Page, Reply, Web};
+use crate::web::dereference::{Chain, Judge, Miss, Page, Reply, Web};
 use crate::web::fetch::address;
 
 const ROBOTS_REDIRECTS: u32 = 5;
@@ -221,7 +221,7 @@ impl Web for Visit<'_> {
             }
         }
         if purpose != Purpose::Robots {
-            self.counted = !matches!(purpose, Purpose::Validate | Purpose::Context);
+            self.counted = !matches!(purpose, Purpose::Validate | Purpose::Control | Purpose::Context);
             if !self.client.settings.ignore_robots {
                 self.obey_robots(&host, url).await?;
             }
@@ -246,6 +246,10 @@ impl Web for Visit<'_> {
                 purpose = Purpose::Retry;
             }
         }
+    }
+
+    fn judge(&self) -> Arc<Judge> {
+        self.client.judge.clone()
     }
 
     async fn read(&mut self, url: &Iri, response: Arc<Response>) -> Result<Page, Miss> {

@@ -8,6 +8,7 @@ use std::time::Instant;
 use anyhow::{Context as _, Result};
 use foldhash::HashMap;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::cache::SizedCache;
 use super::chain::{Chain, Landing};
@@ -64,7 +65,8 @@ pub fn prepare(
 }
 
 /// The value of `--context URL=FILE`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct ContextFile {
     pub url: String,
     pub path: PathBuf,
@@ -73,9 +75,25 @@ pub struct ContextFile {
 impl std::str::FromStr for ContextFile {
     type Err = &'static str;
 
+    /// Makes the path absolute, so that a resume finds the file from any folder.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parts = text.rsplit_once('=').filter(|(url, path)| url.contains(':') && !path.is_empty());
-        parts.map(|(url, path)| Self { url: url.to_owned(), path: path.into() }).ok_or("write it as URL=FILE")
+        let (url, path) = text.rsplit_once('=').filter(|(url, _)| url.contains(':')).ok_or("write it as URL=FILE")?;
+        let path = if path == "-" { path.into() } else { std::path::absolute(path).map_err(|_| "FILE is missing")? };
+        Ok(Self { url: url.to_owned(), path })
+    }
+}
+
+impl TryFrom<String> for ContextFile {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<ContextFile> for String {
+    fn from(file: ContextFile) -> Self {
+        format!("{}={}", file.url, file.path.display())
     }
 }
 

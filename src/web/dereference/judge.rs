@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use itertools::Itertools;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -33,8 +33,8 @@ impl Judge {
     }
 
     /// The judge for the flags `--marks` and `--no-controls`.
-    pub fn for_crawl(marks: Option<&Path>, no_controls: bool) -> Result<Self> {
-        Self::new(marks.map(read_marks).transpose()?.as_deref(), (!no_controls).then(Controls::live))
+    pub fn for_crawl(more_marks: Option<&str>, no_controls: bool) -> Result<Self> {
+        Self::new(more_marks, (!no_controls).then(Controls::live))
     }
 
     pub(super) fn marks(&self) -> &Marks {
@@ -56,12 +56,13 @@ impl Judge {
     }
 }
 
-/// The text of a file of marks, once it is known to be valid.
-pub fn read_marks(path: &Path) -> Result<String> {
-    let name = input::name(path);
-    let text = std::io::read_to_string(input::open(path)?.text()).with_context(|| format!("cannot read {name}"))?;
-    Marks::with(&text).with_context(|| format!("cannot use the marks in {name}"))?;
-    Ok(text)
+/// The value of `--marks FILE`: the file's text, once it is known to be valid. A study keeps the text, not the path.
+pub fn read_marks(path: &str) -> Result<String, String> {
+    let read = || -> Result<String> {
+        let text = std::io::read_to_string(input::open(Path::new(path))?.text())?;
+        Marks::with(&text).map(|_| text)
+    };
+    read().map_err(|error| format!("{error:#}"))
 }
 
 /// How many pages lacked each JSON-LD context.

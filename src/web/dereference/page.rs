@@ -78,8 +78,11 @@ impl Page {
 
     /// Whether it holds RDF that is not a news feed.
     pub(super) fn has_rdf_of_its_own(&self) -> bool {
-        let is_channel = |statement: rdf::Statement| statement.object.iri().is_some_and(|iri| RSS_CHANNELS.contains(&iri));
-        self.document.as_ref().is_some_and(|document| document.triples > 0 && !document.statements.iter().any(is_channel))
+        let is_channel =
+            |statement: rdf::Statement| statement.object.iri().is_some_and(|iri| RSS_CHANNELS.contains(&iri));
+        self.document
+            .as_ref()
+            .is_some_and(|document| document.triples > 0 && !document.statements.iter().any(is_channel))
     }
 }
 
@@ -103,7 +106,9 @@ fn with_context(body: &[u8], context: &Iri) -> Option<Vec<u8>> {
     let start = format!("{{\"@context\":{},", serde_json::Value::from(context.as_str()));
     match json {
         [b'{', rest @ ..] if rest.trim_ascii() == b"}" => None,
-        [b'{', rest @ ..] if memchr::memmem::find(rest, b"\"@context\"").is_none() => Some([start.as_bytes(), rest].concat()),
+        [b'{', rest @ ..] if memchr::memmem::find(rest, b"\"@context\"").is_none() => {
+            Some([start.as_bytes(), rest].concat())
+        }
         [b'{' | b'[', ..] => Some([start.as_bytes(), b"\"@graph\":", json, b"}"].concat()),
         _ => None,
     }
@@ -124,7 +129,8 @@ pub(super) fn other_content(url: &Iri, response: &Response) -> Option<Content> {
     } else if body.is_empty() {
         return Some(Content::default());
     }
-    let options = rdf::Options { extract: Extract { jsonld: false, rdfa: false, microdata: false }, ..Default::default() };
+    let options =
+        rdf::Options { extract: Extract { jsonld: false, rdfa: false, microdata: false }, ..Default::default() };
     let document = rdf::read(body, response.content_type().as_deref(), url.as_str(), &options, &NoContexts).ok()?;
     Some(Content::new(body, &document))
 }

@@ -112,7 +112,9 @@ fn naming(ending: &Ending) -> Naming {
     // A thing that has moved keeps its last segment, which no catch-all document would know.
     let is_renamed = || {
         let cdiri = ending.cdiri.as_ref().filter(|cdiri| cdiri.rule != Rule::Mention);
-        cdiri.and_then(|cdiri| Iri::parse(&cdiri.iri).ok()).is_some_and(|cdiri| Place::new(cdiri.as_str()).has_name_of(seed))
+        cdiri
+            .and_then(|cdiri| Iri::parse(&cdiri.iri).ok())
+            .is_some_and(|cdiri| Place::new(cdiri.as_str()).has_name_of(seed))
     };
     match document.format.is_some_and(Format::is_plain) {
         true if is_subject() || is_renamed() || is_namespace(seed, document) => Naming::InPlainRdf,

@@ -79,7 +79,9 @@ impl<'a, S: ResponseSource> Replay<'a, S> {
         let prepare = |response: &Arc<Response>| {
             context::prepare(key, landing.url(), response, state.options.max_bytes, self.captured_at)
         };
-        let Some((context, row)) = response.and_then(prepare) else { return Ok(state.contexts.insert_failure(key, None)) };
+        let Some((context, row)) = response.and_then(prepare) else {
+            return Ok(state.contexts.insert_failure(key, None));
+        };
         let found = state.contexts.insert(key, context, row.body.len());
         self.new_contexts.push(row);
         Ok(found)
