@@ -71,7 +71,8 @@ pub fn for_each<T: Send>(
             && let Some(record) = sorted.next_record()?
         {
             let SortedParse { url, round, warc_offset, triples, warc_file, .. } = SortedParse::read(record)?;
-            let listed = Listed { url: url.0.into(), round, triples, warc_file: warc_file.into(), warc_offset };
+            let listed =
+                Listed { url: str::from_utf8(url.0)?.into(), round, triples, warc_file: warc_file.into(), warc_offset };
             progress.add(listed.triples);
             if listed.url != latest_url {
                 latest_url.clone_from(&listed.url);
@@ -105,8 +106,8 @@ fn list(study: &Study, folder: &Path, memory: u64, share: Share, monitor: &Monit
             }
             statements.fetch_add(row.triples as u64, Relaxed);
             writer.add(&SortedParse {
-                pld: Key(iri::pld(iri::host(&row.url))),
-                url: Key(&row.url),
+                pld: Key(iri::pld(iri::host(&row.url)).as_bytes()),
+                url: Key(row.url.as_bytes()),
                 round: row.depth as u32,
                 warc_offset: offset,
                 triples: row.triples as u64,
