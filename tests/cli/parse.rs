@@ -73,5 +73,7 @@ fn contexts_come_from_files() {
     assert_eq!(scratch.run(&["parse", "d", "--context", "https://c.test/?v=1=c"]).stdout, LINE);
     let stderr = scratch.exits(1, &["parse", "d"]).stderr;
     assert!(stderr.contains("context_unavailable") && stderr.contains("https://c.test?v=1"), "{stderr}");
-    assert!(scratch.exits(1, &["parse", "d", "--context", "https://c.test=other"]).stderr.contains("cannot use other"));
+    assert!(
+        scratch.exits(1, &["parse", "d", "--context", "https://c.test=other"]).stderr.contains("other: the context")
+    );
 }

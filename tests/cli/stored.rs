@@ -43,6 +43,13 @@ fn every_stage_works_on_format_1() {
     scratch.run(&["compare", "study", "study", "-o", "compared"]);
     assert!(scratch.run(&["export", "btc", "study", "-o", "btc"]).stdout.contains("quads"));
     scratch.run(&["identity", "study", "-o", "ids"]);
+    let documents = || scratch.run(&["query", "study", "select iri, triples, cdiri from requests order by iri"]).stdout;
+    let verdicts = || scratch.run(&["query", "study", "select distinct verdict from requests"]).stdout;
+    let before = documents();
+    assert!(!verdicts().contains("parked"));
+    scratch.run(&["reparse", "study"]);
+    assert_eq!(documents(), before);
+    assert!(["parked", "soft_404", "moved"].iter().all(|verdict| verdicts().contains(verdict)));
     assert!(scratch.run(&["reparse", "study"]).stdout.contains(" 0 changed"));
 }
 
