@@ -16,7 +16,7 @@
 //! let (list, study) = (folder.path().join("people.txt"), folder.path().join("study"));
 //! std::fs::write(&list, [http("a.test", "/ada#me"), http("a.test", "/gone")].join("\n"))?;
 //!
-//! seeds::run(&[("people".into(), list)], &study, &seeds::Settings::default(), 500_000_000)?;
+//! seeds::run(&[("people".into(), list)], &study, &seeds::Settings::default(), 500_000_000, &ldhealth::io::progress::Monitor::silent())?;
 //! let settings = crawl::Settings {
 //!     dns: Some(web.dns()),
 //!     ca_file: Some(web.ca_file()),

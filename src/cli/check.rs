@@ -8,11 +8,11 @@ use serde::Serialize;
 use super::Exit;
 use crate::check::{self, Checked};
 use crate::crawl::Settings;
+use crate::formats::lists::split_iris;
 use crate::io::input;
 use crate::io::progress::Monitor;
 use crate::io::units;
 use crate::iri::Iri;
-use crate::seeds;
 use crate::study::rows::Request;
 
 /// Find out whether an IRI dereferences, and why not; exits 3 if one has no CDIRI
@@ -71,11 +71,12 @@ pub fn run(mut args: Args) -> Result<()> {
 fn read_list(path: &Path) -> Result<Vec<Iri>> {
     let name = input::name(path);
     let text = std::io::read_to_string(input::open(path)?.text()).with_context(|| format!("cannot read {name}"))?;
-    let entries = input::lines(text.as_bytes()).map(String::from_utf8_lossy).zip(1..);
-    let iris = entries
-        .filter(|(line, _)| !seeds::entry(line).is_empty())
-        .map(|(line, number)| Iri::parse(seeds::entry(&line)).with_context(|| format!("{name}, line {number}")));
-    let iris: Vec<_> = iris.collect::<Result<_>>()?;
+    let mut iris = Vec::new();
+    for (line, number) in input::lines(text.as_bytes()).map(String::from_utf8_lossy).zip(1..) {
+        for iri in split_iris(&line) {
+            iris.push(Iri::parse(iri).with_context(|| format!("{name}, line {number}"))?);
+        }
+    }
     ensure!(!iris.is_empty(), "{name} holds no IRI");
     Ok(iris)
 }

@@ -192,7 +192,7 @@ fn run_task(command: Command, shard: Share) -> Result<()> {
 fn make_seeds(spark: &Spark, args: &seeds::Args) -> Result<Seeded> {
     let seeding = Seeding::begin(&args.files, &args.output, &args.flags.settings())?;
     spark.run_steps(Kind::Seeds, seeding.job(), seeding.scratch(), &paths(&args.files), args.flags.memory.bytes)?;
-    seeding.publish()
+    seeding.publish(&crate::io::progress::Monitor::stderr())
 }
 
 fn paths(files: &[(String, PathBuf)]) -> Vec<&Path> {

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::io::progress::Monitor;
 use crate::io::units;
 use crate::seeds::{self, DEFAULT_CAP, Settings};
 
 /// Make a study from files of IRIs: count them by host, and sample the large hosts
 #[derive(clap::Args)]
 pub struct Args {
-    /// Lists, CSV, TSV, RDF, HDT, Parquet or MediaWiki dumps, compressed or not; - is stdin. NAME is the seed set
-    /// [default: the file's name up to its first dot]
+    /// Lists, tables, JSON, RDF, BibTeX, sitemaps, HTML, Markdown, CDX or MediaWiki dumps, compressed or not, or a
+    /// folder of Parquet parts; - is stdin. NAME is the seed set [default: the file's name up to its first dot]
     #[arg(required = true, value_name = "[NAME=]FILE", value_parser = units::named_file)]
     pub files: Vec<(String, PathBuf)>,
     /// The folder of the new study
@@ -33,7 +34,7 @@ pub struct Flags {
     random_seed: u64,
     #[command(flatten)]
     pub(super) memory: super::Memory,
-    /// The name or number (from 1) of the column to read, in a table where several hold IRIs
+    /// The name or number (from 1) of the column to read, in a table where several hold IRIs; in JSON, a field
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
     /// From RDF, take only this predicate's objects; repeatable
@@ -50,6 +51,6 @@ impl Flags {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let seeded = seeds::run(&args.files, &args.output, &args.flags.settings(), args.flags.memory.bytes)?;
-    super::print(seeded)
+    let settings = args.flags.settings();
+    super::print(seeds::run(&args.files, &args.output, &settings, args.flags.memory.bytes, &Monitor::stderr())?)
 }

@@ -28,7 +28,7 @@ const JOB_FILE: &str = "job.json";
 #[derive(Clone, Copy, Debug, clap::ValueEnum, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Kind {
-    /// [`seeds::Job`].
+    /// [`seeds::SeedJob`].
     Seeds,
     /// [`reparse::Reparsing`].
     Reparse,
@@ -67,7 +67,7 @@ pub fn run_step(kind: Kind, step: &str, share: Share, folder: &Path, memory: u64
         jobs::run_share::<J>(&serde_json::from_slice(&text)?, step, share, folder, memory, monitor)
     }
     let run = match kind {
-        Kind::Seeds => run::<seeds::Job>,
+        Kind::Seeds => run::<seeds::SeedJob>,
         Kind::Reparse => run::<reparse::Reparsing>,
         Kind::Identity => run::<identity::Clustering>,
         Kind::Fuse => run::<fusion::Fusing>,

@@ -13,6 +13,12 @@ impl Texts {
         self.ends.push(self.bytes.len());
     }
 
+    /// Drops the texts, and keeps the allocation.
+    pub(crate) fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.ends.len()
     }

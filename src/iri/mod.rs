@@ -21,7 +21,7 @@ use std::fmt;
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
 pub use host::{address, host, pld, tld};
-pub use normal::{Invalid, MAX_BYTES, key, normalize, normalize_escapes, normalize_into};
+pub use normal::{Invalid, MAX_BYTES, key, normalize, normalize_escapes, normalize_into, normalize_listed};
 
 /// An http or https IRI in normal form.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

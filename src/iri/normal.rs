@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use percent_encoding::percent_encode_byte;
 use unicode_normalization::UnicodeNormalization;
 
-use super::host::{normalize_host, split_port};
+use super::host::{host, normalize_host, split_port};
 
 /// The longest normal form. Servers refuse far shorter request lines.
 pub const MAX_BYTES: usize = 65_000;
@@ -28,8 +28,8 @@ pub enum Invalid {
 const UNRESERVED: u8 = 1;
 /// May stand unescaped in a path, query or fragment.
 const ALLOWED: u8 = 2;
-/// Allowed, and never the start of a dot segment or the end of the path.
-const DULL: u8 = 4;
+/// May stand unescaped, and never starts a dot segment or a fragment.
+const PLAIN_PATH_BYTE: u8 = 4;
 /// May stand in a host that needs no closer look.
 const NAME: u8 = 8;
 
@@ -38,10 +38,10 @@ static CLASS: [u8; 256] = {
     let mut byte = 0u8;
     while byte < 128 {
         classes[byte as usize] = match byte {
-            b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_' => UNRESERVED | ALLOWED | DULL | NAME,
+            b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_' => UNRESERVED | ALLOWED | PLAIN_PATH_BYTE | NAME,
             b'.' => UNRESERVED | ALLOWED | NAME,
-            b'A'..=b'Z' | b'~' => UNRESERVED | ALLOWED | DULL,
-            b'!' | b'$' | b'&'..=b',' | b';' | b'=' | b':' | b'@' | b'/' | b'?' => ALLOWED | DULL,
+            b'A'..=b'Z' | b'~' => UNRESERVED | ALLOWED | PLAIN_PATH_BYTE,
+            b'!' | b'$' | b'&'..=b',' | b';' | b'=' | b':' | b'@' | b'/' | b'?' => ALLOWED | PLAIN_PATH_BYTE,
             _ => 0,
         };
         byte += 1;
@@ -72,7 +72,7 @@ fn escaped(bytes: &[u8]) -> Option<u8> {
     Some((char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?) as u8)
 }
 
-/// True only for a normal form. The few that it cannot vouch for take the long way.
+/// A quick test that is true only for a normal form. It is false for a few normal forms, which are then rewritten.
 #[inline]
 fn is_plainly_normal(text: &str) -> bool {
     let bytes = text.as_bytes();
@@ -85,7 +85,7 @@ fn is_plainly_normal(text: &str) -> bool {
     }
     let mut in_fragment = false;
     loop {
-        at = skip(rest, at, DULL);
+        at = skip(rest, at, PLAIN_PATH_BYTE);
         match rest.get(at) {
             None => return true,
             Some(b'.') if rest[at - 1] != b'/' => at += 1,
@@ -120,6 +120,15 @@ pub fn normalize_into<'a>(text: &'a str, buffer: &'a mut String) -> Result<&'a s
     buffer.clear();
     rewrite(text, buffer)?;
     Ok(buffer)
+}
+
+/// As [`normalize_into`], for an IRI from a list. Punctuation in its host comes from the text around it,
+/// as in `http://a.test,2019`, so such a host is invalid.
+#[inline]
+pub fn normalize_listed<'a>(text: &'a str, buffer: &'a mut String) -> Result<&'a str, Invalid> {
+    let normal = normalize_into(text, buffer)?;
+    let was_rewritten = !std::ptr::eq(normal, text);
+    if was_rewritten && host(normal).contains([',', ';', '(', ')', '\'']) { Err(Invalid::Host) } else { Ok(normal) }
 }
 
 fn rewrite(text: &str, out: &mut String) -> Result<(), Invalid> {
@@ -298,11 +307,11 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
-        fn the_short_way_agrees_and_normal_forms_are_stable(text in "https?://[a1.A_:@]{1,5}/[a./%2eEFf?#é @]{0,14}") {
-            let mut long_way = String::new();
-            let long_way = rewrite(&text, &mut long_way).map(|()| long_way);
-            prop_assert_eq!(normalize(&text).map(Cow::into_owned), long_way.clone());
-            if let Ok(normal) = long_way {
+        fn the_quick_test_agrees_and_normal_forms_are_stable(text in "https?://[a1.A_:@]{1,5}/[a./%2eEFf?#é @]{0,14}") {
+            let mut rewritten = String::new();
+            let rewritten = rewrite(&text, &mut rewritten).map(|()| rewritten);
+            prop_assert_eq!(normalize(&text).map(Cow::into_owned), rewritten.clone());
+            if let Ok(normal) = rewritten {
                 prop_assert_eq!(normalize(&normal).unwrap(), normal.as_str());
                 prop_assert!(oxiri::Iri::parse(normal.as_str()).is_ok());
             }

@@ -2,70 +2,79 @@
 //!
 //! Rows are in the order of their host's hash, their set and their own hash, whatever the input.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::job::{CANDIDATE_LOTS, CANDIDATES, COUNTED_HOSTS, GATHERED, Gathered, Job, OTHER_HOSTS};
-use super::keys::{HostKey, Set, lot};
-use super::merge::send_host;
-use super::{HostSize, partition};
+use super::job::{
+    CANDIDATE_HASHES, CANDIDATES, COUNTED_HOSTS, CUTOFFS, CandidateRecord, HostMessage, OTHER_HOSTS, OriginMessage,
+    SEEDS_WRITTEN, SeedJob, Written,
+};
+use super::keys::{CountedIri, HostKey, SetIndex, sample_hash};
 use crate::io::jobs::Task;
-use crate::io::progress::Monitor;
-use crate::io::spill::{self, Bucket, DAMAGED, Sorter, SpillWriter};
+use crate::io::spill::{Bucket, Record, Sorted, Sorter, SpillWriter, Tail};
 use crate::iri;
+use crate::study::ranking::{HostSize, partition};
 use crate::study::rows::Seed;
 use crate::study::table::Writer;
 
-pub(super) fn run(job: &Job, task: &Task) -> Result<()> {
-    let (candidates, folder) = (task.receive(CANDIDATES)?, task.own_folder()?);
-    let (lots, counted, others) = (task.send(CANDIDATE_LOTS)?, task.send(COUNTED_HOSTS)?, task.send(OTHER_HOSTS)?);
-    let progress = Monitor::stderr().bytes("sampling", Some(candidates.bytes()));
+pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
+    let candidates = task.receive(CANDIDATES)?;
+    let folder = task.own_folder()?;
+    let hashes = task.send(CANDIDATE_HASHES)?;
+    let counted_hosts = task.send(COUNTED_HOSTS)?;
+    let other_hosts = task.send(OTHER_HOSTS)?;
+    let cutoffs = task.send(CUTOFFS)?;
+    let progress = task.monitor.bytes("sampling", Some(candidates.bytes()));
     let digests = task.par_parts(&candidates, |part| {
-        let mut gatherer = Gatherer {
+        let mut sampler = Sampler {
             job,
             task,
             path: folder.join(part.name("parquet")),
             seeds: None,
-            lots: lots.writer(),
-            counted: counted.writer(),
-            others: others.writer(),
+            hashes: hashes.writer(),
+            counted_hosts: counted_hosts.writer(),
+            other_hosts: other_hosts.writer(),
+            cutoffs: cutoffs.writer(),
             digest: 0,
         };
         part.visit(&candidates, |bucket| {
             progress.add(bucket.bytes() as u64);
-            if bucket.is_oversized() { gatherer.stream(&bucket) } else { gatherer.load(bucket) }
+            if bucket.is_oversized() { sampler.stream(&bucket) } else { sampler.load(bucket) }
         })?;
-        gatherer.seeds.map_or(Ok(()), Writer::finish).map(|()| gatherer.digest)
+        sampler.seeds.map_or(Ok(()), Writer::finish).map(|()| sampler.digest)
     })?;
-    task.deliver(CANDIDATE_LOTS, lots)?;
-    task.deliver(COUNTED_HOSTS, counted)?;
-    task.deliver(OTHER_HOSTS, others)?;
+    task.deliver(CANDIDATE_HASHES, hashes)?;
+    task.deliver(COUNTED_HOSTS, counted_hosts)?;
+    task.deliver(OTHER_HOSTS, other_hosts)?;
+    task.deliver(CUTOFFS, cutoffs)?;
     let digest = digests.into_iter().fold(0, u64::wrapping_add);
-    task.post(GATHERED, &Gathered { folder: folder.strip_prefix(task.folder)?.into(), digest })
+    task.post(SEEDS_WRITTEN, &Written { folder: folder.strip_prefix(task.folder)?.into(), digest })
 }
 
 struct Candidate<'a> {
-    set: Set,
+    set: SetIndex,
     iri: &'a str,
     /// How much of `iri` comes before its fragment.
     seed_length: u32,
-    /// The hash of that.
+    /// The hash of that part, by which rows are ordered.
     order: u64,
 }
 
 impl<'a> Candidate<'a> {
     #[inline]
-    fn new(set: Set, iri: &'a str) -> Self {
+    fn new(set: SetIndex, iri: &'a str) -> Self {
         let seed = iri::without_fragment(iri);
         Self { set, iri, seed_length: seed.len() as u32, order: xxh3_64_with_seed(seed.as_bytes(), set.into()) }
     }
 
     #[inline]
-    fn decode(record: &'a [u8]) -> Result<Self> {
-        let (set, iri) = record.split_first_chunk().context(DAMAGED)?;
-        Ok(Self::new(Set::from_le_bytes(*set), spill::text(iri).context(DAMAGED)?))
+    fn read(record: &'a [u8]) -> Result<Self> {
+        let (set, iri) = CandidateRecord::read(record)?;
+        Ok(Self::new(set, iri.text()?))
     }
 
     #[inline]
@@ -74,19 +83,26 @@ impl<'a> Candidate<'a> {
     }
 }
 
-struct Gatherer<'a> {
-    job: &'a Job,
+/// Writes one part of `seeds`.
+struct Sampler<'a> {
+    job: &'a SeedJob,
     task: &'a Task<'a>,
     path: PathBuf,
-    /// Started by the first row.
+    /// The file is started by its first row.
     seeds: Option<Writer<Seed<'static>>>,
-    lots: SpillWriter<'a>,
-    counted: SpillWriter<'a>,
-    others: SpillWriter<'a>,
+    hashes: SpillWriter<'a>,
+    counted_hosts: SpillWriter<'a>,
+    other_hosts: SpillWriter<'a>,
+    cutoffs: SpillWriter<'a>,
     digest: u64,
 }
 
-impl Gatherer<'_> {
+fn send_host(size: HostSize<'_>, hosts: &mut SpillWriter<'_>) -> Result<()> {
+    let message: HostMessage<'_> = (None, Some(size));
+    hosts.add(HostKey::new(size.set, size.host).bucket_hash(), &message)
+}
+
+impl Sampler<'_> {
     fn load(&mut self, bucket: Bucket<'_>) -> Result<()> {
         let records = bucket.load()?;
         let mut by_host: Vec<_> = records.iter().collect();
@@ -95,7 +111,7 @@ impl Gatherer<'_> {
         for records in by_host.chunk_by(|a, b| a.0 == b.0) {
             candidates.clear();
             for (_, record) in records {
-                candidates.push(Candidate::decode(record)?);
+                candidates.push(Candidate::read(record)?);
             }
             self.split(&mut candidates)?;
         }
@@ -104,7 +120,8 @@ impl Gatherer<'_> {
 
     /// Splits the candidates that have one hash by host and set. Nearly always there is one of each.
     fn split(&mut self, candidates: &mut [Candidate<'_>]) -> Result<()> {
-        let (first, host) = (&candidates[0], iri::host(candidates[0].iri));
+        let first = &candidates[0];
+        let host = iri::host(first.iri);
         if candidates[1..].iter().all(|other| other.set == first.set && iri::host(other.iri) == host) {
             return self.sample(host, candidates);
         }
@@ -115,32 +132,39 @@ impl Gatherer<'_> {
 
     /// Handles all candidates of one host in one set.
     fn sample(&mut self, host: &str, candidates: &mut [Candidate<'_>]) -> Result<()> {
-        let (set, settings) = (candidates[0].set, &self.job.settings);
+        let set = candidates[0].set;
+        let settings = &self.job.settings;
+        let hash = |candidate: &Candidate<'_>| sample_hash(candidate.iri, settings.random_seed);
         candidates
             .sort_unstable_by(|a, b| a.order.cmp(&b.order).then_with(|| (a.seed(), a.iri).cmp(&(b.seed(), b.iri))));
         let distinct = || candidates.chunk_by(|a, b| a.order == b.order && a.iri == b.iri).map(|same| &same[0]);
         let iri_count = distinct().count() as u64;
         let is_head = iri_count > settings.cap;
-        let mut last_lot = u128::MAX;
+        let mut cutoff = u128::MAX;
         if is_head {
-            let mut lots: Vec<_> = distinct().map(|candidate| lot(candidate.iri, settings.random_seed)).collect();
             let key = HostKey::new(set, host);
-            lots.iter().try_for_each(|&lot| key.count(lot, &mut self.lots))?;
-            last_lot = *lots.select_nth_unstable(settings.cap as usize - 1).1;
+            let mut hashes: Vec<_> = distinct().map(hash).collect();
+            hashes.iter().try_for_each(|&sample_hash| CountedIri { host: key, sample_hash }.send(&mut self.hashes))?;
+            cutoff = *hashes.select_nth_unstable(settings.cap as usize - 1).1;
+            self.send_cutoff(key, cutoff)?;
         }
-        let (mut seed_count, mut previous) = (0, None);
-        for drawn in distinct().filter(|candidate| !is_head || lot(candidate.iri, settings.random_seed) <= last_lot) {
-            if previous.replace((drawn.order, drawn.seed())) != previous {
-                self.write(host, is_head, drawn)?;
-                seed_count += 1;
-            }
+        let drawn = distinct().filter(|candidate| !is_head || hash(candidate) <= cutoff);
+        let mut seed_count = 0;
+        for (weight, seed) in drawn.dedup_by_with_count(|a, b| a.order == b.order && a.seed() == b.seed()) {
+            self.write(host, is_head, seed, weight)?;
+            seed_count += 1;
         }
         let size = HostSize { set, host, iri_count, sampled_count: iri_count.min(settings.cap), seed_count };
-        send_host(size, if is_head { &mut self.others } else { &mut self.counted })
+        send_host(size, if is_head { &mut self.other_hosts } else { &mut self.counted_hosts })
+    }
+
+    fn send_cutoff(&mut self, host: HostKey, cutoff: u128) -> Result<()> {
+        let message: OriginMessage<'_> = (None, Some((host, cutoff)));
+        self.cutoffs.add(host.bucket_hash(), &message)
     }
 
     #[inline]
-    fn write(&mut self, host: &str, is_head: bool, drawn: &Candidate<'_>) -> Result<()> {
+    fn write(&mut self, host: &str, is_head: bool, drawn: &Candidate<'_>, weight: usize) -> Result<()> {
         self.digest = self.digest.wrapping_add(drawn.order);
         let seeds = match &mut self.seeds {
             Some(seeds) => seeds,
@@ -151,55 +175,79 @@ impl Gatherer<'_> {
             seed_partition: partition(is_head).into(),
             host: host.into(),
             iri: drawn.seed().into(),
-            weight: None,
+            weight: Some(weight as i64),
         })
     }
 
     /// As [`Self::load`], for a host too large for memory, which takes a very large cap. Its IRIs are
-    /// sorted by lot for the draw, and those drawn into the order of rows.
+    /// sorted by sample hash for the draw, and those drawn into the order of rows.
     fn stream(&mut self, bucket: &Bucket<'_>) -> Result<()> {
-        let (settings, task) = (&self.job.settings, self.task);
-        let sorter = || Sorter::new(task.folder, task.memory / 8 / rayon::current_num_threads() as u64);
-        let mut groups = std::collections::BTreeSet::new();
+        let settings = &self.job.settings;
+        let mut groups = BTreeSet::new();
         bucket.scan(|_, record| {
-            let candidate = Candidate::decode(record)?;
+            let candidate = Candidate::read(record)?;
             groups.insert((iri::host(candidate.iri).to_owned(), candidate.set));
             Ok(())
         })?;
         for (host, set) in groups {
-            let by_lot = sorter();
-            bucket.scan(|_, record| match Candidate::decode(record)? {
+            let by_hash = self.sorter();
+            bucket.scan(|_, record| match Candidate::read(record)? {
                 other if other.set != set || iri::host(other.iri) != host => Ok(()),
                 Candidate { iri, .. } => {
-                    by_lot.writer().push_parts(&[&lot(iri, settings.random_seed).to_be_bytes(), iri.as_bytes()])
+                    by_hash.writer().add(&(sample_hash(iri, settings.random_seed), Tail(iri.as_bytes())))
                 }
             })?;
-            let (mut by_lot, by_order) = (by_lot.finish()?, sorter());
-            let (key, mut iri_count, mut previous) = (HostKey::new(set, &host), 0, None);
-            while let Some(record) = by_lot.next_record()? {
-                let (lot, iri) = record.split_first_chunk().context(DAMAGED)?;
-                if previous.replace(*lot) == previous {
-                    continue;
-                }
-                key.count(u128::from_be_bytes(*lot), &mut self.lots)?;
-                iri_count += 1;
-                if iri_count <= settings.cap {
-                    let drawn = Candidate::new(set, str::from_utf8(iri)?);
-                    by_order.writer().push_parts(&[&drawn.order.to_be_bytes(), drawn.seed().as_bytes()])?;
-                }
-            }
-            let (mut by_order, mut seed_count, mut previous) = (by_order.finish()?, 0, Vec::new());
-            while let Some(record) = by_order.next_record()? {
-                if record != previous {
-                    record.clone_into(&mut previous);
-                    let drawn = Candidate::new(set, str::from_utf8(&record[size_of::<u64>()..])?);
-                    self.write(&host, iri_count > settings.cap, &drawn)?;
-                    seed_count += 1;
-                }
-            }
+            let (iri_count, by_order) = self.draw_sorted(&host, set, by_hash.finish()?)?;
+            let seed_count = self.write_sorted(&host, set, iri_count > settings.cap, by_order)?;
             let size = HostSize { set, host: &host, iri_count, sampled_count: iri_count.min(settings.cap), seed_count };
-            send_host(size, &mut self.others)?;
+            send_host(size, &mut self.other_hosts)?;
         }
         Ok(())
+    }
+
+    fn sorter(&self) -> Sorter {
+        Sorter::new(self.task.folder, self.task.memory / 8 / rayon::current_num_threads() as u64)
+    }
+
+    /// Returns the number of distinct IRIs, and the seed of each one that is drawn, in the order of rows.
+    fn draw_sorted(&mut self, host: &str, set: SetIndex, mut by_hash: Sorted) -> Result<(u64, Sorted)> {
+        let host = HostKey::new(set, host);
+        let by_order = self.sorter();
+        let mut iri_count = 0;
+        let mut previous = None;
+        while let Some(record) = by_hash.next_record()? {
+            let (sample_hash, iri) = <(u128, Tail<'_>)>::read(record)?;
+            if previous.replace(sample_hash) == Some(sample_hash) {
+                continue;
+            }
+            CountedIri { host, sample_hash }.send(&mut self.hashes)?;
+            iri_count += 1;
+            if iri_count <= self.job.settings.cap {
+                let drawn = Candidate::new(set, iri.text()?);
+                by_order.writer().add(&(drawn.order, Tail(drawn.seed().as_bytes())))?;
+            }
+            if iri_count == self.job.settings.cap {
+                self.send_cutoff(host, sample_hash)?;
+            }
+        }
+        Ok((iri_count, by_order.finish()?))
+    }
+
+    /// Writes each run of equal seeds as one row, and returns the number of rows.
+    fn write_sorted(&mut self, host: &str, set: SetIndex, is_head: bool, mut by_order: Sorted) -> Result<u64> {
+        let mut seed_count = 0;
+        let mut current = Vec::new();
+        let mut weight = 0;
+        loop {
+            let next = by_order.next_record()?;
+            if weight > 0 && next != Some(current.as_slice()) {
+                let (_, seed) = <(u64, Tail<'_>)>::read(&current)?;
+                self.write(host, is_head, &Candidate::new(set, seed.text()?), std::mem::take(&mut weight))?;
+                seed_count += 1;
+            }
+            let Some(next) = next else { return Ok(seed_count) };
+            next.clone_into(&mut current);
+            weight += 1;
+        }
     }
 }

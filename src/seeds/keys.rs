@@ -1,19 +1,19 @@
-//! The hashes by which IRIs are sampled, counted and exchanged.
+//! The hashes by which IRIs are sampled and counted.
 //!
-//! A host's sample is its `cap` IRIs with the smallest lots. That is as uniform as Algorithm R, but
+//! A host's sample is its `cap` IRIs with the smallest sample hashes. That is as uniform as Algorithm R, but
 //! does not depend on order or repeats, and the samples of shares can be merged.
 
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use crate::io::spill::SpillWriter;
+use crate::io::spill::{Record, SpillWriter, record_as};
 
 /// A seed set's position among the job's sets.
-pub(super) type Set = u16;
+pub(super) type SetIndex = u16;
 
-/// An IRI's ticket in the draw, which also stands for the IRI where it is only counted.
+/// The hash that decides whether an IRI is drawn. It also stands for the IRI where that is only counted.
 #[inline]
-pub(super) fn lot(iri: &str, random_seed: u64) -> u128 {
+pub(super) fn sample_hash(iri: &str, random_seed: u64) -> u128 {
     xxh3_128_with_seed(iri.as_bytes(), random_seed)
 }
 
@@ -27,9 +27,11 @@ pub(super) fn upper(hash: u128) -> u64 {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct HostKey(pub(super) u128);
 
+record_as!('a, HostKey, u128, |key: &HostKey| key.0, |key| Some(HostKey(key)));
+
 impl HostKey {
     #[inline]
-    pub(super) fn new(set: Set, host: &str) -> Self {
+    pub(super) fn new(set: SetIndex, host: &str) -> Self {
         Self(xxh3_128_with_seed(host.as_bytes(), 0) ^ u128::from(set))
     }
 
@@ -38,18 +40,26 @@ impl HostKey {
     pub(super) fn bucket_hash(self) -> u64 {
         upper(self.0)
     }
+}
 
-    /// Sends an IRI of this host to be counted. Lots spread evenly, however large the host.
+/// An IRI that is only counted.
+pub(super) struct CountedIri {
+    pub(super) host: HostKey,
+    pub(super) sample_hash: u128,
+}
+
+impl CountedIri {
+    /// Sends it by its own hash, so that the IRIs of a large host spread over all buckets.
+    /// The half of the hash that chooses the bucket is not stored again.
     #[inline]
-    pub(super) fn count(self, lot: u128, lots: &mut SpillWriter<'_>) -> Result<()> {
-        lots.push_parts(upper(lot), &[&(lot as u64).to_le_bytes(), &self.0.to_le_bytes()])
+    pub(super) fn send(self, hashes: &mut SpillWriter<'_>) -> Result<()> {
+        hashes.add(upper(self.sample_hash), &(self.sample_hash as u64, self.host))
     }
 
-    /// The host and lot that [`Self::count`] sent.
+    /// What [`Self::send`] sent.
     #[inline]
-    pub(super) fn counted(hash: u64, record: &[u8]) -> Option<(Self, u128)> {
-        let (lower, key) = record.split_first_chunk()?;
-        let lot = u128::from(hash) << 64 | u128::from(u64::from_le_bytes(*lower));
-        Some((Self(u128::from_le_bytes(key.try_into().ok()?)), lot))
+    pub(super) fn receive(bucket_hash: u64, record: &[u8]) -> Result<Self> {
+        let (lower, host) = <(u64, HostKey)>::read(record)?;
+        Ok(Self { host, sample_hash: u128::from(bucket_hash) << 64 | u128::from(lower) })
     }
 }

@@ -1,149 +1,193 @@
-//! The first step: normalises IRIs and sends them to their host's bucket, or only to be counted.
+//! The first step: normalises IRIs, and sends each to its host's bucket or only to be counted.
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::Settings;
-use super::keys::{HostKey, Set, lot};
-use super::sieve::{Sieve, Verdict};
-use super::tally::{Skipped, Tally};
-use crate::io::spill::{Spill, SpillWriter};
-use crate::io::texts::Texts;
+use super::counts::{FileCounts, Occurrences};
+use super::fields::{FieldCollector, FieldProfiles};
+use super::job::{
+    CANDIDATES, CandidateOrigin, CandidateRecord, OriginMessage, RECORDS, SCATTERED, Scattered, SeedJob, UNDRAWN_HASHES,
+};
+use super::keys::{CountedIri, HostKey, SetIndex, sample_hash};
+use super::prefilter::{Prefilter, Screening};
+use crate::formats::lists::{self, Fill, LinkSink, Links, Portion, ReadOptions, Remark};
+use crate::io::input::{self, Share};
+use crate::io::jobs::Task;
+use crate::io::spill::{Spill, SpillWriter, Tail};
 use crate::iri::{self, Invalid};
 
-/// Where all threads put the IRIs of all files.
-pub(super) struct Scatter<'a> {
-    settings: &'a Settings,
-    candidates: &'a Spill,
-    lots: &'a Spill,
-    sieve_memory: u64,
-    idle: Mutex<Vec<Sieve>>,
+pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
+    let total = input::size(job.files.iter().map(|file| file.path.as_path())).filter(|_| task.share == Share::ALL);
+    let meter = task.monitor.bytes("reading seeds", total).into_meter();
+    let options = ReadOptions {
+        column: job.settings.column.as_deref(),
+        predicates: &job.settings.predicates,
+        scratch: task.folder,
+    };
+    let scatter = Scatter {
+        job,
+        candidates: task.send(CANDIDATES)?,
+        hashes: task.send(UNDRAWN_HASHES)?,
+        records: task.send(RECORDS)?,
+        prefilter_memory: task.memory / 4 / rayon::current_num_threads() as u64,
+        idle_prefilters: Mutex::default(),
+        fields: Mutex::default(),
+    };
+    let read = |portion: Portion<'_>| -> Result<(usize, FileCounts)> {
+        let sink = FileSink { scatter: &scatter, file: portion.position(), counts: Mutex::default() };
+        portion.read(options, &meter, &sink)?;
+        Ok((job.source_of_file[sink.file], sink.counts.into_inner()))
+    };
+    let portions = lists::portions(&job.files, task.share, options)?;
+    let counts = portions.into_par_iter().with_max_len(1).map(read).collect::<Result<_>>()?;
+    drop(scatter.idle_prefilters);
+    task.deliver(CANDIDATES, scatter.candidates)?;
+    task.deliver(UNDRAWN_HASHES, scatter.hashes)?;
+    task.deliver(RECORDS, scatter.records)?;
+    task.post(SCATTERED, &Scattered { counts, fields: scatter.fields.into_inner() })
 }
 
-impl<'a> Scatter<'a> {
-    /// `memory` is for the sieves of all threads.
-    pub(super) fn new(settings: &'a Settings, candidates: &'a Spill, lots: &'a Spill, memory: u64) -> Self {
-        let sieve_memory = memory / rayon::current_num_threads() as u64;
-        Self { settings, candidates, lots, sieve_memory, idle: Mutex::default() }
-    }
-
-    pub(super) fn sink(&'a self, set: Set) -> Sink<'a> {
-        Sink { scatter: self, set, tally: Mutex::default() }
-    }
+/// Where all threads put the IRIs of all files.
+struct Scatter<'a> {
+    job: &'a SeedJob,
+    candidates: Spill,
+    hashes: Spill,
+    records: Spill,
+    /// The memory of one thread's prefilter.
+    prefilter_memory: u64,
+    idle_prefilters: Mutex<Vec<Prefilter>>,
+    fields: Mutex<FieldProfiles>,
 }
 
 /// Where all threads put the IRIs of one file.
-pub(super) struct Sink<'a> {
+struct FileSink<'a> {
     scatter: &'a Scatter<'a>,
-    set: Set,
-    tally: Mutex<Tally>,
+    /// The position in [`SeedJob::files`].
+    file: usize,
+    counts: Mutex<FileCounts>,
 }
 
-impl Sink<'_> {
-    /// Lets `fill` add some thousands of IRIs.
-    pub(super) fn batch(&self, fill: impl FnOnce(&mut Feeder<'_>)) -> Result<()> {
-        let Scatter { settings, candidates, lots, sieve_memory, idle } = self.scatter;
-        let sieve = idle.lock().pop();
-        let mut feeder = Feeder {
-            set: self.set,
-            random_seed: settings.random_seed,
-            sieve: sieve.unwrap_or_else(|| Sieve::new(settings.cap, *sieve_memory)),
-            candidates: candidates.writer(),
-            lots: lots.writer(),
+impl LinkSink for FileSink<'_> {
+    fn batch(&self, fill: Fill<'_>) -> Result<()> {
+        let scatter = self.scatter;
+        let job = scatter.job;
+        let prefilter = scatter.idle_prefilters.lock().pop();
+        let mut batch = ScatterBatch {
+            set: job.sources[job.source_of_file[self.file]].set,
+            file: self.file as u32,
+            random_seed: job.settings.random_seed,
+            prefilter: prefilter.unwrap_or_else(|| Prefilter::new(job.settings.cap, scatter.prefilter_memory)),
+            candidates: scatter.candidates.writer(),
+            hashes: scatter.hashes.writer(),
+            records: scatter.records.writer(),
             buffer: String::new(),
+            row: None,
+            fields: FieldCollector::default(),
             kept: 0,
-            skipped: BTreeMap::new(),
+            invalid: BTreeMap::new(),
+            remarks: BTreeMap::new(),
             outcome: Ok(()),
         };
-        fill(&mut feeder);
-        idle.lock().push(feeder.sieve);
-        let mut tally = self.tally.lock();
-        tally.kept += feeder.kept;
-        for (reason, skipped) in &feeder.skipped {
-            tally.skip(reason.map_or_else(|| "not UTF-8".to_owned(), |invalid| invalid.to_string()), skipped);
-        }
-        feeder.outcome
-    }
+        fill(&mut batch)?;
+        scatter.idle_prefilters.lock().push(batch.prefilter);
 
-    /// For formats that one thread must read: `read` fills batches until it leaves one empty, and
-    /// `add` takes their texts on all threads.
-    pub(super) fn pump(
-        &self,
-        mut read: impl FnMut(&mut Texts) -> Result<()> + Send,
-        add: fn(&mut Feeder<'_>, &[u8]),
-    ) -> Result<()> {
-        let mut has_failed = false;
-        let batches = std::iter::from_fn(|| {
-            let mut texts = Texts::default();
-            let outcome = if has_failed { Ok(()) } else { read(&mut texts) };
-            has_failed |= outcome.is_err();
-            (outcome.is_err() || texts.len() > 0).then(|| outcome.map(|()| texts))
-        });
-        batches.par_bridge().try_for_each(|texts| {
-            let texts = texts?;
-            self.batch(|feeder| texts.iter().for_each(|text| add(feeder, text)))
-        })
-    }
-
-    /// Counts parts of the file that could not be read.
-    pub(super) fn skip(&self, reason: &str, count: u64) {
-        let mut skipped = Skipped::default();
-        skipped.add(count, None);
-        self.tally.lock().skip(reason.to_owned(), &skipped);
-    }
-
-    pub(super) fn finish(self) -> Tally {
-        self.tally.into_inner()
+        let mut counts = self.counts.lock();
+        counts.kept += batch.kept;
+        batch.invalid.iter().for_each(|(reason, found)| counts.skip(reason.to_string(), found));
+        batch.remarks.iter().for_each(|(&remark, found)| counts.remark(remark, found));
+        let mut fields = scatter.fields.lock();
+        batch.fields.finish(&mut fields);
+        batch.outcome.and_then(|()| fields.check()).with_context(|| input::name(&job.files[self.file].path))
     }
 }
 
-/// One thread's way into a [`Sink`].
-pub(super) struct Feeder<'a> {
-    set: Set,
+/// One thread's way into a [`FileSink`].
+struct ScatterBatch<'a> {
+    set: SetIndex,
+    file: u32,
     random_seed: u64,
-    sieve: Sieve,
+    prefilter: Prefilter,
     candidates: SpillWriter<'a>,
-    lots: SpillWriter<'a>,
+    hashes: SpillWriter<'a>,
+    records: SpillWriter<'a>,
     buffer: String,
+    /// The number of the open record, if there is one.
+    row: Option<u64>,
+    fields: FieldCollector,
     kept: u64,
-    /// `None` is for text that is not UTF-8.
-    skipped: BTreeMap<Option<Invalid>, Skipped>,
-    /// A failure to write, which ends the batch.
+    invalid: BTreeMap<Invalid, Occurrences>,
+    remarks: BTreeMap<Remark, Occurrences>,
+    /// The first failure, after which nothing more is added.
     outcome: Result<()>,
 }
 
-impl Feeder<'_> {
-    /// Adds an IRI, or counts why it is none.
+impl ScatterBatch<'_> {
     #[inline]
-    pub(super) fn add(&mut self, text: &str) {
-        let normal = match iri::normalize_into(text, &mut self.buffer) {
+    fn try_add(&mut self, text: &str, original: &str) -> Result<()> {
+        let normal = match iri::normalize_listed(text, &mut self.buffer) {
             Ok(normal) => normal,
-            Err(invalid) => return self.skipped.entry(Some(invalid)).or_default().add(1, Some(text)),
-        };
-        self.kept += 1;
-        let (host, lot) = (HostKey::new(self.set, iri::host(normal)), lot(normal, self.random_seed));
-        let outcome = match self.sieve.judge(host, lot) {
-            Verdict::Repeat => Ok(()),
-            Verdict::Loser => host.count(lot, &mut self.lots),
-            Verdict::Candidate => {
-                self.candidates.push_parts(host.bucket_hash(), &[&self.set.to_le_bytes(), normal.as_bytes()])
+            Err(invalid) => {
+                self.invalid.entry(invalid).or_default().add(1, Some(original));
+                return Ok(());
             }
         };
-        if outcome.is_err() {
-            self.outcome = outcome;
+        self.kept += 1;
+        let host = HostKey::new(self.set, iri::host(normal));
+        let sample_hash = sample_hash(normal, self.random_seed);
+        let screening = self.prefilter.screen(host, sample_hash);
+        if let Some(row) = self.row {
+            self.fields.accept(self.file);
+            if screening != Screening::NotDrawn {
+                let original = (original != normal).then_some(original);
+                let origin =
+                    CandidateOrigin { file: self.file, row, iri: normal, original, fields: &self.fields.values };
+                let message: OriginMessage<'_> = (Some(origin), None);
+                self.records.add(host.bucket_hash(), &message)?;
+            }
+        }
+        match screening {
+            Screening::Repeat => Ok(()),
+            Screening::NotDrawn => CountedIri { host, sample_hash }.send(&mut self.hashes),
+            Screening::Candidate => {
+                let candidate: CandidateRecord<'_> = (self.set, Tail(normal.as_bytes()));
+                self.candidates.add(host.bucket_hash(), &candidate)
+            }
+        }
+    }
+}
+
+impl Links for ScatterBatch<'_> {
+    #[inline]
+    fn add_as(&mut self, iri: &str, original: &str) {
+        if self.outcome.is_ok() {
+            self.outcome = self.try_add(iri, original);
         }
     }
 
-    /// The text of `bytes`. If they are not UTF-8, they are counted as skipped.
+    fn remark(&mut self, remark: Remark, count: u64, example: Option<&str>) {
+        self.remarks.entry(remark).or_default().add(count, example);
+    }
+
+    fn begin_record(&mut self, row: u64) {
+        self.row = Some(row);
+        self.fields.clear();
+    }
+
     #[inline]
-    pub(super) fn text<'b>(&mut self, bytes: &'b [u8]) -> Option<&'b str> {
-        let text = simdutf8::basic::from_utf8(bytes).ok();
-        if text.is_none() {
-            self.skipped.entry(None).or_default().add(1, Some(&String::from_utf8_lossy(bytes)));
+    fn field(&mut self, name: &str, value: &str) {
+        if self.outcome.is_ok() {
+            match self.fields.add(name, value) {
+                Ok(false) => {}
+                Ok(true) => self.note(Remark::FieldCut, name),
+                Err(error) => self.outcome = Err(error),
+            }
         }
-        text
+    }
+
+    fn end_record(&mut self) {
+        self.row = None;
     }
 }

@@ -36,7 +36,8 @@ impl Demo {
     /// compares with the truth. The name server, roots and allowed addresses are the web's own.
     pub fn crawl(&self, path: &Path, mut settings: crawl::Settings, mut options: crawl::Options) -> Result<Audit> {
         let sample = seeds::Settings { cap: self.world.cap().into(), ..seeds::Settings::default() };
-        let mut study = seeds::run(&self.lists, path, &sample, SEEDS_MEMORY)?.study;
+        let mut study =
+            seeds::run(&self.lists, path, &sample, SEEDS_MEMORY, &crate::io::progress::Monitor::stderr())?.study;
         let web = json!({"date": self.world.date() as u8});
         study.update_manifest(|manifest| {
             let is_other = manifest.is_crawled() && manifest.settings.get(STAGE) != Some(&web);

@@ -16,6 +16,7 @@ mod lock;
 pub mod manifest;
 pub mod mementos;
 mod migrate;
+pub mod origins;
 pub mod ranking;
 mod replace;
 pub mod rows;

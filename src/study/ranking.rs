@@ -1,11 +1,13 @@
 //! Ranks any number of hosts by size, and writes the `domains` table.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::io::spill::{SortWriter, Sorted, Sorter};
+use crate::io::spill::{self, Key, Record, SortWriter, Sorted, Sorter, record_as};
 use crate::io::texts::Texts;
 use crate::iri;
 use crate::study::part_path;
@@ -21,6 +23,8 @@ pub fn partition(is_head: bool) -> &'static str {
 }
 
 const PART_ROWS: usize = 1 << 18;
+/// About what one thread needs to hold and write a part.
+const PART_MEMORY: u64 = 32 << 20;
 
 /// What a seed set has on one host. The fields are those of [`Domain`].
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +42,10 @@ pub struct HostSize<'a> {
 }
 
 /// Takes hosts from many threads, in any order.
-pub struct Ranking(Sorter);
+pub struct Ranking {
+    sorter: Sorter,
+    memory: u64,
+}
 
 /// One thread's way into a [`Ranking`].
 pub struct RankingWriter<'a>(SortWriter<'a>);
@@ -46,53 +53,47 @@ pub struct RankingWriter<'a>(SortWriter<'a>);
 impl RankingWriter<'_> {
     /// Adds a host, which must be new to its seed set.
     pub fn push(&mut self, size: HostSize<'_>) -> Result<()> {
-        size.encode(|parts| self.0.push_parts(parts))
+        self.0.add(&size)
     }
 }
+
+/// The fields of a [`HostSize`], which in this form sorts by set, falling size and name.
+type StoredSize<'a> = (u16, Reverse<u64>, Key<'a>, (u64, u64));
 
 impl<'a> HostSize<'a> {
-    /// Gives `push` the parts of a record that sorts by set, falling size and name.
-    pub(crate) fn encode(self, push: impl FnOnce(&[&[u8]]) -> Result<()>) -> Result<()> {
-        push(&[
-            &self.set.to_be_bytes(),
-            &(!self.iri_count).to_be_bytes(),
-            self.host.as_bytes(),
-            &[0],
-            &self.sampled_count.to_be_bytes(),
-            &self.seed_count.to_be_bytes(),
-        ])
+    fn stored(&self) -> StoredSize<'a> {
+        (self.set, Reverse(self.iri_count), Key(self.host.as_bytes()), (self.sampled_count, self.seed_count))
     }
 
-    pub(crate) fn decode(record: &'a [u8]) -> Option<Self> {
-        let (set, record) = record.split_first_chunk()?;
-        let (iri_count, record) = record.split_first_chunk()?;
-        let (record, seed_count) = record.split_last_chunk()?;
-        let (record, sampled_count) = record.split_last_chunk()?;
-        Some(Self {
-            set: u16::from_be_bytes(*set),
-            host: crate::io::spill::text(record.split_last()?.1)?,
-            iri_count: !u64::from_be_bytes(*iri_count),
-            sampled_count: u64::from_be_bytes(*sampled_count),
-            seed_count: u64::from_be_bytes(*seed_count),
-        })
+    fn from_stored((set, Reverse(iri_count), host, (sampled_count, seed_count)): StoredSize<'a>) -> Option<Self> {
+        Some(Self { set, host: spill::text(host.0)?, iri_count, sampled_count, seed_count })
     }
 }
+
+record_as!('a, HostSize<'a>, StoredSize<'a>, HostSize::stored, HostSize::from_stored);
 
 impl Ranking {
     /// Uses about `memory` bytes, and a nameless file in `folder` beyond that.
     pub fn new(folder: &Path, memory: u64) -> Self {
-        Self(Sorter::new(folder, memory))
+        Self { sorter: Sorter::new(folder, memory), memory }
     }
 
     /// A writer for one thread. It is cheap to make, and dropping it loses nothing.
     pub fn writer(&self) -> RankingWriter<'_> {
-        RankingWriter(self.0.writer())
+        RankingWriter(self.sorter.writer())
     }
 
     /// Writes `domains`, by set and rank, into the study at `root`. Hosts above `cap` are the head.
     pub fn write(self, root: &Path, sets: &[String], cap: u64) -> Result<()> {
-        let mut parts = Parts { sorted: self.0.finish()?, number: 0, latest: Place::default() };
-        std::iter::from_fn(|| parts.next().transpose()).par_bridge().try_for_each(|part| part?.write(root, sets, cap))
+        let parts = Mutex::new(DomainParts { sorted: self.sorter.finish()?, number: 0, latest: Place::default() });
+        let next = || parts.lock().next();
+        let threads = ((self.memory / PART_MEMORY) as usize).clamp(1, rayon::current_num_threads());
+        (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
+            while let Some(part) = next()? {
+                part.write(root, sets, cap)?;
+            }
+            Ok(())
+        })
     }
 }
 
@@ -109,19 +110,20 @@ impl Place {
     }
 }
 
-struct Parts {
+/// Cuts the sorted hosts into the parts of `domains`.
+struct DomainParts {
     sorted: Sorted,
     number: usize,
     latest: Place,
 }
 
-impl Parts {
-    fn next(&mut self) -> Result<Option<Part>> {
-        let mut part = Part { number: self.number, before: self.latest, records: Texts::default() };
+impl DomainParts {
+    fn next(&mut self) -> Result<Option<DomainPart>> {
+        let mut part = DomainPart { number: self.number, before: self.latest, records: Texts::default() };
         while part.records.len() < PART_ROWS
-            && let Some(record @ &[high, low, ..]) = self.sorted.next_record()?
+            && let Some(record) = self.sorted.next_record()?
         {
-            self.latest.advance(u16::from_be_bytes([high, low]));
+            self.latest.advance(u16::read(record)?);
             part.records.push(record);
         }
         self.number += 1;
@@ -129,19 +131,19 @@ impl Parts {
     }
 }
 
-struct Part {
+struct DomainPart {
     number: usize,
     before: Place,
     records: Texts,
 }
 
-impl Part {
+impl DomainPart {
     fn write(self, root: &Path, sets: &[String], cap: u64) -> Result<()> {
         let name = format!("part-{:05}", self.number);
         let mut writer = Writer::<Domain>::create(&part_path(root, Domain::LAYOUT.name, &name))?;
         let mut place = self.before;
         for record in self.records.iter() {
-            let size = HostSize::decode(record).context(crate::io::spill::DAMAGED)?;
+            let size = HostSize::read(record)?;
             place.advance(size.set);
             writer.push(&Domain {
                 seed_set: sets[usize::from(size.set)].as_str().into(),

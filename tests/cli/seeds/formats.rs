@@ -1,6 +1,6 @@
 //! Every kind of file, as people save it.
 
-use super::{hdt, parquet, sorted_iris};
+use super::{hdt, parquet, refusal, seeds, sorted_iris};
 use crate::support::Scratch;
 
 const IRIS: [&str; 3] = ["http://a.test/1", "http://a.test/2", "https://b.test/x?y=1"];
@@ -8,24 +8,6 @@ const IRIS: [&str; 3] = ["http://a.test/1", "http://a.test/2", "https://b.test/x
 /// `top`, then `row` for each IRI, which stands in for its `@`.
 fn text(top: &str, row: &str) -> Vec<u8> {
     (top.to_owned() + &IRIS.map(|iri| row.replace('@', iri)).concat()).into_bytes()
-}
-
-#[track_caller]
-fn seeds(name: &str, content: &[u8], flags: &[&str]) -> Vec<String> {
-    let scratch = Scratch::new();
-    scratch.write(name, content);
-    scratch.run(&[&["seeds", name, "-o", "study"], flags].concat());
-    sorted_iris(&scratch.path("study"))
-}
-
-#[track_caller]
-fn refusal(name: &str, content: &[u8], flags: &[&str]) -> String {
-    let scratch = Scratch::new();
-    scratch.write(name, content);
-    let message = scratch.exits(1, &[&["seeds", name, "-o", "study"], flags].concat()).stderr;
-    assert!(message.contains(name), "{message}");
-    assert_eq!(scratch.path("").read_dir().unwrap().count(), 1, "only the input is left");
-    message
 }
 
 #[test]
@@ -61,7 +43,7 @@ fn separators_inside_iris_do_not_make_a_table() {
     let list = text("url\n", "@,a;b\n");
     assert_eq!(seeds("list.txt", &list, &[]), IRIS.map(|iri| format!("{iri},a;b")));
     assert!(refusal("list.csv", &list, &[]).contains("--column 1"));
-    let few = seeds("list.csv", &text("url\nhttp://c.test/a,b\n", "@\n"), &[]);
+    let few = seeds("list.csv", text("url\nhttp://c.test/a,b\n", "@\n"), &[]);
     assert!(few.contains(&"http://c.test/a,b".to_owned()));
 }
 

@@ -1,16 +1,45 @@
+mod documents;
 mod formats;
+mod origins;
 mod samples;
+mod typed;
 
 use std::path::Path;
 
 use ldhealth::study::Study;
 use ldhealth::study::rows::{Domain, Seed};
 
-/// The rows of `seeds` in the order of their files, as "set partition host iri".
+use crate::support::Scratch;
+
+/// The sorted seeds of a file, and the warnings.
+#[track_caller]
+fn seeds_and_warnings(name: &str, content: impl AsRef<[u8]>, flags: &[&str]) -> (Vec<String>, String) {
+    let scratch = Scratch::new();
+    scratch.write(name, content);
+    let printed = scratch.run(&[&["seeds", name, "-o", "study"], flags].concat());
+    (sorted_iris(&scratch.path("study")), printed.stderr)
+}
+
+#[track_caller]
+fn seeds(name: &str, content: impl AsRef<[u8]>, flags: &[&str]) -> Vec<String> {
+    seeds_and_warnings(name, content, flags).0
+}
+
+#[track_caller]
+fn refusal(name: &str, content: &[u8], flags: &[&str]) -> String {
+    let scratch = Scratch::new();
+    scratch.write(name, content);
+    let message = scratch.exits(1, &[&["seeds", name, "-o", "study"], flags].concat()).stderr;
+    assert!(message.contains(name), "{message}");
+    assert_eq!(scratch.path("").read_dir().unwrap().count(), 1, "only the input is left");
+    message
+}
+
+/// The rows of `seeds` in the order of their files, as "set partition host weight iri".
 fn seed_rows(study: &Path) -> Vec<String> {
     let mut rows = Vec::new();
     let add = |row: Seed<'_>| {
-        rows.push(format!("{} {} {} {}", row.seed_set, row.seed_partition, row.host, row.iri));
+        rows.push(format!("{} {} {} {} {}", row.seed_set, row.seed_partition, row.host, row.weight.unwrap(), row.iri));
         Ok(())
     };
     Study::open(study).unwrap().for_each::<Seed>(add).unwrap();

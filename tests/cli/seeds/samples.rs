@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use ldhealth::io::input::Share;
 use ldhealth::io::jobs;
-use ldhealth::seeds::{Job, Seeding, Settings};
+use ldhealth::io::progress::Monitor;
+use ldhealth::seeds::{SeedJob, Seeding, Settings};
 
 use super::{domain_rows, hdt, parquet, seed_rows, sorted_iris};
 use crate::support::Scratch;
@@ -66,22 +67,15 @@ fn shares_of_any_format_give_what_one_process_gives() {
     for path in paths {
         let (study, settings) = (path.with_added_extension("study"), Settings { cap: 50, ..Settings::default() });
         let seeding = Seeding::begin(&[("s".into(), path)], &study, &settings).unwrap();
-        for step in <Job as jobs::Job>::STEPS {
+        for step in <SeedJob as jobs::Job>::STEPS {
             // The first share runs twice, as a task does that is retried.
             let shares = || Share::all(if step.spread { 3 } else { 1 });
             for share in shares().take(1).chain(shares()) {
-                jobs::run_share(
-                    seeding.job(),
-                    step.name,
-                    share,
-                    seeding.scratch(),
-                    10 << 20,
-                    &ldhealth::io::progress::Monitor::silent(),
-                )
-                .unwrap();
+                jobs::run_share(seeding.job(), step.name, share, seeding.scratch(), 10 << 20, &Monitor::silent())
+                    .unwrap();
             }
         }
-        seeding.publish().unwrap();
+        seeding.publish(&Monitor::silent()).unwrap();
         let whole = scratch.path("whole");
         assert!(domain_rows(&study) == domain_rows(&whole) && seed_rows(&study) == seed_rows(&whole));
     }

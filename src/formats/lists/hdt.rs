@@ -8,10 +8,10 @@ use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
 
-use super::{Feeder, Sink};
+use super::sink::{LinkSink, Links};
 use crate::io::input::{self, Input, LINE_LIMIT, Meter, Share};
-use crate::io::texts::Texts;
 use crate::iri;
 
 const FOUR_SECTIONS: &str = "<http://purl.org/HDT/hdt#dictionaryFour>";
@@ -20,6 +20,8 @@ const FRONT_CODED: u8 = 2;
 const PACKED_NUMBERS: u8 = 1;
 const CRC_BYTES: u64 = 4;
 const CHUNK_BYTES: u64 = 256 << 10;
+/// About how much of a section one thread decodes at a time.
+const PIECE_BYTES: u64 = 2 << 20;
 
 /// A file that can be read at any offset, and how much of it to read.
 #[derive(Clone, Copy)]
@@ -29,19 +31,19 @@ pub(super) struct Indexed<'a> {
     pub(super) meter: &'a Meter,
 }
 
-pub(super) fn read(input: Input, indexed: Option<Indexed<'_>>, sink: &Sink<'_>) -> Result<()> {
+pub(super) fn read(input: Input, indexed: Option<Indexed<'_>>, sink: &dyn LinkSink) -> Result<()> {
     let name = input.name().to_owned();
-    Reader { input, position: 0, indexed }.dictionary(sink).with_context(|| format!("cannot read {name} as HDT"))
+    HdtReader { input, position: 0, indexed }.dictionary(sink).with_context(|| format!("cannot read {name} as HDT"))
 }
 
-struct Reader<'a> {
+struct HdtReader<'a> {
     input: Input,
     position: u64,
     indexed: Option<Indexed<'a>>,
 }
 
-impl Reader<'_> {
-    fn dictionary(&mut self, sink: &Sink<'_>) -> Result<()> {
+impl HdtReader<'_> {
+    fn dictionary(&mut self, sink: &dyn LinkSink) -> Result<()> {
         self.control()?;
         let (_, properties) = self.control()?;
         let length = properties.split(';').find_map(|property| property.strip_prefix("length=")?.parse().ok());
@@ -64,7 +66,7 @@ impl Reader<'_> {
         self.bytes::<2>().map(|_checksum| texts)
     }
 
-    fn section(&mut self, sink: Option<&Sink<'_>>) -> Result<()> {
+    fn section(&mut self, sink: Option<&dyn LinkSink>) -> Result<()> {
         ensure!(self.bytes()? == [FRONT_CODED], "its dictionary is not front-coded");
         let (count, length, block_size) = (self.number()?, self.number()?, self.number()?);
         let [_checksum, coding, width] = self.bytes()?;
@@ -74,23 +76,45 @@ impl Reader<'_> {
         let index_bits = entries.checked_mul(width.into()).context(DAMAGED)?;
         let start = index + index_bits.div_ceil(8) + CRC_BYTES;
         let end = start.checked_add(length).context(DAMAGED)?;
+        let size = self.indexed.and_then(|indexed| input::size([indexed.path]));
+        ensure!(size.is_none_or(|size| end <= size), CUT_SHORT);
         if let Some(sink) = sink {
             let all = count.div_ceil(block_size);
             let blocks = self.indexed.map_or(Share::ALL, |indexed| indexed.share).of(all);
-            let mut offset = |block: u64| match block {
-                0 => Ok(0),
-                _ if block == all => Ok(length),
-                _ => self.packed_number(index, width, block),
+            let pieces = self.indexed.map_or(1, |indexed| length / indexed.share.count() as u64 / PIECE_BYTES + 1);
+            let mut offsets = Vec::new();
+            for piece in 0..=pieces {
+                let step = u128::from(blocks.end - blocks.start) * u128::from(piece) / u128::from(pieces);
+                offsets.push(match blocks.start + step as u64 {
+                    0 => 0,
+                    block if block == all => length,
+                    block => self.packed_number(index, width, block)?,
+                });
+            }
+            ensure!(offsets.is_sorted() && offsets.iter().all(|&offset| offset <= length), DAMAGED);
+            let decode = |input: &mut Input, bytes: u64| -> Result<(u64, u32, u64)> {
+                let mut terms = Terms { block_size, left: bytes, ..Terms::default() };
+                sink.batch(&mut |links| terms.read(input, links))?;
+                Ok((terms.count, terms.checksum, bytes))
             };
-            let (from, to) = (offset(blocks.start)?, offset(blocks.end)?);
-            ensure!(from <= to && to <= length, DAMAGED);
-            self.seek(start + from)?;
-            let mut terms = Terms { block_size, left: to - from, ..Terms::default() };
-            sink.pump(|texts| terms.read(&mut self.input, texts), add)?;
-            self.position += to - from;
+            let decoded: Vec<_> = if let Some(Indexed { path, meter, .. }) = self.indexed {
+                let piece = |ends: &[u64]| {
+                    let mut input = input::open_range(path, start + ends[0]..start + ends[1], meter.clone())?;
+                    decode(&mut input, ends[1] - ends[0])
+                };
+                offsets.par_windows(2).with_max_len(1).map(piece).collect::<Result<_>>()?
+            } else {
+                self.seek(start)?;
+                self.position = end;
+                vec![decode(&mut self.input, length)?]
+            };
             let [first, last] = [blocks.start, blocks.end].map(|block| block.saturating_mul(block_size).min(count));
-            ensure!(terms.count == last - first, DAMAGED);
-            ensure!(to - from < length || u32::from_le_bytes(self.bytes()?) == terms.checksum, DAMAGED);
+            ensure!(decoded.iter().map(|&(terms, ..)| terms).sum::<u64>() == last - first, DAMAGED);
+            if blocks == (0..all) {
+                let join = |sum, &(_, next, bytes): &(u64, u32, u64)| crc32c::crc32c_combine(sum, next, bytes as usize);
+                self.seek(end)?;
+                ensure!(u32::from_le_bytes(self.bytes()?) == decoded.iter().fold(0, join), DAMAGED);
+            }
         }
         self.seek(end.saturating_add(CRC_BYTES))
     }
@@ -149,12 +173,6 @@ fn split_number(bytes: &[u8]) -> Option<(u64, &[u8])> {
     Some((number.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f)), rest))
 }
 
-fn add(feeder: &mut Feeder<'_>, term: &[u8]) {
-    if let Some(text) = feeder.text(term) {
-        feeder.add(text);
-    }
-}
-
 /// Decodes whole blocks of one section.
 #[derive(Default)]
 struct Terms {
@@ -170,9 +188,9 @@ struct Terms {
 }
 
 impl Terms {
-    /// Adds the next IRIs to `texts`, and passes over literals and blank nodes.
-    fn read(&mut self, input: &mut Input, texts: &mut Texts) -> Result<()> {
-        while !texts.is_full() {
+    /// Adds all IRIs, and passes over literals and blank nodes.
+    fn read(&mut self, input: &mut Input, links: &mut dyn Links) -> Result<()> {
+        loop {
             let coded = &self.buffer[self.used..];
             let start = if self.count.is_multiple_of(self.block_size) { Some((0, coded)) } else { split_number(coded) };
             let Some((shared, rest, end)) =
@@ -191,9 +209,12 @@ impl Terms {
             ensure!(self.term.len() <= LINE_LIMIT, "a term is longer than {LINE_LIMIT} bytes, which is the limit");
             self.used = self.buffer.len() - rest.len() + end + 1;
             self.count += 1;
-            if !matches!(self.term[..], [b'"', ..] | [b'_', b':', ..]) {
-                // This much is too long even if all of it is escapes, and the rest need not be copied.
-                texts.push(&self.term[..self.term.len().min(3 * iri::MAX_BYTES + 1)]);
+            // This much is too long even if all of it is escapes, and the rest need not be looked at.
+            let term = &self.term[..self.term.len().min(3 * iri::MAX_BYTES + 1)];
+            if !matches!(term, [b'"', ..] | [b'_', b':', ..])
+                && let Some(iri) = links.utf8(term)
+            {
+                links.add(iri);
             }
         }
         Ok(())

@@ -1,0 +1,190 @@
+//! The table `origins`: five fixed columns, and then the fields that a study's input records had.
+//!
+//! All parts of one study have the same schema. A study may lack the table, which then has no rows.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use arrow::array::{ArrayBuilder, ArrayRef, AsArray, Int64Builder, RecordBatch, StringBuilder};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+
+use super::Study;
+use super::table::{self, BatchWriter, Row, Text};
+
+const BATCH_ROWS: usize = 4096;
+const BATCH_BYTES: usize = 1 << 20;
+
+/// Names that reports use beside a field: the columns of `by_COLUMN`, and what `--by` knows by itself.
+const REPORT_NAMES: [&str; 10] = ["total", "working", "rotten", "percent", "low", "high", "host", "pld", "tld", "rank"];
+
+crate::table! {
+    name = "origins", unique = [iri, original];
+    /// One row per input record and IRI that became a seed. The record's own fields follow these columns.
+    #[derive(Default)]
+    pub struct Origin<'a> {
+        /// The seed set's name.
+        seed_set: Text<'a>,
+        /// The seed, as in `seeds`.
+        iri: Text<'a>,
+        /// The IRI as the input spelt it.
+        original: Text<'a>,
+        /// The input file.
+        file: Text<'a>,
+        /// The record's number in that file, from 1.
+        row: i64,
+    }
+}
+
+/// Whether a field cannot keep this name, and needs `origin_` before it.
+pub(crate) fn is_taken(name: &str) -> bool {
+    REPORT_NAMES.contains(&name) || Origin::LAYOUT.columns.iter().any(|column| column.name == name)
+}
+
+/// The table's files; none if the study lacks the table.
+pub fn parts(study: &Study) -> Result<Vec<PathBuf>> {
+    study.parts(Origin::LAYOUT.name)
+}
+
+/// The table's schema in this study.
+pub fn schema(study: &Study) -> Result<SchemaRef> {
+    parts(study)?.first().map_or_else(|| Ok(Origin::LAYOUT.schema()), |part| table::schema(part))
+}
+
+/// The names of the records' own fields.
+pub fn fields(study: &Study) -> Result<Vec<String>> {
+    Ok(schema(study)?.fields().iter().skip(Origin::LAYOUT.columns.len()).map(|field| field.name().clone()).collect())
+}
+
+/// Calls `visit` with each row's seed set, its IRI, and its value of `field` as text.
+pub fn for_each_value(
+    study: &Study,
+    field: &str,
+    mut visit: impl FnMut(&str, &str, Option<&str>) -> Result<()>,
+) -> Result<()> {
+    for part in parts(study)? {
+        for batch in table::batches(&part, &["seed_set", "iri", field])? {
+            let batch = batch?;
+            let text = |column| arrow::compute::cast(batch.column(column), &DataType::Utf8);
+            let [sets, iris, values] = [text(0)?, text(1)?, text(2)?];
+            let [sets, iris, values] = [&sets, &iris, &values].map(|array| array.as_string::<i32>());
+            for (row, value) in values.iter().enumerate() {
+                visit(sets.value(row), iris.value(row), value)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Starts a part that takes batches of `schema`.
+pub fn writer(path: &Path, schema: SchemaRef) -> Result<BatchWriter> {
+    BatchWriter::with_schema(path, schema)
+}
+
+/// The schema for fields with these names. Those marked true are integers, and the others text.
+pub(crate) fn schema_with<'a>(fields: impl Iterator<Item = (&'a str, bool)>) -> SchemaRef {
+    let field = |(name, is_integer): (&str, bool)| {
+        Arc::new(Field::new(name, if is_integer { DataType::Int64 } else { DataType::Utf8 }, true))
+    };
+    let mut columns = Origin::LAYOUT.schema().fields().to_vec();
+    columns.extend(fields.map(field));
+    Arc::new(Schema::new(columns))
+}
+
+enum ColumnBuilder {
+    Text(StringBuilder),
+    Integer(Int64Builder),
+}
+
+impl ColumnBuilder {
+    fn len(&self) -> usize {
+        match self {
+            Self::Text(texts) => texts.len(),
+            Self::Integer(numbers) => numbers.len(),
+        }
+    }
+
+    /// Appends nulls until the column has `rows` values.
+    fn pad(&mut self, rows: usize) {
+        match (rows - self.len(), self) {
+            (0, _) => {}
+            (nulls, Self::Text(texts)) => texts.append_nulls(nulls),
+            (nulls, Self::Integer(numbers)) => numbers.append_nulls(nulls),
+        }
+    }
+
+    fn finish(&mut self, rows: usize) -> ArrayRef {
+        self.pad(rows);
+        match self {
+            Self::Text(texts) => Arc::new(texts.finish()),
+            Self::Integer(numbers) => Arc::new(numbers.finish()),
+        }
+    }
+}
+
+/// Writes one part, row by row.
+pub(crate) struct OriginWriter {
+    file: BatchWriter,
+    schema: SchemaRef,
+    columns: Vec<ColumnBuilder>,
+    rows: usize,
+    bytes: usize,
+}
+
+impl OriginWriter {
+    /// Starts a part with a schema from [`schema_with`].
+    pub(crate) fn create(path: &Path, schema: SchemaRef) -> Result<Self> {
+        let builder = |field: &Arc<Field>| match field.data_type() {
+            DataType::Int64 => ColumnBuilder::Integer(Int64Builder::new()),
+            _ => ColumnBuilder::Text(StringBuilder::new()),
+        };
+        let columns = schema.fields().iter().map(builder).collect();
+        Ok(Self { file: writer(path, schema.clone())?, schema, columns, rows: 0, bytes: 0 })
+    }
+
+    /// Appends a row. Each of `fields` is a position among the record's own fields, and a value.
+    /// Of two values for one position, the first is kept.
+    pub(crate) fn push<'a>(
+        &mut self,
+        origin: &Origin<'_>,
+        fields: impl Iterator<Item = (usize, &'a str)>,
+    ) -> Result<()> {
+        let mut digits = itoa::Buffer::new();
+        let fixed = [&*origin.seed_set, &*origin.iri, &*origin.original, &*origin.file, digits.format(origin.row)];
+        for (column, value) in fixed.into_iter().enumerate() {
+            self.put(column, value)?;
+        }
+        for (position, value) in fields {
+            self.put(fixed.len() + position, value)?;
+        }
+        self.rows += 1;
+        if self.rows == BATCH_ROWS || self.bytes > BATCH_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    #[inline]
+    fn put(&mut self, column: usize, value: &str) -> Result<()> {
+        let column = &mut self.columns[column];
+        if column.len() <= self.rows {
+            column.pad(self.rows);
+            match column {
+                ColumnBuilder::Text(texts) => texts.append_value(value),
+                ColumnBuilder::Integer(numbers) => numbers.append_value(value.parse().context("expected an integer")?),
+            }
+            self.bytes += value.len();
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let rows = std::mem::take(&mut self.rows);
+        self.bytes = 0;
+        let arrays = self.columns.iter_mut().map(|column| column.finish(rows)).collect();
+        self.file.write(&RecordBatch::try_new(self.schema.clone(), arrays)?)
+    }
+
+    /// Ends the file.
+    pub(crate) fn finish(mut self) -> Result<()> {
+        self.flush()?;
+        self.file.finish()
+    }
+}
