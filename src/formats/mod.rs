@@ -3,8 +3,8 @@
 pub mod capture;
 pub mod cdx;
 pub mod digest;
-pub mod moment;
 pub mod lists;
+pub mod moment;
 pub mod rdf_files;
 pub mod skipped;
 pub mod timemap;

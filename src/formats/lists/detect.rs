@@ -12,7 +12,7 @@ use super::json::{self, JsonLayout};
 use super::sitemap::XmlList;
 use super::table_layout::TableLayout;
 use super::{bibtex, externallinks, plain};
-use crate::formats::wiki;
+use crate::formats::{cdx, wiki};
 use crate::io::input::Input;
 use crate::rdf::{self, Format};
 
@@ -38,6 +38,7 @@ pub(super) enum ListFormat {
     Xml(XmlList),
     Html,
     Markdown,
+    Cdx,
     WikiDump,
     ExternalLinks,
 }
@@ -108,7 +109,10 @@ impl ListFormat {
         static JSON_LD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?-u)"@(?:context|id|graph)"\s*:"#));
         static MARKDOWN_LINK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\](?:\(|: +)<?https?://"));
         let start = head.trim_ascii_start();
-        if JSON.is_match(head) {
+        // An index of JSON objects is read as JSON, which keeps its fields.
+        if !start.starts_with(b"{") && cdx::is_index(&head[..head.len().min(64 << 10)]) {
+            return Ok(Some(Self::Cdx));
+        } else if JSON.is_match(head) {
             let is_lines = json::is_lines(head) || is_named_lines && !start.starts_with(b"[") && is_object_line(start);
             let is_rdf = !is_lines && wanted.is_none() && JSON_LD.is_match(head);
             return Ok(Some(if is_rdf { Self::Rdf } else { Self::Json(JsonLayout::of(head, is_lines, wanted)?) }));

@@ -8,10 +8,11 @@ use itertools::Itertools;
 use super::detect::ListFormat;
 use super::file::ListFile;
 use super::parquet::{self, ParquetRequest};
-use super::sink::LinkSink;
+use super::sink::{LinkSink, Remark};
 use super::{bibtex, externallinks, hdt, html, markdown, plain, statements, table};
-use crate::formats::wiki;
+use crate::formats::{cdx, wiki};
 use crate::io::input::{self, Input, Meter, Piece, Share};
+use crate::io::texts::Texts;
 
 /// What to take from the files.
 #[derive(Clone, Copy)]
@@ -93,6 +94,7 @@ impl Portion<'_> {
             ListFormat::Xml(kind) => sink.batch(&mut |links| kind.add_links(links, &mut text).with_context(name)),
             ListFormat::Html => sink.batch(&mut |links| html::add_links(links, &mut text)),
             ListFormat::Markdown => markdown::read(text, sink),
+            ListFormat::Cdx => read_index(text, sink),
             ListFormat::WikiDump => read_wiki(text, sink),
             ListFormat::ExternalLinks => externallinks::read(text, sink),
         }
@@ -130,4 +132,24 @@ fn read_wiki(text: Input, sink: &dyn LinkSink) -> Result<()> {
         })
     };
     wiki::Dump::new(text)?.articles(read, Ok)
+}
+
+fn read_index(text: Input, sink: &dyn LinkSink) -> Result<()> {
+    let flush = |urls: &mut Texts| -> Result<()> {
+        sink.batch(&mut |links| {
+            urls.iter().for_each(|url| links.add(&String::from_utf8_lossy(url)));
+            Ok(())
+        })?;
+        urls.clear();
+        Ok(())
+    };
+    let (mut rests, skipped) = cdx::read(text, Texts::default, |urls: &mut Texts, capture: cdx::Capture<'_>| {
+        urls.push(capture.url.as_bytes());
+        if urls.is_full() { flush(urls) } else { Ok(()) }
+    })?;
+    rests.iter_mut().try_for_each(flush)?;
+    sink.batch(&mut |links| {
+        links.remark(Remark::BadIndexLine, skipped.count, None);
+        Ok(())
+    })
 }

@@ -13,6 +13,8 @@ pub(crate) enum Remark {
     BadJson,
     #[strum(to_string = "not a valid BibTeX entry")]
     BadEntry,
+    #[strum(to_string = "not a line of a CDX index")]
+    BadIndexLine,
     #[strum(to_string = "an entry with a link, but not in url, \\url or doi")]
     LinkElsewhere,
     #[strum(to_string = "a link in code, or to an image")]

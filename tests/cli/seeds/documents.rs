@@ -139,3 +139,15 @@ fn a_file_of_an_unknown_kind_gets_the_list_of_kinds() {
         assert!(refusal(name, content, &[]).contains("BibTeX, a sitemap"), "{name}");
     }
 }
+
+#[test]
+fn an_index_gives_the_original_urls() {
+    all_give_both(
+        "cdx",
+        &[
+            "test,a)/x 20200101000000 $A text/html 302 D http://no.test/ - 1 1 f\ntest,b)/y 20200101000000 $B text/html 200 D - - 1 2 f\n",
+            "test,a)/x 20200101000000 {\"url\": \"$A\", \"redirect\": \"http://no.test/\"}\ntest,b)/y 20200101000000 {\"url\": \"$B\"}\n",
+            r#"[["urlkey","timestamp","original"],["test,a)/x","20200101000000","$A"],["test,b)/y","20200101000000","$B"]]"#,
+        ],
+    );
+}
