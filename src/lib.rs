@@ -59,4 +59,5 @@ pub mod seeds;
 pub mod sim;
 pub mod study;
 pub mod verdict;
+pub mod verify;
 pub mod web;

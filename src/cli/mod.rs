@@ -18,6 +18,7 @@ mod reparse;
 mod report;
 mod run;
 mod seeds;
+mod verify;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -47,6 +48,7 @@ enum Command {
     Report(report::Args),
     Query(query::Args),
     Compare(compare::Args),
+    Verify(verify::Args),
     Check(check::Args),
     Parse(parse::Args),
     Reparse(reparse::Args),
@@ -70,6 +72,7 @@ impl Command {
             Self::Report(args) => report::run(args),
             Self::Query(args) => query::run(args),
             Self::Compare(args) => compare::run(args),
+            Self::Verify(args) => verify::run(args),
             Self::Check(args) => check::run(args),
             Self::Parse(args) => parse::run(args),
             Self::Reparse(args) => reparse::run(args),

@@ -12,8 +12,9 @@ use super::{Id, Namespace};
 use crate::io::input::Share;
 use crate::io::output::{self, Staged};
 use crate::io::signals::Listener;
-use crate::study::manifest;
+use crate::study::inventory::{self, ListedFile};
 use crate::study::table::{self, Batch, Row, Text};
+use crate::study::{Damage, manifest};
 use crate::table;
 
 /// The folder format that this release writes. It includes the hash that orders the rows.
@@ -99,11 +100,19 @@ impl Folder {
         &self.path
     }
 
-    /// Calls `each` on all threads with the rows of the parts that fall to `share`.
+    /// Calls `each` on all threads with the rows of the parts that fall to `share`, each held to its checksum.
     pub fn par_batches<R: Row>(&self, share: Share, each: impl Fn(&Batch<R>) -> Result<()> + Sync) -> Result<()> {
         let range = share.of(self.parts.len() as u64);
         let parts = &self.parts[range.start as usize..range.end as usize];
-        parts.par_iter().try_for_each(|part| table::read::<R>(part)?.try_for_each(|batch| each(&batch?)))
+        // Folders that ldhealth 0.1 wrote have no inventory.
+        let listed =
+            if self.path.join(inventory::FILE).exists() { inventory::read(&self.path)?.concat() } else { Vec::new() };
+        parts.par_iter().try_for_each(|part| {
+            if !listed.is_empty() {
+                ensure!(listed.contains(&ListedFile::read(part)?), "{}", Damage::Changed(part.clone()));
+            }
+            table::read::<R>(part)?.try_for_each(|batch| each(&batch?))
+        })
     }
 
     /// A cell of an ID column, which must be an ID that the folder gave out.
@@ -152,6 +161,7 @@ impl Target {
 
     /// Puts the new release in place. Files that the user keeps beside the old one are not touched.
     pub(super) fn fill(self, staged: Staged) -> Result<()> {
+        inventory::write(staged.path(), inventory::scan([staged.path().join(IDS)])?)?;
         if self.lock.is_none() {
             return staged.commit().map(drop);
         }

@@ -15,15 +15,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::io::input::Share;
-use crate::io::output;
 use crate::io::progress::Monitor;
 use crate::io::spill::{BUCKETS, Bucket, Buckets, Spill};
+use crate::io::{output, threads};
 
 /// About how many bytes of records go into one part of a result.
 const PART_BYTES: u64 = 64 << 20;
 
 /// All that a task needs to know of a stage's inputs and settings.
-pub trait Job: Serialize + DeserializeOwned + 'static {
+pub trait Job: Serialize + DeserializeOwned + Sync + 'static {
     /// The steps, in order.
     const STEPS: &'static [Step<Self>];
 }
@@ -41,7 +41,7 @@ pub struct Step<J> {
 /// Runs all steps in this process. Records stay in memory as far as they fit.
 pub fn run_here<J: Job>(job: &J, folder: &Path, memory: u64, monitor: &Monitor) -> Result<()> {
     let task = Task { folder, share: Share::ALL, memory, monitor, held: Some(Mutex::default()) };
-    J::STEPS.iter().try_for_each(|step| (step.run)(job, &task))
+    task.run(|task| J::STEPS.iter().try_for_each(|step| (step.run)(job, task)))
 }
 
 /// Runs one share of one step, over a `folder` that all tasks see under the same path.
@@ -55,7 +55,7 @@ pub fn run_share<J: Job>(
 ) -> Result<()> {
     let found = J::STEPS.iter().find(|known| known.name == step).with_context(|| format!("there is no step {step}"))?;
     ensure!(found.spread || share == Share::ALL, "the step {step} is a single task");
-    (found.run)(job, &Task { folder, share, memory, monitor, held: None })
+    Task { folder, share, memory, monitor, held: None }.run(|task| (found.run)(job, task))
 }
 
 /// Records that one step sends to a later one, grouped by hash.
@@ -75,7 +75,7 @@ pub struct Task<'a> {
     pub folder: &'a Path,
     /// Which of the inputs or buckets are this task's.
     pub share: Share,
-    /// The most bytes that it should use.
+    /// The most bytes that it should use; 0 for a job that spills nothing, and so has no budget.
     pub memory: u64,
     /// Where its progress and warnings go.
     pub monitor: &'a Monitor,
@@ -84,6 +84,10 @@ pub struct Task<'a> {
 }
 
 impl Task<'_> {
+    fn run(&self, work: impl FnOnce(&Self) -> Result<()> + Send) -> Result<()> {
+        if self.memory == 0 { work(self) } else { threads::within_memory(self.memory, || work(self)) }
+    }
+
     /// Starts this task's records for a shuffle. They count once they are [delivered](Self::deliver).
     pub fn send(&self, shuffle: Shuffle) -> Result<Spill> {
         match self.holder(shuffle) {

@@ -8,4 +8,5 @@ pub mod signals;
 pub mod spill;
 mod terminal;
 pub mod texts;
+pub mod threads;
 pub mod units;

@@ -124,6 +124,14 @@ impl Study {
         Ok(contents.damage.iter().cloned().chain(found.into_iter().flatten()).unique().collect())
     }
 
+    /// The WARC files that the inventory does not list: those that are still open, and all of format 1.
+    pub fn unlisted_payloads(&self) -> Result<Vec<PathBuf>> {
+        let contents = self.contents()?;
+        let mut files = output::files(&self.folder(PAYLOADS), ".warc.gz")?;
+        files.retain(|path| !contents.files.contains_key(&FileName::of(path)));
+        Ok(files)
+    }
+
     fn check_file(&self, contents: &Contents, path: &Path) -> Result<Option<Damage>> {
         let file = FileName::of(path);
         let checked = match contents.files.get(&file) {

@@ -89,7 +89,7 @@ impl fmt::Display for FileName {
 }
 
 /// A file that the study holds.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ListedFile {
     pub file: FileName,
     #[serde(flatten)]

@@ -10,7 +10,7 @@ mod compact;
 mod contents;
 mod draft;
 mod folder;
-mod inventory;
+pub(crate) mod inventory;
 mod layout;
 mod lock;
 pub mod manifest;

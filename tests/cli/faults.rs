@@ -1,7 +1,9 @@
 //! Every command that writes, with a full disk, an unwritable folder, a closed pipe and Ctrl-C.
 //! The crawl's own are in `resume`.
 
+use std::fs::Permissions;
 use std::io::Write;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::process::{Command, Stdio};
 
 use itertools::Itertools;
@@ -10,7 +12,7 @@ use rustix::process::Signal;
 use crate::identity::links;
 use crate::stored::with_fixture;
 use crate::support::Scratch;
-use crate::web::{Running, eventually};
+use crate::web::{Running, Trial, alive, eventually};
 
 /// Each ends with `-o` and a place.
 const WRITERS: [&str; 11] = [
@@ -91,4 +93,84 @@ fn ctrl_c_leaves_nothing() {
         process.exits(130);
         assert!(!is_at_work() && files(&scratch) == before, "{command}");
     }
+}
+
+fn scratch_folders(scratch: &Scratch) -> usize {
+    let entries = scratch.path("").read_dir().unwrap().map(Result::unwrap);
+    entries.filter(|entry| entry.path().is_dir() && entry.file_name().to_string_lossy().starts_with('.')).count()
+}
+
+#[test]
+fn a_later_run_removes_what_a_kill_left_but_not_what_a_running_command_needs() {
+    let scratch = inputs();
+    let waiting = Running::start(scratch.command(&["seeds", "-", "-o", "never"]).stdin(Stdio::piped()));
+    eventually(|| scratch_folders(&scratch) > 0);
+    scratch.run(&["seeds", "list.txt", "-o", "first"]);
+    assert!(scratch_folders(&scratch) > 0);
+    drop(waiting);
+    assert!(scratch_folders(&scratch) > 0);
+    scratch.run(&["seeds", "list.txt", "-o", "second"]);
+    assert_eq!(scratch_folders(&scratch), 0);
+}
+
+#[test]
+fn a_signal_that_was_ignored_at_the_start_stays_ignored() {
+    for (trap, code) in [("trap '' HUP", 0), (":", 130)] {
+        let scratch = Scratch::new();
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{trap}; exec \"$0\" seeds - -o study"), env!("CARGO_BIN_EXE_ldhealth")]);
+        let mut process = Running::start(shell.current_dir(scratch.path("")).stdin(Stdio::piped()));
+        let mut stdin = process.0.stdin.take().unwrap();
+        stdin.write_all(b"http://a.test/\n").unwrap();
+        eventually(|| scratch_folders(&scratch) > 0);
+        process.signal(Signal::HUP);
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        drop(stdin);
+        process.exits(code);
+    }
+}
+
+#[test]
+fn a_closed_pipe_stops_no_stage_of_a_run() {
+    let trial = Trial::uniform(1, 2, alive);
+    let (_, closed) = std::io::pipe().unwrap();
+    let mut run = trial.scratch.command(&["run", "a.txt", "-o", "piped"]);
+    assert!(run.args(trial.web.flags()).stdout(closed).output().unwrap().status.success());
+    assert!(trial.scratch.path("piped/report/index.html").exists());
+}
+
+#[test]
+fn output_goes_through_links_and_into_a_fifo() {
+    let scratch = inputs();
+    for (number, writer) in WRITERS.iter().enumerate() {
+        let (link, real) = (format!("link{number}"), format!("real{number}"));
+        std::os::unix::fs::symlink(&real, scratch.path(&link)).unwrap();
+        scratch.run(&writer.split(' ').chain(["-o", &link]).collect_vec());
+        assert!(scratch.path(link).is_symlink() && scratch.path(real).exists(), "{writer}");
+    }
+    assert!(Command::new("mkfifo").arg(scratch.path("fifo")).status().unwrap().success());
+    for writer in ["query study status", "extract wiki.xml"] {
+        let private = scratch.write("private", "");
+        std::fs::set_permissions(&private, Permissions::from_mode(0o600)).unwrap();
+        scratch.run(&writer.split(' ').chain(["-o", "private"]).collect_vec());
+        assert_eq!(private.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+        let fifo = scratch.path("fifo");
+        let reader = std::thread::spawn(move || std::fs::read_to_string(fifo).unwrap());
+        scratch.run(&writer.split(' ').chain(["-o", "fifo"]).collect_vec());
+        assert!(scratch.path("fifo").metadata().unwrap().file_type().is_fifo());
+        assert_eq!(reader.join().unwrap(), scratch.read("private"));
+    }
+}
+
+#[test]
+fn a_path_with_a_scheme_is_refused() {
+    let scratch = inputs();
+    let before = files(&scratch);
+    let writers = WRITERS.iter().map(|command| format!("{command} -o s3://bucket.test/out"));
+    let readers = ["seeds a=hdfs:/list -o out", "query gs://bucket.test/study status", "verify file:///study"];
+    for command in writers.chain(readers.map(String::from)) {
+        assert!(scratch.exits(1, &command.split(' ').collect_vec()).stderr.contains("is a URL"), "{command}");
+    }
+    assert!(files(&scratch) == before && !scratch.path("s3:").exists());
 }

@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
 
 use super::Bytes;
@@ -18,6 +19,11 @@ const CRC_BITS: usize = 32;
 const HEADER: &[u8; 4] = b"BZh9";
 /// A block holds 900,000 symbols of at most 20 bits each.
 const SEGMENT_LIMIT: usize = 4 << 20;
+/// Runs of one byte let a block grow to 45 MB. What exceeds this is decompressed only when it is read.
+const BYTES_AHEAD: u64 = 2 << 20;
+
+/// How many files are being decompressed. They divide the threads, and so the memory, among them.
+static OPEN_DECODERS: AtomicUsize = AtomicUsize::new(0);
 
 /// The bits from one mark up to the next, or up to the end of the file.
 struct Segment {
@@ -55,7 +61,7 @@ impl Segment {
         }
     }
 
-    fn decompress(&self) -> io::Result<Vec<u8>> {
+    fn decompress(&self) -> io::Result<Bytes> {
         let (whole, odd) = (self.bits / 8, self.bits % 8);
         let mut stream = HEADER.to_vec();
         stream.extend((0..whole).map(|index| self.byte(index)));
@@ -64,8 +70,9 @@ impl Segment {
         let tail = (u128::from(self.byte(whole)) >> (8 - odd)) << (MARK_BITS + CRC_BITS) | end;
         stream.extend((tail << (128 - odd - MARK_BITS - CRC_BITS)).to_be_bytes());
         let mut plain = Vec::with_capacity(1 << 20);
-        bzip2::bufread::BzDecoder::new(&stream[..]).read_to_end(&mut plain)?;
-        Ok(plain)
+        let mut decoder = bzip2::bufread::BzDecoder::new(Cursor::new(stream));
+        let is_whole = (decoder.by_ref().take(BYTES_AHEAD).read_to_end(&mut plain)? as u64) < BYTES_AHEAD;
+        Ok(if is_whole { Box::new(Cursor::new(plain)) } else { Box::new(Cursor::new(plain).chain(decoder)) })
     }
 
     /// Bytes between an end mark's checksum and the next mark; `None` if the checksum is cut.
@@ -123,43 +130,46 @@ impl Splitter {
     }
 }
 
-struct Job {
+/// A segment that was read ahead.
+struct QueuedSegment {
     segment: Arc<Segment>,
     /// Present for a block. It is not rayon's, whose threads may all be waiting for this reader.
-    thread: Option<JoinHandle<io::Result<Vec<u8>>>>,
+    thread: Option<JoinHandle<io::Result<Bytes>>>,
 }
 
 pub(super) struct Decoder {
     splitter: Splitter,
-    ahead: VecDeque<Job>,
-    plain: Cursor<Vec<u8>>,
+    ahead: VecDeque<QueuedSegment>,
+    plain: Bytes,
     stream_crc: u32,
 }
 
 impl Decoder {
     pub(super) fn new(raw: BufReader<Bytes>) -> Self {
+        OPEN_DECODERS.fetch_add(1, Relaxed);
         Self {
             splitter: Splitter { raw, pending: Vec::new(), skip: 0, window: 0 },
             ahead: VecDeque::new(),
-            plain: Cursor::default(),
+            plain: Box::new(io::empty()),
             stream_crc: 0,
         }
     }
 
-    fn next_job(&mut self) -> io::Result<Option<Job>> {
-        while self.ahead.len() < 2 * rayon::current_num_threads() + 2 {
+    fn next_segment(&mut self) -> io::Result<Option<QueuedSegment>> {
+        let blocks_ahead = (2 * rayon::current_num_threads() + 2).div_ceil(OPEN_DECODERS.load(Relaxed));
+        while self.ahead.len() < blocks_ahead {
             let Some(segment) = self.splitter.next()?.map(Arc::new) else {
                 break;
             };
             let block = (segment.mark() == BLOCK_MARK).then(|| Arc::clone(&segment));
             let thread = block.map(|block| thread::Builder::new().spawn(move || block.decompress())).transpose()?;
-            self.ahead.push_back(Job { segment, thread });
+            self.ahead.push_back(QueuedSegment { segment, thread });
         }
         Ok(self.ahead.pop_front())
     }
 
-    fn next_block(&mut self) -> io::Result<Option<Vec<u8>>> {
-        while let Some(Job { segment, thread }) = self.next_job()? {
+    fn next_block(&mut self) -> io::Result<Option<Bytes>> {
+        while let Some(QueuedSegment { segment, thread }) = self.next_segment()? {
             if let Some(thread) = thread {
                 self.stream_crc = self.stream_crc.rotate_left(1) ^ segment.crc();
                 return match thread.join().map_err(|_| damaged())? {
@@ -182,8 +192,8 @@ impl Decoder {
     }
 
     /// A mark's bits turn up inside a block by chance, about once in 17 TB, and cut it in two.
-    fn retry(&mut self, first: &Segment) -> io::Result<Vec<u8>> {
-        let second = self.next_job()?.ok_or_else(damaged)?.segment;
+    fn retry(&mut self, first: &Segment) -> io::Result<Bytes> {
+        let second = self.next_segment()?.ok_or_else(damaged)?.segment;
         let whole = first.joined(&second);
         let plain = whole.decompress().map_err(|_| damaged())?;
         if whole.is_last { Err(damaged()) } else { Ok(plain) }
@@ -192,12 +202,19 @@ impl Decoder {
 
 impl Read for Decoder {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.plain.fill_buf()?.is_empty() {
-            let Some(plain) = self.next_block()? else {
-                break;
-            };
-            self.plain = Cursor::new(plain);
+        loop {
+            let read = self.plain.read(buffer).map_err(|_| damaged())?;
+            if read > 0 || buffer.is_empty() {
+                return Ok(read);
+            }
+            let Some(plain) = self.next_block()? else { return Ok(0) };
+            self.plain = plain;
         }
-        self.plain.read(buffer)
+    }
+}
+
+impl Drop for Decoder {
+    fn drop(&mut self) {
+        OPEN_DECODERS.fetch_sub(1, Relaxed);
     }
 }

@@ -130,3 +130,13 @@ fn shares_hold_every_line_once() {
         assert_eq!(all_lines(count), all_lines(1));
     }
 }
+
+#[test]
+fn a_bzip2_block_that_grows_beyond_the_read_ahead_comes_whole() {
+    let plain = [vec![b'a'; 5 << 20], b"end".to_vec()].concat();
+    let mut packed = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::best());
+    packed.write_all(&plain).unwrap();
+    let mut read = Vec::new();
+    Input::new("runs.bz2", Cursor::new(packed.finish().unwrap())).unwrap().read_to_end(&mut read).unwrap();
+    assert!(read == plain);
+}

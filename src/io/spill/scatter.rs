@@ -1,7 +1,9 @@
 //! The writing side of hash buckets.
 //!
 //! A writer fills one chunk for each bucket. A full chunk stays in memory while the budget lasts,
-//! and goes to the disk after that. In a chunk, each record is its hash, its length and its bytes.
+//! and goes to the disk after that. Many threads have small chunks, so these are first joined into one
+//! block for each bucket: memory holds an entry for every write, and the disk prefers large ones.
+//! In a chunk, each record is its hash, its length and its bytes.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -27,6 +29,9 @@ pub struct Spill {
     /// How many more bytes may stay in memory.
     room: AtomicUsize,
     buckets: Vec<Mutex<Vec<Chunk>>>,
+    /// For each bucket, the chunks that are joined on their way to the disk; none if chunks are large enough.
+    blocks: Vec<Mutex<Vec<u8>>>,
+    block_bytes: usize,
     /// The unfilled chunks of dropped writers, which the next writers take over.
     idle: Mutex<Vec<Vec<Vec<u8>>>>,
     /// The file that is being written for other processes, and its name once it is whole.
@@ -36,10 +41,15 @@ pub struct Spill {
 impl Spill {
     /// Uses about `memory` bytes, and a nameless file in `folder` beyond that.
     pub fn new(folder: &Path, memory: u64) -> Self {
-        let chunk_bytes = memory as usize / 8 / rayon::current_num_threads() / BUCKETS;
+        let bytes_per_bucket = memory as usize / 8 / BUCKETS;
+        let spill = Self::on_disk(Disk::new(folder), memory, BUCKETS, bytes_per_bucket / rayon::current_num_threads());
+        let block_bytes = chunk_size(bytes_per_bucket);
+        let blocks = if block_bytes >= 4 * spill.chunk_bytes { BUCKETS } else { 0 };
         Self {
-            room: AtomicUsize::new(memory as usize / 2),
-            ..Self::on_disk(Disk::new(folder), memory, BUCKETS, chunk_bytes)
+            room: AtomicUsize::new(memory as usize / 2 - blocks * block_bytes),
+            blocks: (0..blocks).map(|_| Mutex::default()).collect(),
+            block_bytes,
+            ..spill
         }
     }
 
@@ -63,8 +73,9 @@ impl Spill {
         Self {
             disk,
             memory,
-            // Allocators waste nothing on a power of two.
-            chunk_bytes: 1 << chunk_bytes.clamp(*CHUNK_BYTES.start(), *CHUNK_BYTES.end()).ilog2(),
+            chunk_bytes: chunk_size(chunk_bytes),
+            blocks: Vec::new(),
+            block_bytes: 0,
             room: AtomicUsize::new(0),
             buckets: (0..buckets).map(|_| Mutex::default()).collect(),
             idle: Mutex::default(),
@@ -86,6 +97,9 @@ impl Spill {
                 self.store(bucket, &mut chunk)?;
             }
         }
+        for (bucket, block) in self.blocks.iter().enumerate() {
+            self.write(bucket, &std::mem::take(&mut *block.lock()))?;
+        }
         let buckets: Vec<_> = self.buckets.into_iter().map(Mutex::into_inner).collect();
         if let Some((temporary, path)) = self.shared {
             Extent::write_index(&buckets, &self.disk)?;
@@ -101,17 +115,41 @@ impl Spill {
             return Ok(());
         }
         let take_room = |room: usize| room.checked_sub(chunk.capacity());
-        let stored = if self.room.fetch_update(Relaxed, Relaxed, take_room).is_ok() {
-            Chunk::Memory(std::mem::take(chunk))
-        } else {
-            let extent = Extent { file: 0, offset: self.disk.append(chunk)?, length: chunk.len() };
-            chunk.clear();
-            chunk.shrink_to(self.chunk_bytes);
-            Chunk::Disk(extent)
-        };
-        self.buckets[bucket].lock().push(stored);
+        if self.room.fetch_update(Relaxed, Relaxed, take_room).is_ok() {
+            self.buckets[bucket].lock().push(Chunk::Memory(std::mem::take(chunk)));
+            return Ok(());
+        }
+        match self.blocks.get(bucket).filter(|_| chunk.len() < self.block_bytes) {
+            Some(block) => self.join(bucket, &mut block.lock(), chunk)?,
+            None => self.write(bucket, chunk)?,
+        }
+        chunk.clear();
+        chunk.shrink_to(self.chunk_bytes);
         Ok(())
     }
+
+    fn join(&self, bucket: usize, block: &mut Vec<u8>, chunk: &[u8]) -> Result<()> {
+        if block.len() + chunk.len() > self.block_bytes {
+            self.write(bucket, block)?;
+            block.clear();
+        }
+        block.reserve_exact(self.block_bytes - block.len());
+        block.extend_from_slice(chunk);
+        Ok(())
+    }
+
+    fn write(&self, bucket: usize, records: &[u8]) -> Result<()> {
+        if !records.is_empty() {
+            let extent = Extent { file: 0, offset: self.disk.append(records)?, length: records.len() };
+            self.buckets[bucket].lock().push(Chunk::Disk(extent));
+        }
+        Ok(())
+    }
+}
+
+/// The largest allowed size up to `bytes` that is a power of two, on which allocators waste nothing.
+fn chunk_size(bytes: usize) -> usize {
+    1 << bytes.clamp(*CHUNK_BYTES.start(), *CHUNK_BYTES.end()).ilog2()
 }
 
 /// One thread's way into a [`Spill`].

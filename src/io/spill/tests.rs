@@ -94,3 +94,18 @@ fn the_sorter_agrees_with_a_sort_in_memory() {
         }
     }
 }
+
+#[test]
+fn the_small_chunks_of_many_threads_lose_no_record_on_their_way_to_the_disk() {
+    let folder = tempfile::tempdir().unwrap();
+    let (paths, records) = ([folder.path().join("a")], sample());
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(32).build().unwrap();
+    pool.install(|| fill(Spill::shared(&paths[0], 100 << 20).unwrap(), &records));
+    let mut found = Vec::new();
+    let collect = |bucket: Bucket<'_>| {
+        found.extend(bucket.load()?.iter().map(|(_, record)| record.to_vec()));
+        Ok(())
+    };
+    Buckets::open(&paths, Share::ALL, folder.path(), 100 << 20).unwrap().visit(Share::ALL, collect).unwrap();
+    assert!(sorted(found) == sorted(records));
+}
