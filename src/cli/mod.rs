@@ -107,6 +107,12 @@ fn print(result: impl Display) -> Result<()> {
     }
 }
 
+fn is_stdout_closed() -> bool {
+    let mut stdout = libc::pollfd { fd: libc::STDOUT_FILENO, events: 0, revents: 0 };
+    // SAFETY: the pointer is to one valid entry. With no events asked for, only an error or a hang-up is reported.
+    unsafe { libc::poll(&raw mut stdout, 1, 0) > 0 }
+}
+
 /// Refuses a URL in any argument that is a path, of any command, before work begins.
 fn ensure_local_paths(matches: &ArgMatches) -> Result<()> {
     for id in matches.ids().map(clap::Id::as_str) {
@@ -134,11 +140,9 @@ pub fn main() -> ExitCode {
     if let Some(Exit(code)) = error.downcast_ref() {
         return ExitCode::from(*code);
     }
-    if error
-        .chain()
-        .filter_map(|cause| cause.downcast_ref::<std::io::Error>())
-        .any(|cause| cause.kind() == ErrorKind::BrokenPipe)
-    {
+    let is_broken_pipe = |cause: &std::io::Error| cause.kind() == ErrorKind::BrokenPipe;
+    // A command that only prints has nothing left to do. Any other broken pipe is an error.
+    if error.chain().filter_map(|cause| cause.downcast_ref()).any(is_broken_pipe) && is_stdout_closed() {
         return ExitCode::SUCCESS;
     }
     Monitor::stderr().note(format_args!("ldhealth: {error:#}"));

@@ -3,8 +3,6 @@
 //! A study changes in three ways, each of which survives a crash at any point: a [`Draft`] makes it, a
 //! [`commit::Commit`] appends to its tables, and a [`Replacement`] swaps whole tables.
 
-mod cell;
-mod column;
 pub mod commit;
 mod compact;
 mod contents;
@@ -15,7 +13,6 @@ mod layout;
 mod lock;
 pub mod manifest;
 pub mod mementos;
-mod migrate;
 pub mod origins;
 pub mod ranking;
 mod replace;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use arrow::array::{ArrayBuilder, ArrayRef, AsArray, Int64Builder, RecordBatch, StringBuilder};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
-use super::Study;
+use super::folder::Study;
 use super::table::{self, BatchWriter, Row, Text};
 
 const BATCH_ROWS: usize = 4096;

@@ -3,7 +3,7 @@
 use http::header::CONTENT_LOCATION;
 use serde::Serialize;
 
-use super::table::{Text, Timestamp};
+use super::table::{Cell, ColumnBuilder, ColumnValues, Kind, Text, Timestamp};
 use crate::failure::{Failure, Outcome, Phase, Problem};
 use crate::iri::Iri;
 use crate::response::{Response, resolve_location};
@@ -35,6 +35,20 @@ pub enum Purpose {
     Context,
     /// An intermediate certificate that a server left out.
     Issuer,
+}
+
+impl<'a> Cell<'a> for Purpose {
+    const KIND: Kind = Kind::Text;
+
+    #[inline]
+    fn put(&self, builder: &mut ColumnBuilder) {
+        Text::Borrowed(self.into()).put(builder);
+    }
+
+    #[inline]
+    fn get(values: &'a ColumnValues, index: usize) -> Option<Self> {
+        <Text as Cell>::get(values, index)?.parse().ok()
+    }
 }
 
 table! {

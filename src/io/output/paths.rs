@@ -56,6 +56,9 @@ pub fn create_folder(folder: &Path) -> Result<()> {
     ensure_local(folder)?;
     let is_absent = |path: &&Path| !path.as_os_str().is_empty() && !path.is_dir();
     let absent: Vec<_> = folder.ancestors().take_while(is_absent).collect();
+    if let Some(link) = absent.last().filter(|topmost| topmost.is_symlink() && !topmost.exists()) {
+        create_folder(&follow_links(link)?)?;
+    }
     fs::create_dir_all(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
     absent.into_iter().try_for_each(|new| sync_folder(parent(new)))
 }

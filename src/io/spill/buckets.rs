@@ -9,73 +9,22 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::chunk::{Chunk, Extent, WORD};
 use super::disk::Disk;
-use super::sort::{Entry, sort};
-use super::{BUCKETS, Sorter, Spill, split_record};
+use super::encoding::{BUCKETS, split_record};
+use super::scatter::Spill;
+use super::sort::{Entry, Sorter, sort};
 use crate::io::input::Share;
 
 /// How many hashes are drawn to divide a bucket that is too large.
 const PIVOTS: usize = 32;
 const SMALLEST_LIMIT: usize = 64 << 10;
-const WORD: usize = size_of::<u64>();
 
-pub(super) enum Chunk {
-    Memory(Vec<u8>),
-    Disk(Extent),
-}
-
-impl Chunk {
-    fn len(&self) -> usize {
-        match self {
-            Self::Memory(bytes) => bytes.len(),
-            Self::Disk(extent) => extent.length,
-        }
-    }
-}
-
-pub(super) struct Extent {
-    /// Which of the shared files, if there are any.
-    pub(super) file: usize,
-    pub(super) offset: u64,
-    pub(super) length: usize,
-}
-
-impl Extent {
-    /// Ends a shared file with each chunk's offset and length, bucket by bucket, and then with the
-    /// offset at which each bucket's entries start and the last one's end.
-    pub(super) fn write_index(buckets: &[Vec<Chunk>], disk: &Disk) -> Result<()> {
-        let start = disk.reserve(0);
-        let (mut words, mut bounds) = (Vec::new(), vec![start]);
-        for chunks in buckets {
-            for chunk in chunks {
-                if let Chunk::Disk(extent) = chunk {
-                    words.extend([extent.offset, extent.length as u64]);
-                }
-            }
-            bounds.push(start + (words.len() * WORD) as u64);
-        }
-        let bytes: Vec<u8> = words.into_iter().chain(bounds).flat_map(u64::to_le_bytes).collect();
-        disk.append(&bytes).map(drop)
-    }
-
-    /// Adds the chunks that the shared file at `path` has for `share` to `buckets`.
-    fn read_index(file: usize, path: &Path, share: Share, buckets: &mut [Vec<Chunk>]) -> Result<()> {
-        let source = File::open(path)?;
-        let size = source.metadata()?.len();
-        let words = |start: u64, end: u64| -> Result<Vec<u64>> {
-            anyhow::ensure!(start <= end && end <= size, "its index is damaged");
-            let mut bytes = vec![0; (end - start) as usize];
-            source.read_exact_at(&mut bytes, start)?;
-            Ok(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect())
-        };
-        let bounds = words(size.wrapping_sub(((BUCKETS + 1) * WORD) as u64), size)?;
-        for bucket in share.of(BUCKETS as u64).map(|bucket| bucket as usize) {
-            for &[offset, length] in words(bounds[bucket], bounds[bucket + 1])?.as_chunks().0 {
-                let length = length as usize;
-                buckets[bucket].push(Chunk::Disk(Self { file, offset, length }));
-            }
-        }
-        Ok(())
+impl Spill {
+    /// Ends the writing.
+    pub fn finish(self) -> Result<Buckets> {
+        let (buckets, disk, memory) = self.into_chunks()?;
+        Ok(Buckets::local(buckets, disk, memory))
     }
 }
 
@@ -89,7 +38,7 @@ pub struct Buckets {
 }
 
 impl Buckets {
-    pub(super) fn local(buckets: Vec<Vec<Chunk>>, disk: Disk, memory: u64) -> Self {
+    fn local(buckets: Vec<Vec<Chunk>>, disk: Disk, memory: u64) -> Self {
         Self { buckets: buckets.into_iter().map(Mutex::new).collect(), disk, shared: Vec::new(), memory }
     }
 

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::SpooledData;
 
-use super::{Sorter, put_length, split_record};
+use super::encoding::{put_length, split_record};
+use super::sort::Sorter;
 
 /// A look-up reads about this much, and memory holds one key for each such block.
 const BLOCK_BYTES: usize = 2048;

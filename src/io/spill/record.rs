@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use anyhow::{Context, Result};
 
-use super::{DAMAGED, LONG, put_length, split_record, text};
+use super::encoding::{DAMAGED, LONG, put_length, split_record, text};
 
 /// A value that can be spilled. It may borrow from the bytes that it is read from.
 pub trait Record<'a>: Sized {

@@ -2,7 +2,7 @@
 //!
 //! A writer fills one chunk for each bucket. A full chunk stays in memory while the budget lasts,
 //! and goes to the disk after that. Many threads have small chunks, so these are first joined into one
-//! block for each bucket: memory holds an entry for every write, and the disk prefers large ones.
+//! block for each bucket, since every write takes an entry in memory.
 //! In a chunk, each record is its hash, its length and its bytes.
 
 use std::path::{Path, PathBuf};
@@ -12,9 +12,10 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use tempfile::{NamedTempFile, TempPath};
 
-use super::buckets::{Buckets, Chunk, Extent};
+use super::chunk::{Chunk, Extent};
 use super::disk::Disk;
-use super::{BUCKET_BITS, BUCKETS, LONGEST_PREFIX, Record, put_length};
+use super::encoding::{BUCKET_BITS, BUCKETS, LONGEST_PREFIX, put_length};
+use super::record::Record;
 
 const CHUNK_BYTES: std::ops::RangeInclusive<usize> = 1 << 10..=64 << 10;
 
@@ -53,7 +54,7 @@ impl Spill {
         }
     }
 
-    /// Writes every record to `path`, for [`Buckets::open`] in other processes. The file appears
+    /// Writes every record to `path`, for [`Buckets::open`](super::Buckets::open) in other processes. The file appears
     /// whole at [`Self::finish`] or not at all, and replaces that of an earlier attempt.
     pub fn shared(path: &Path, memory: u64) -> Result<Self> {
         let folder = path.parent().unwrap_or(Path::new("."));
@@ -89,8 +90,8 @@ impl Spill {
         SpillWriter { spill: self, open: open.unwrap_or_else(|| vec![Vec::new(); self.buckets.len()]) }
     }
 
-    /// Ends the writing.
-    pub fn finish(self) -> Result<Buckets> {
+    /// Stores what the writers still hold, and returns each bucket's chunks, their file and the memory budget.
+    pub(super) fn into_chunks(self) -> Result<(Vec<Vec<Chunk>>, Disk, u64)> {
         for open in std::mem::take(&mut *self.idle.lock()) {
             for (bucket, mut chunk) in open.into_iter().enumerate() {
                 chunk.shrink_to_fit();
@@ -105,7 +106,7 @@ impl Spill {
             Extent::write_index(&buckets, &self.disk)?;
             temporary.persist(&path).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        Ok(Buckets::local(buckets, self.disk, self.memory))
+        Ok((buckets, self.disk, self.memory))
     }
 
     /// Takes the records of `chunk` and leaves it empty.
@@ -152,7 +153,7 @@ fn chunk_size(bytes: usize) -> usize {
     1 << bytes.clamp(*CHUNK_BYTES.start(), *CHUNK_BYTES.end()).ilog2()
 }
 
-/// One thread's way into a [`Spill`].
+/// Adds one thread's records to a [`Spill`].
 pub struct SpillWriter<'a> {
     spill: &'a Spill,
     open: Vec<Vec<u8>>,

@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::disk::Disk;
-use super::{LONGEST_PREFIX, Record, put_length, split_record};
+use super::encoding::{LONGEST_PREFIX, put_length, split_record};
+use super::record::Record;
 
 /// Runs of this size sort within the cache, while the writers still run side by side.
 const RUN_BYTES: Range<usize> = 32 << 10..32 << 20;
@@ -24,7 +25,7 @@ pub struct Sorter {
     /// The finished runs, and how many bytes of them are in memory.
     runs: Mutex<(Vec<Run>, usize)>,
     /// The unfilled batches of dropped writers, which the next writers take over.
-    idle: Mutex<Vec<Batch>>,
+    idle: Mutex<Vec<UnsortedRun>>,
 }
 
 impl Sorter {
@@ -57,7 +58,7 @@ impl Sorter {
 
     /// Turns `batch` into a run and leaves it empty.
     #[cold]
-    fn store(&self, batch: &mut Batch) -> Result<()> {
+    fn store(&self, batch: &mut UnsortedRun) -> Result<()> {
         let bytes = batch.drain_sorted();
         let mut runs = self.runs.lock();
         if runs.1 + bytes.len() <= self.memory / 2 {
@@ -72,10 +73,10 @@ impl Sorter {
     }
 }
 
-/// One thread's way into a [`Sorter`].
+/// Adds one thread's records to a [`Sorter`].
 pub struct SortWriter<'a> {
     sorter: &'a Sorter,
-    batch: Batch,
+    batch: UnsortedRun,
 }
 
 impl SortWriter<'_> {
@@ -100,7 +101,7 @@ impl SortWriter<'_> {
 
     #[inline]
     fn append(&mut self, length: usize, put: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
-        let Batch { bytes, entries } = &mut self.batch;
+        let UnsortedRun { bytes, entries } = &mut self.batch;
         let start = bytes.len() as u32;
         put_length(bytes, length);
         put(bytes);
@@ -119,14 +120,14 @@ impl Drop for SortWriter<'_> {
 }
 
 #[derive(Default)]
-struct Batch {
+struct UnsortedRun {
     bytes: Vec<u8>,
     entries: Vec<Entry<u32>>,
 }
 
 /// A record that is being sorted.
 pub(super) struct Entry<P> {
-    /// Some bytes of the record, then how many of them it has, or one more if it goes on.
+    /// Seven bytes of the record, and then their count, which is 8 if the record has more.
     pub key: u64,
     pub place: P,
 }
@@ -163,7 +164,7 @@ fn key(rest: &[u8]) -> u64 {
     u64::from_be_bytes(word)
 }
 
-impl Batch {
+impl UnsortedRun {
     fn drain_sorted(&mut self) -> Vec<u8> {
         sort(&mut self.entries, |&start| record_at(&self.bytes, start));
         let mut sorted = Vec::with_capacity(self.bytes.len());

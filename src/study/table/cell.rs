@@ -7,11 +7,10 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray,
     TimestampMillisecondArray,
 };
-use arrow::datatypes::{DataType, TimeUnit};
+use arrow::datatypes::DataType;
 use chrono::{DateTime, Utc};
 
-use super::column::{self, Builder};
-use super::rows::Purpose;
+use super::column::{ArrowBuilder, ColumnBuilder, Kind};
 use crate::failure::{Failure, Outcome, Phase};
 use crate::verdict::Verdict;
 
@@ -37,38 +36,8 @@ impl serde::Serialize for Timestamp {
     }
 }
 
-/// A column's type. Every engine reads these with no options.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
-pub enum Kind {
-    #[strum(to_string = "text")]
-    Text,
-    #[strum(to_string = "int32")]
-    Int,
-    #[strum(to_string = "int64")]
-    Long,
-    #[strum(to_string = "float64")]
-    Float,
-    #[strum(to_string = "boolean")]
-    Bool,
-    #[strum(to_string = "timestamp")]
-    Time,
-}
-
-impl From<Kind> for DataType {
-    fn from(kind: Kind) -> Self {
-        match kind {
-            Kind::Text => Self::Utf8,
-            Kind::Int => Self::Int32,
-            Kind::Long => Self::Int64,
-            Kind::Float => Self::Float64,
-            Kind::Bool => Self::Boolean,
-            Kind::Time => Self::Timestamp(TimeUnit::Millisecond, Some("UTC".into())),
-        }
-    }
-}
-
 /// A column that was read.
-pub enum Values {
+pub enum ColumnValues {
     Text(StringArray),
     Int(Int32Array),
     Long(Int64Array),
@@ -77,7 +46,7 @@ pub enum Values {
     Time(TimestampMillisecondArray),
 }
 
-impl Values {
+impl ColumnValues {
     pub(super) fn new(array: &ArrayRef) -> Option<Self> {
         Some(match array.data_type() {
             DataType::Utf8 => Self::Text(array.as_string().clone()),
@@ -107,9 +76,9 @@ pub trait Cell<'a>: Sized {
     const KIND: Kind;
     const NULLABLE: bool = false;
     /// Appends the value to a builder of its own kind.
-    fn put(&self, builder: &mut Builder);
+    fn put(&self, builder: &mut ColumnBuilder);
     /// Reads a value; none if the column holds something else.
-    fn get(values: &'a Values, index: usize) -> Option<Self>;
+    fn get(values: &'a ColumnValues, index: usize) -> Option<Self>;
 }
 
 impl<'a, T: Cell<'a>> Cell<'a> for Option<T> {
@@ -117,7 +86,7 @@ impl<'a, T: Cell<'a>> Cell<'a> for Option<T> {
     const NULLABLE: bool = true;
 
     #[inline]
-    fn put(&self, builder: &mut Builder) {
+    fn put(&self, builder: &mut ColumnBuilder) {
         match self {
             Some(value) => value.put(builder),
             None => builder.put_null(),
@@ -125,7 +94,7 @@ impl<'a, T: Cell<'a>> Cell<'a> for Option<T> {
     }
 
     #[inline]
-    fn get(values: &'a Values, index: usize) -> Option<Self> {
+    fn get(values: &'a ColumnValues, index: usize) -> Option<Self> {
         if values.is_null(index) { Some(None) } else { T::get(values, index).map(Some) }
     }
 }
@@ -136,14 +105,14 @@ macro_rules! cells {
             const KIND: Kind = Kind::$kind;
 
             #[inline]
-            fn put(&self, builder: &mut Builder) {
-                let column::Values::$kind(builder) = builder.values() else { unreachable!("builders follow the layout") };
+            fn put(&self, builder: &mut ColumnBuilder) {
+                let ArrowBuilder::$kind(builder) = builder.values() else { unreachable!("builders follow the layout") };
                 builder.append_value($put(self));
             }
 
             #[inline]
-            fn get(values: &$a Values, index: usize) -> Option<Self> {
-                let Values::$kind(values) = values else { return None };
+            fn get(values: &$a ColumnValues, index: usize) -> Option<Self> {
+                let ColumnValues::$kind(values) = values else { return None };
                 $get(values.value(index))
             }
         }
@@ -153,7 +122,7 @@ macro_rules! cells {
 cells! {
     'a;
     Cow<'a, str> => Text, std::convert::identity, |text| Some(Cow::Borrowed(text));
-    Failure, Outcome, Phase, Purpose, Verdict => Text, <&str>::from, |text: &str| text.parse().ok();
+    Failure, Outcome, Phase, Verdict => Text, <&str>::from, |text: &str| text.parse().ok();
     i32 => Int, Clone::clone, Some;
     i64 => Long, Clone::clone, Some;
     f64 => Float, Clone::clone, Some;

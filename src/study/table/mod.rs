@@ -1,0 +1,40 @@
+//! Typed rows to and from Parquet files.
+
+mod cell;
+mod column;
+mod declare;
+mod migrate;
+mod read;
+mod write;
+
+pub use cell::{Cell, ColumnValues, Timestamp};
+pub use column::{ColumnBuilder, Kind};
+pub use declare::{Column, Layout, Row, Text};
+pub(super) use read::has_columns_of;
+pub use read::{Batch, all_batches, batches, count, files, read, schema};
+pub use write::{BatchWriter, Writer};
+pub(super) use write::{concatenate, copy};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::failure::Failure;
+    use crate::study::rows::{Hop, Request};
+
+    #[test]
+    fn rows_come_back_as_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("requests/a.parquet");
+        let mut failed = Request { iri: "http://a.test/".into(), started_at: Some(Timestamp(5)), ..Request::default() };
+        failed.fail(Failure::Timeout);
+        let rows = [failed, Request { status: Some(200), triples: Some(3), ..Request::default() }];
+        let mut writer = Writer::<Request>::create(&path).unwrap();
+        rows.iter().for_each(|row| writer.push(row).unwrap());
+        writer.finish().unwrap();
+
+        let batch = read::<Request>(&path).unwrap().next().unwrap().unwrap();
+        assert_eq!(batch.rows().collect::<Vec<_>>(), rows);
+        assert_eq!(count(&path).unwrap(), 2);
+        assert!(read::<Hop>(&path).is_err());
+    }
+}
