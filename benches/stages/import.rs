@@ -51,6 +51,18 @@ pub fn large(bench: &Bench) -> Result<()> {
     time_log(bench, 10 * LINES, false)
 }
 
+/// All lines are on one host, which must not keep the import on one core.
+pub fn one_host(bench: &Bench) -> Result<()> {
+    let (lines, study) = (bench.scaled(LINES), bench.path("study"));
+    let log = bench.generate("access.log", lines, |i, text| {
+        let (time, name) = (1_400_000_000 + i / 40, hash(i, 3));
+        writeln!(text, "{time} 9 127.0.0.1 TCP_MISS/{} -1 GET http://a.test/id/{name:x} - NONE/- null", status(i))
+            .expect("writing to a string");
+    })?;
+    bench.measure(&format!("{lines} lines on one host"), &[&log], &[&"import", &log, &"-o", &study])?;
+    expect("requests", parquet_rows(&study.join("requests"))?, lines)
+}
+
 /// Serves documents of `links` links each, to hosts that do not resolve, and seeds `study` with them.
 fn linked_web(bench: &Bench, study: &Path, documents: u64, links: u64) -> Result<Scripted> {
     let document = move |request: &sim::Request| {

@@ -9,6 +9,7 @@ mod kills;
 mod million;
 mod pages;
 mod parse;
+mod readers;
 mod report;
 mod seeds;
 
@@ -37,6 +38,8 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("import", import::run),
     ("import-redirects", import::redirects),
     ("import-large", import::large),
+    ("import-one-host", import::one_host),
+    ("readers", readers::run),
     ("frontier", import::frontier),
     ("export", import::export),
     ("identity", identity::run),
