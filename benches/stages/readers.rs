@@ -29,7 +29,9 @@ const LOGS: &[Format] = &[
     }),
     ("common log", |i| format!("10.0.0.1 - - [{}] \"GET {}\" 200 512\n", time(i).format("%d/%b/%Y:%T %z"), url(i))),
     ("Heritrix", |i| format!("{} 200 512 {} LL {} text/html #001 - {} - -\n", date(i), url(i), url(i / 9), digest(i))),
-    ("warcprox", |i| format!("{} 200 512 {} - - text/html - - {} - - {{\"contentSize\":9}}\n", date(i), url(i), digest(i))),
+    ("warcprox", |i| {
+        format!("{} 200 512 {} - - text/html - - {} - - {{\"contentSize\":9}}\n", date(i), url(i), digest(i))
+    }),
     ("Heritrix JSON", |i| {
         let line = json!({
             "hop_path": "LL", "status_code": 200, "content_digest": digest(i), "url": url(i), "via": url(i / 9),
@@ -54,7 +56,11 @@ const CONTAINERS: &[Format] = &[
 const INDEXES: &[Format] = &[
     ("CDX", |i| format!("key)/ {} {} text/html 200 {} - - 9 {i} a.warc.gz\n", stamp(i), uri(i), digest(i))),
     ("CDXJ", |i| {
-        format!("key)/ {} {}\n", stamp(i), json!({ "url": uri(i), "mime": "text/html", "status": "200", "digest": digest(i) }))
+        format!(
+            "key)/ {} {}\n",
+            stamp(i),
+            json!({ "url": uri(i), "mime": "text/html", "status": "200", "digest": digest(i) })
+        )
     }),
     ("CDX JSON", |i| {
         let row = json!(["key)/", stamp(i), uri(i), "text/html", "200", digest(i), "9"]);

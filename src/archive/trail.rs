@@ -22,7 +22,7 @@ pub enum End {
     Unplayable,
     /// Archived redirects go round, or on for too long.
     RedirectLoop,
-    /// The memento is neither a 200 nor a redirect that can be followed.
+    /// The memento is neither a 200 nor a redirect that can be followed, or a rescue judges its page to be dead.
     ArchivedError,
     /// The memento is a 200.
     Rescued,

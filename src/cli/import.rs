@@ -1,18 +1,18 @@
 //! `ldhealth import`
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 
+use crate::io::progress::Monitor;
 use crate::io::units;
 use crate::{import, rdf};
 
-/// Make a study from Squid, LDSpider or Heritrix logs, or from WARC files
+/// Make a study from Squid, LDSpider, Heritrix or warcprox logs, or from WARC, ARC or WACZ files
 #[derive(clap::Args)]
 pub struct Args {
-    /// Logs and WARC files, plain or compressed; - is stdin
+    /// Logs and web archive files, plain or compressed; - is stdin
     #[arg(value_name = "LOG", required = true)]
     inputs: Vec<PathBuf>,
     /// The study to make: a new or empty folder
@@ -43,5 +43,5 @@ pub fn run(args: Args) -> Result<()> {
         parsing,
         memory: args.memory.bytes,
     };
-    Ok(writeln!(std::io::stdout(), "{}", import::run(&options, &args.output)?)?)
+    super::print(format_args!("{}\n", import::run(&options, &args.output, &Monitor::stderr())?))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::gzip::Gzip;
-use crate::formats::SQUID_USER;
+use crate::formats::logs::SQUID_USER;
 use crate::io::spill::DAMAGED;
 use crate::io::spill::Sorter;
 use crate::iri;

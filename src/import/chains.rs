@@ -3,17 +3,16 @@
 //! A redirect *claims* the next exchange with its target. An exchange that nothing claims starts a
 //! chain. Claims only go forward in time and input order, so every exchange is in exactly one chain,
 //! and a loop starts at its first hop. A redirect that finds nothing to claim, because the crawler had
-//! the target already, *borrows* the target's last exchange.
+//! the target already, *borrows* the target's last exchange. Only a whole GET is claimed or borrowed.
 
 use std::collections::VecDeque;
 
 use anyhow::Result;
 
-use super::visit::{Kind, Position, Visit, VisitWriter};
-use super::{Room, in_order};
+use super::event::{EventKind, InputEvent, Position};
+use super::events::{EventSpill, EventWriter, Workspace};
 use crate::failure::Failure;
-use crate::io::spill::{Buckets, Index, IndexBuilder, Spill};
-use crate::study::table::Timestamp;
+use crate::io::spill::{Buckets, Index, IndexBuilder, Record, Tail};
 
 /// How many borrowed exchanges a chain may have. Without a limit, chains that merge take quadratic time.
 const MAX_BORROWED: usize = 30;
@@ -23,20 +22,22 @@ const REPEAT_WITHIN_MS: i64 = 60_000;
 /// Gives each waiting redirect its target, and tells whether any has one.
 ///
 /// A URL's first redirect gets its first target, and so on; the last target serves for the rest.
-pub fn assign_targets(pending: Buckets, visits: &Spill, room: Room) -> Result<bool> {
+pub fn assign_targets(pending: Buckets, events: &EventSpill, workspace: Workspace) -> Result<bool> {
     let found = pending.par_visit(bool::default, |found, bucket| {
-        let (mut out, mut targets) = (VisitWriter::new(visits), VecDeque::<Vec<u8>>::new());
-        in_order(bucket, room, |record, is_new_url| {
+        let mut out = events.writer();
+        let mut targets = VecDeque::<Vec<u8>>::new();
+        workspace.in_order(bucket, |record, is_new_url| {
             if is_new_url {
                 targets.clear();
             }
-            let visit = Visit::decode(record)?;
-            if visit.kind == Kind::Target {
+            let event = InputEvent::read(record)?;
+            if event.kind == EventKind::Target {
                 targets.push_back(record.to_vec());
                 return Ok(());
             }
-            let target = targets.front().map(|target| Visit::decode(target)).transpose()?.unwrap_or_default();
-            *found |= out.push_exchange(&Visit { location: target.location, failure: target.failure, ..visit })?;
+            let target = targets.front().map(|target| InputEvent::read(target)).transpose()?.unwrap_or_default();
+            *found |=
+                out.add_with_arrival(&InputEvent { location: target.location, failure: target.failure, ..event })?;
             if targets.len() > 1 {
                 targets.pop_front();
             }
@@ -50,7 +51,7 @@ pub fn assign_targets(pending: Buckets, visits: &Spill, room: Room) -> Result<bo
 pub struct Links(Index);
 
 /// An exchange after the first of a chain.
-pub struct Step {
+pub struct ChainStep {
     pub record: Vec<u8>,
     /// False if another chain holds the exchange, and this one only borrows it.
     pub is_own: bool,
@@ -58,13 +59,13 @@ pub struct Step {
 
 impl Links {
     /// Spills the exchanges that start a chain into `starts`, and links all others.
-    pub fn build(visits: Buckets, starts: &Spill, room: Room) -> Result<Self> {
-        let links = IndexBuilder::new(room.folder, room.memory / 4);
-        visits.par_visit(
+    pub fn build(events: Buckets, starts: &EventSpill, workspace: Workspace) -> Result<Self> {
+        let links = IndexBuilder::new(workspace.folder, workspace.memory / 4);
+        events.par_visit(
             || (),
             |(), bucket| {
-                let mut claims = Claims::new(VisitWriter::new(starts), &links);
-                in_order(bucket, room, |record, is_new_url| {
+                let mut claims = Claims::new(starts.writer(), &links);
+                workspace.in_order(bucket, |record, is_new_url| {
                     if is_new_url {
                         claims.end_url()?;
                     }
@@ -77,22 +78,25 @@ impl Links {
     }
 
     /// The rest of the chain that starts with `first`, and the failure that ends it if it never ends by itself.
-    pub fn follow(&self, first: &Visit) -> Result<(Vec<Step>, Option<Failure>)> {
-        let goes_on = |visit: &Visit| (visit.leads_on() || visit.asks_to_wait()).then_some(visit.position);
-        let (mut steps, mut passed) = (Vec::new(), vec![first.position]);
-        let (mut from, mut borrowed) = (goes_on(first), 0);
-        while let Some(mut record) = from.map(|from| self.0.get(from.0.into())).transpose()?.flatten() {
-            let is_own = record.pop() == Some(1) && borrowed == 0;
-            let visit = Visit::decode(&record)?;
+    pub fn follow(&self, first: &InputEvent) -> Result<(Vec<ChainStep>, Option<Failure>)> {
+        let goes_on = |event: &InputEvent| (event.leads_on() || event.asks_to_wait()).then_some(event.position);
+        let mut steps = Vec::new();
+        let mut from = goes_on(first);
+        let mut passed = Vec::from_iter(from);
+        let mut borrowed = 0;
+        while let Some(link) = from.map(|from| self.0.get(from.key())).transpose()?.flatten() {
+            let (is_claim, Tail(record)) = <(bool, Tail)>::read(&link)?;
+            let is_own = is_claim && borrowed == 0;
+            let event = InputEvent::read(record)?;
             borrowed += usize::from(!is_own);
-            if !is_own && passed.contains(&visit.position) {
+            if !is_own && passed.contains(&event.position) {
                 return Ok((steps, Some(Failure::RedirectLoop)));
             } else if borrowed > MAX_BORROWED {
                 return Ok((steps, Some(Failure::TooManyRedirects)));
             }
-            passed.push(visit.position);
-            from = goes_on(&visit);
-            steps.push(Step { record, is_own });
+            passed.push(event.position);
+            from = goes_on(&event);
+            steps.push(ChainStep { record: record.to_vec(), is_own });
         }
         Ok((steps, None))
     }
@@ -100,46 +104,49 @@ impl Links {
 
 /// Matches one URL's arrivals with its exchanges, which come in order.
 struct Claims<'a> {
-    starts: VisitWriter<'a>,
+    starts: EventWriter<'a>,
     links: &'a IndexBuilder,
     /// Redirects that have not claimed an exchange yet.
     waiting: VecDeque<Position>,
     /// Unclaimed exchanges at `now` that lead nowhere. Logs with whole seconds, or in several files,
     /// may hold them before the redirect to them, and they cannot close a loop.
     tied: VecDeque<Vec<u8>>,
-    now: Timestamp,
+    now: i64,
     /// The latest exchange, if it was claimed and asked the crawler to wait.
-    held: Option<(Position, Timestamp)>,
+    held: Option<(Position, i64)>,
     latest: Vec<u8>,
 }
 
 impl<'a> Claims<'a> {
-    fn new(starts: VisitWriter<'a>, links: &'a IndexBuilder) -> Self {
+    fn new(starts: EventWriter<'a>, links: &'a IndexBuilder) -> Self {
         let (waiting, tied) = Default::default();
-        Self { starts, links, waiting, tied, now: Timestamp(0), held: None, latest: Vec::new() }
+        Self { starts, links, waiting, tied, now: 0, held: None, latest: Vec::new() }
     }
 
     fn take(&mut self, record: &[u8]) -> Result<()> {
-        let visit = Visit::decode(record)?;
-        if std::mem::replace(&mut self.now, visit.logged_at) != visit.logged_at {
+        let event = InputEvent::read(record)?;
+        if std::mem::replace(&mut self.now, event.logged_at) != event.logged_at {
             self.release_tied()?;
         }
-        if visit.kind == Kind::Arrival {
+        if event.kind == EventKind::Arrival {
             match self.tied.pop_front() {
-                Some(exchange) => link(self.links, visit.position, &exchange, true)?,
-                None => self.waiting.push_back(visit.position),
+                Some(exchange) => link(self.links, event.position, &exchange, true)?,
+                None => self.waiting.push_back(event.position),
             }
             return Ok(());
         }
+        if !event.is_whole_get() {
+            return self.starts.add(&event);
+        }
         record.clone_into(&mut self.latest);
-        let held = self.held.take().filter(|(_, since)| self.now.0 - since.0 <= REPEAT_WITHIN_MS);
-        if visit.kind == Kind::Direct {
-            self.starts.push(&visit)
+        let held = self.held.take().filter(|(_, since)| self.now - since <= REPEAT_WITHIN_MS);
+        if event.kind == EventKind::Direct {
+            self.starts.add(&event)
         } else if let Some(from) = self.waiting.pop_front().or(held.map(|(position, _)| position)) {
-            self.held = visit.asks_to_wait().then_some((visit.position, self.now));
+            self.held = event.asks_to_wait().then_some((event.position, self.now));
             link(self.links, from, record, true)
-        } else if visit.leads_on() {
-            self.starts.push(&visit)
+        } else if event.leads_on() {
+            self.starts.add(&event)
         } else {
             self.tied.push_back(record.to_vec());
             Ok(())
@@ -147,7 +154,7 @@ impl<'a> Claims<'a> {
     }
 
     fn release_tied(&mut self) -> Result<()> {
-        self.tied.drain(..).try_for_each(|record| self.starts.push(&Visit::decode(&record)?))
+        self.tied.drain(..).try_for_each(|record| self.starts.add(&InputEvent::read(&record)?))
     }
 
     fn end_url(&mut self) -> Result<()> {
@@ -161,5 +168,5 @@ impl<'a> Claims<'a> {
 }
 
 fn link(links: &IndexBuilder, from: Position, to: &[u8], is_claim: bool) -> Result<()> {
-    links.put(from.0.into(), &[to, &[is_claim.into()]].concat())
+    links.put(from.key(), &(is_claim, Tail(to)).to_bytes())
 }

@@ -8,16 +8,17 @@ use foldhash::HashSet;
 use http::header::LOCATION;
 use parking_lot::Mutex;
 
-use super::visit::Visit;
+use super::event::InputEvent;
 use crate::formats::warc::read_at;
 use crate::io::progress::Monitor;
-use crate::io::spill::Index;
+use crate::io::spill::{Index, Record};
 use crate::iri::Iri;
 use crate::pinguin::Via;
 use crate::rdf;
 use crate::response::Response;
 use crate::study::commit::Commit;
 use crate::study::rows::{Exception, Parse, Purpose, Request, StoredContext};
+use crate::study::table::Timestamp;
 use crate::verdict::Judgement;
 use crate::web::dereference::{Miss, Reply};
 use crate::web::replay::{Replay, ReplayState, ResponseSource, StoredReply};
@@ -38,7 +39,7 @@ pub struct Documents {
 /// What a crawl would have fetched, and the input does not hold.
 #[derive(Debug, Clone, Copy, Default, serde::Serialize)]
 pub struct Lacking {
-    /// IRIs whose 200 is a revisit of a response that is not there.
+    /// IRIs that end in a 200 or 304 whose body is not there.
     pub unread: u64,
     /// JSON-LD contexts, and the targets of links to RDF and of refreshes.
     pub unfetched: u64,
@@ -98,18 +99,16 @@ impl Documents {
     }
 
     /// Reads the response that a chain ends in; `None` if that is a redirect or a failure, or is not in the input.
-    pub fn read(&self, chain: &[Visit]) -> Result<Option<Reading>> {
+    pub fn read(&self, chain: &[InputEvent]) -> Result<Option<Reading>> {
         let last = &chain[chain.len() - 1];
         let is_document = last.status == Some(200);
-        if last.status.is_none_or(|status| (300..400).contains(&status)) || last.failure.is_some() {
-            return Ok(None);
-        } else if self.place(last)?.is_none() {
-            self.lacking.lock().unread += u64::from(is_document);
+        let is_redirect = last.status.is_none_or(|status| (300..400).contains(&status));
+        if is_redirect || last.failure.is_some() || last.warc_offset.is_none() {
             return Ok(None);
         }
         let source = InputSource { documents: self, chain, places: Vec::new() };
         let mut replay = Replay::new(source, &self.state, MAX_REDIRECTS + chain.len() as u32);
-        let ending = replay.dereference_now(&Iri::parse(chain[0].url)?)?;
+        let ending = replay.dereference_now(&Iri::parse(chain[0].url.0)?)?;
         if !is_document {
             return Ok((ending.status == last.status).then_some(Reading::Verdict(ending.judgement)));
         }
@@ -130,53 +129,45 @@ impl Documents {
             contexts,
         }))))
     }
-
-    /// The file and offset of a visit's payload, or of the one that it repeats.
-    fn place(&self, visit: &Visit) -> Result<Option<(String, i64)>> {
-        let own = |visit: &Visit| visit.warc_offset.map(|offset| (visit.warc_file.to_owned(), offset as i64));
-        if visit.repeats.is_empty() {
-            return Ok(own(visit));
-        }
-        self.catalogue.get(Index::key(visit.repeats))?.map_or(Ok(None), |record| Ok(own(&Visit::decode(&record)?)))
-    }
 }
 
 /// The input as one IRI sees it: its own chain, and the last capture of every other URL.
 struct InputSource<'a> {
     documents: &'a Documents,
-    chain: &'a [Visit<'a>],
+    chain: &'a [InputEvent<'a>],
     /// The file and offset of each reply's payload.
     places: Vec<Option<(String, i64)>>,
 }
 
 impl InputSource<'_> {
-    fn reply(&mut self, visit: &Visit) -> Result<Option<StoredReply>> {
-        let Some(status) = visit.status else { return Ok(None) };
-        let place = if visit.leads_on() { None } else { self.documents.place(visit)? };
+    fn reply(&mut self, event: &InputEvent) -> Result<Option<StoredReply>> {
+        let Some(status) = event.status else { return Ok(None) };
+        let offset = event.warc_offset.filter(|_| !event.leads_on());
+        let place = offset.map(|offset| (event.warc_file.to_owned(), offset as i64));
         let mut response = match &place {
             Some((file, offset)) => Response { status, ..read_at(&self.documents.folder.join(file), *offset)? },
-            None if status == 200 && !visit.leads_on() => return Ok(None),
+            None if status == 200 && !event.leads_on() => return Ok(None),
             None => Response { status, ..Response::default() },
         };
-        if visit.leads_on() {
+        if event.leads_on() {
             // A log may say that any answer led on, as a refresh does.
             response.status = if (301..=303).contains(&status) || status == 308 { status } else { 302 };
-            response.headers.insert(LOCATION, visit.location.try_into()?);
+            response.headers.insert(LOCATION, event.location.try_into()?);
         }
         self.places.push(place);
         let reply = Reply { response: Arc::new(response), problem: None, hop: self.places.len() - 1 };
-        Ok(Some(StoredReply { reply, at: visit.logged_at }))
+        Ok(Some(StoredReply { reply, at: Timestamp(event.logged_at) }))
     }
 }
 
 impl ResponseSource for InputSource<'_> {
     async fn find(&mut self, url: &Iri, purpose: Purpose) -> Result<Option<StoredReply>, Miss> {
         // Taking a URL's last exchange passes over waits, and over the detours by which cookies were set.
-        let own = self.chain.iter().rfind(|visit| visit.url == url.as_str());
+        let own = self.chain.iter().rfind(|event| event.url.0 == url.as_str());
         Ok(match own.filter(|_| matches!(purpose, Purpose::Fetch | Purpose::Redirect)) {
-            Some(visit) => self.reply(visit)?,
+            Some(event) => self.reply(event)?,
             None => match self.documents.catalogue.get(Index::key(url.as_str()))? {
-                Some(record) => self.reply(&Visit::decode(&record)?)?,
+                Some(record) => self.reply(&InputEvent::read(&record)?)?,
                 None => None,
             },
         })

@@ -1,52 +1,55 @@
-//! Turns other crawlers' logs and WARC files into a study.
+//! Turns other crawlers' logs and web archive files into a study.
 //!
-//! Every line or record becomes a visit, and is spilled by host. If the input names the targets of
-//! redirects, two more passes join visits into chains. The last pass writes the tables.
+//! Every line or record becomes an event, and is spilled. If any depends on another, as a revisit does, a pass
+//! completes it. If the input names the targets of redirects, two more passes join exchanges into chains. The last
+//! pass writes the tables.
 
 mod chains;
+mod counts;
 mod documents;
-mod format;
-mod log;
+mod event;
+mod events;
+mod large_hosts;
+mod logs;
 mod payloads;
 mod read;
+mod references;
+mod resolve;
 mod rows;
+mod sinks;
+mod summary;
+mod table_writer;
 mod tables;
-mod visit;
 mod warc;
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, ensure};
-use indicatif::HumanCount;
-use itertools::Itertools;
-use rayon::prelude::*;
-use serde::Serialize;
 
-use crate::io::input;
-use crate::io::output;
+use crate::formats::logs::NotARequest;
 use crate::io::progress::Monitor;
-use crate::io::spill::{Bucket, Spill};
-use crate::io::units;
-use crate::io::units::counted;
+use crate::io::spill::IndexBuilder;
+use crate::io::{input, output, units};
 use crate::rdf;
+use crate::study::ranking::DEFAULT_CAP;
 use crate::study::{Draft, Manifest};
-use crate::web::replay::Parsing;
 use chains::Links;
-use documents::Lacking;
+use documents::Documents;
+use events::{EventSpill, Grouping, Workspace};
 use payloads::Payloads;
-use read::{Reader, Tally};
-use tables::Tables;
-use visit::Position;
+use sinks::Sinks;
+pub use summary::Imported;
+use table_writer::TableContext;
 
 const STAGE: &str = "import";
+
+/// Each thread needs a fixed amount for its Parquet writers, so there is at most one for this much of the memory.
+const MEMORY_PER_THREAD: u64 = 64_000_000;
 
 /// What to import, and how.
 #[derive(Debug, Clone)]
 pub struct Options {
-    /// Logs and WARC files, in the order that breaks ties of time.
+    /// Logs and WARC, ARC and WACZ files, in the order that breaks ties of time.
     pub inputs: Vec<PathBuf>,
     /// Files of `<from> <to> .` lines.
     pub redirects: Vec<PathBuf>,
@@ -58,132 +61,82 @@ pub struct Options {
     pub memory: u64,
 }
 
-/// What was imported. The manifest keeps it as the settings of `import`.
-#[derive(Debug, Serialize)]
-pub struct Imported {
-    inputs: Vec<String>,
-    redirects: Vec<String>,
-    set: String,
-    cap: u64,
-    #[serde(flatten)]
-    parsing: Parsing,
-    /// The number of hops from each format.
-    hops: BTreeMap<&'static str, u64>,
-    requests: u64,
-    not_http: u64,
-    unreadable: u64,
-    #[serde(flatten)]
-    lacking: Lacking,
-}
-
-impl fmt::Display for Imported {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let hops = self.hops.iter().map(|(format, &hops)| counted(hops, &format!("{format} hop"))).join(", ");
-        write!(formatter, "{}: {} from {hops}", output::printable(&self.set), counted(self.requests, "request"))?;
-        let gaps = [
-            (self.not_http, "entries with no http(s) URL"),
-            (self.lacking.unread, "revisits whose original is missing"),
-            (self.lacking.unfetched, "missing JSON-LD contexts and alternates"),
-            (self.lacking.unvalidated, "missing CDIRI candidates"),
-        ];
-        let mut gaps = gaps.into_iter().filter(|(count, _)| *count > 0);
-        gaps.try_for_each(|(count, what)| write!(formatter, "; {what}: {}", HumanCount(count)))
-    }
-}
-
 /// Makes the study at `path`, whole or not at all.
-pub fn run(options: &Options, path: &Path) -> Result<Imported> {
+pub fn run(options: &Options, path: &Path, monitor: &Monitor) -> Result<Imported> {
     output::ensure_free(path)?;
     input::check(options.inputs.iter().chain(&options.redirects))?;
+    ensure!(!options.inputs.is_empty(), "there is nothing to import");
     // A shell pattern after `--redirects` leaves all its files but the first among the inputs.
-    let (strays, inputs): (Vec<_>, _) = options.inputs.iter().cloned().partition(|path| read::holds_redirects(path));
+    let (strays, inputs): (Vec<_>, _) = options.inputs.iter().cloned().partition(|path| logs::holds_redirects(path));
     ensure!(!inputs.is_empty(), "{} holds only redirects; name the access log too", input::name(&strays[0]));
     let options = &Options { inputs, redirects: [&options.redirects[..], &strays].concat(), ..options.clone() };
-    let set = options.set.clone().unwrap_or_else(|| units::name_of(&options.inputs[0]));
-    let files = options.inputs.len().max(options.redirects.len());
-    ensure!(files <= Position::FILES, "more than {} input files; join some of them first", Position::FILES);
+    let threads = ((options.memory / MEMORY_PER_THREAD) as usize).max(2).min(rayon::current_num_threads());
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| make_study(options, path, monitor))
+}
+
+fn make_study(options: &Options, path: &Path, monitor: &Monitor) -> Result<Imported> {
     let draft = Draft::new(path)?;
-    let room = Room { folder: draft.path(), memory: options.memory };
-    let (visits, pending) = (Spill::new(room.folder, room.memory / 2), Spill::new(room.folder, room.memory / 4));
-    let payloads = Payloads::new(room, options.parsing.max_bytes);
-
-    let has_arrivals = AtomicBool::new(false);
-    let paths = options.inputs.iter().chain(&options.redirects).map(PathBuf::as_path);
-    let progress = Monitor::stderr().bytes("reading", input::size(paths));
-    let tally = read_all(
-        options,
-        Reader {
-            visits: &visits,
-            pending: &pending,
-            payloads: &payloads,
-            has_arrivals: &has_arrivals,
-            has_redirects_file: !options.redirects.is_empty(),
-            meter: progress.into_meter(),
-        },
-    )?;
-    let documents = payloads.finish(options.parsing)?;
-
-    let has_chains = chains::assign_targets(pending.finish()?, &visits, room)? || has_arrivals.into_inner();
-    let (starts, links) = if has_chains {
-        let starts = Spill::new(room.folder, room.memory / 4);
-        let links = Links::build(visits.finish()?, &starts, room)?;
-        (starts, Some(links))
-    } else {
-        (visits, None)
+    let workspace @ Workspace { folder, memory } = Workspace { folder: draft.path(), memory: options.memory };
+    let has_redirects_file = !options.redirects.is_empty();
+    let sinks = Sinks {
+        events: EventSpill::new(folder, memory / 2, if has_redirects_file { Grouping::Url } else { Grouping::Host }),
+        pending: EventSpill::new(folder, memory / 4, Grouping::Url),
+        referents: IndexBuilder::new(folder, memory / 8),
+        payloads: Payloads::new(folder, options.parsing.max_bytes),
+        has_redirects_file,
     };
-    let tables = Tables { draft: &draft, set: &set, links: links.as_ref(), documents: documents.as_ref() };
-    let requests = tables.write(starts.finish()?, room)?;
+    let input = read::read_all(&options.inputs, &options.redirects, &sinks, folder, monitor)?;
+    let Sinks { mut events, pending, referents, payloads, .. } = sinks;
+    let payload_folder = payloads.finish()?;
 
+    let catalogue = IndexBuilder::new(folder, memory / 8);
+    if input.has_references {
+        let grouping = if input.has_records() { Grouping::Url } else { events.grouping };
+        let resolved = EventSpill::new(folder, memory / 2, grouping);
+        resolve::run(events.finish()?, &referents.finish()?, &resolved, &catalogue, workspace)?;
+        events = resolved;
+    }
+    let documents = match payload_folder {
+        Some(payloads) => Some(Documents::new(payloads, catalogue.finish()?, options.parsing)),
+        None => None,
+    };
+
+    // Events that were grouped by URL need the pass over chains in any case, since it groups them by host.
+    let mut links = None;
+    if chains::assign_targets(pending.finish()?, &events, workspace)? || events.grouping == Grouping::Url {
+        let starts = EventSpill::new(folder, memory / 4, Grouping::Host);
+        links = Some(Links::build(events.finish()?, &starts, workspace)?);
+        events = starts;
+    }
+    let set = options.set.clone().unwrap_or_else(|| units::name_of(&options.inputs[0]));
+    let context = TableContext::new(&draft, &set, links.as_ref(), documents.as_ref());
+    let written = tables::write(&context, events.finish()?, workspace, monitor)?;
+    if written.not_requests.contains_key(&NotARequest::CutQuery) {
+        monitor.warn("URLs that Squid cut at the ? make no requests; set strip_query_terms off to log them whole");
+    }
+
+    documents.iter().for_each(|documents| documents.report(monitor));
+    let mut lacking = documents.map(|documents| documents.lacking()).unwrap_or_default();
+    lacking.unread = if input.has_records() { written.bodies_missing } else { 0 };
     let names = |paths: &[PathBuf]| paths.iter().map(|path| input::name(path)).collect();
     let imported = Imported {
         inputs: names(&options.inputs),
         redirects: names(&options.redirects),
         set,
-        cap: crate::study::ranking::DEFAULT_CAP,
+        cap: DEFAULT_CAP,
         parsing: options.parsing.into(),
-        hops: tally.census.hops(),
-        requests,
-        not_http: tally.not_http,
-        unreadable: tally.unreadable(),
-        lacking: documents
-            .inspect(|documents| documents.report(&Monitor::stderr()))
-            .map(|documents| documents.lacking())
-            .unwrap_or_default(),
+        hops: input.hops(),
+        requests: written.requests,
+        not_requests: written.not_requests.iter().map(|(reason, &hops)| (reason.into(), hops)).collect(),
+        not_http: input.not_http,
+        resources: input.resources,
+        continuations: input.continuations,
+        unreadable: input.skipped.count,
+        lacking,
     };
-    let mut manifest = Manifest { unknown: tally.census.unknown(!options.redirects.is_empty()), ..Manifest::default() };
+    let lacks_all_bodies = written.bodies_missing > 0 && written.bodies_read == 0;
+    let unknown = input.unknown(has_redirects_file, lacks_all_bodies);
+    let mut manifest = Manifest { unknown, ..Manifest::default() };
     manifest.set(STAGE, &imported)?;
     draft.commit(&manifest).map(|_| imported)
-}
-
-fn read_all(options: &Options, reader: Reader) -> Result<Tally> {
-    let redirects = options.redirects.par_iter().enumerate().map(|(file, path)| reader.read_redirects(file, path));
-    let inputs = options.inputs.par_iter().enumerate().map(|(file, path)| reader.read(file, path));
-    let tally = redirects.chain(inputs).try_reduce(Tally::default, |total, tally| Ok(total + tally))?;
-    let names = options.inputs.iter().take(3).map(|path| input::name(path)).join(", ");
-    ensure!(
-        !tally.census.hops().is_empty(),
-        "found no exchange with an absolute http(s) URL in {names}{}; \
-         import reads the logs of crawlers and proxies, and WARC files with responses",
-        if options.inputs.len() > 3 { " or the other files" } else { "" },
-    );
-    Ok(tally)
-}
-
-/// Where temporary data goes, and the memory that the whole import may use.
-#[derive(Clone, Copy)]
-struct Room<'a> {
-    folder: &'a Path,
-    memory: u64,
-}
-
-/// Visits a bucket's records by host, URL, time and position. `each` is told whether a record is its URL's first.
-fn in_order(bucket: Bucket, room: Room, mut each: impl FnMut(&[u8], bool) -> Result<()>) -> Result<()> {
-    let mut url = Vec::new();
-    bucket.in_order(room.folder, room.memory / 4, |record| {
-        let is_new = !record.starts_with(&url) || record[url.len()] != 0;
-        if is_new {
-            visit::url(record).clone_into(&mut url);
-        }
-        each(record, is_new)
-    })
 }

@@ -1,18 +1,13 @@
 //! Copies the responses of imported WARC files into the study, where each can be read by itself.
 
 use std::net::IpAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::Room;
-use super::documents::Documents;
-use super::visit::Visit;
-use crate::io::spill::{Index, IndexBuilder};
 use crate::iri::Iri;
-use crate::rdf;
 use crate::response::Response;
 use crate::study::table::Timestamp;
 use crate::study::warc::write::{Record, Writer};
@@ -23,19 +18,16 @@ pub struct Payloads {
     pub max_body: u64,
     folder: PathBuf,
     writer: Mutex<Writer>,
-    /// Visits by their URL, and by the digest of their payload.
-    catalogue: IndexBuilder,
     has_any: AtomicBool,
 }
 
 impl Payloads {
-    pub fn new(room: Room, max_body: u64) -> Self {
-        let folder = room.folder.join(FOLDER);
+    pub fn new(study: &Path, max_body: u64) -> Self {
+        let folder = study.join(FOLDER);
         Self {
             max_body,
             writer: Mutex::new(Writer::new(folder.clone(), "import-".into())),
             folder,
-            catalogue: IndexBuilder::new(room.folder, room.memory / 8),
             has_any: AtomicBool::new(false),
         }
     }
@@ -46,20 +38,9 @@ impl Payloads {
         self.writer.lock().append(&record, at)
     }
 
-    /// Lets [`Documents`] find the visit, unless a later one has the same URL or digest.
-    pub fn list(&self, visit: &Visit, digest: &str) -> Result<()> {
-        let mut record = Vec::new();
-        visit.encode(&mut record);
-        if visit.warc_offset.is_some() && visit.failure.is_none() && !digest.is_empty() {
-            self.catalogue.put(Index::key(digest), &record)?;
-        }
-        self.catalogue.put(Index::key(visit.url), &record)
-    }
-
-    /// Closes the files; `None` if the input held no payload.
-    pub fn finish(self, options: rdf::Options) -> Result<Option<Documents>> {
+    /// Closes the files, and returns their folder; `None` if the input held no payload.
+    pub fn finish(self) -> Result<Option<PathBuf>> {
         self.writer.into_inner().close()?;
-        let catalogue = self.has_any.into_inner().then(|| self.catalogue.finish()).transpose()?;
-        Ok(catalogue.map(|catalogue| Documents::new(self.folder, catalogue, options)))
+        Ok(self.has_any.into_inner().then_some(self.folder))
     }
 }

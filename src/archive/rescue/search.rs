@@ -12,6 +12,7 @@ use crate::archive::trail::{End, Trail};
 use crate::archive::{Archive, Moment, surt};
 use crate::formats::capture::Capture;
 use crate::study::mementos::Memento;
+use crate::verdict::Verdict;
 
 /// What one look-up gave.
 #[derive(Default)]
@@ -52,10 +53,15 @@ pub async fn search(
             if trail.answer().is_some() {
                 reader.read(archive, &dead.iri, &dead.redirects[..live_redirects], trail, &mut found.row).await?;
             }
+            // A 200 that is a "not found" page, a parking page or a wall does not bring the IRI back.
+            if found.row.verdict.is_some_and(|verdict| verdict.is_rotten() || verdict == Verdict::Blocked) {
+                found.end = End::ArchivedError;
+                found.row.policy = None;
+            }
             if found.worth() > best.worth() || (attempt == 0 && best.end == End::NotArchived) {
                 best = found;
             }
-            if best.row.cdiri.is_some() {
+            if best.end == End::Rescued && best.row.cdiri.is_some() {
                 break 'urls;
             }
         }

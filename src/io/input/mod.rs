@@ -6,6 +6,7 @@
 
 mod blocks;
 mod bzip;
+mod dictionary;
 mod share;
 #[cfg(test)]
 mod tests;
@@ -120,13 +121,14 @@ impl Input {
         let name = name.into();
         let head = read_head(&mut raw, MAGIC_BYTES).with_context(|| format!("cannot read {name}"))?;
         let packing = Packing::of(&head);
-        let raw: Bytes = Box::new(Cursor::new(head).chain(raw));
+        let raw: Bytes = Box::new(Cursor::new(head.clone()).chain(raw));
         let bytes: Bytes = match packing {
             Packing::Plain => raw,
             Packing::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(buffered(raw))),
             Packing::Bzip2 => Box::new(bzip::Decoder::new(buffered(raw))),
             Packing::Zstd => {
-                let mut decoder = zstd::Decoder::with_buffer(buffered(raw))?;
+                let mut decoder =
+                    dictionary::decoder(&head, buffered(raw)).with_context(|| format!("cannot read {name}"))?;
                 // Large dumps are often packed with `zstd --long`.
                 decoder.window_log_max(31)?;
                 Box::new(decoder)

@@ -69,6 +69,26 @@ fn dead_iris_come_back_with_their_cdiris() {
 }
 
 #[test]
+fn verdicts_choose_the_iris_and_the_captures() {
+    let missing = "<html><title>404 - Page not found</title><h1>Page not found</h1></html>";
+    let captures = vec![
+        capture(&url("/soft"), 2010, 200, "<html><title>Rivers</title>Words on rivers</html>"),
+        capture(&url("/soft"), 2019, 200, missing),
+        capture(&url("/never"), 2019, 200, missing),
+        capture(&url("/walled"), 2010, 200, "<html>Words</html>"),
+    ];
+    let live = Site::always(Reply::status(404)).route("/soft", Reply::ok("text/html", missing));
+    let web =
+        Scripted::start([(HOST, mock::site(captures)), ("a.test", live.route("/walled", Reply::status(401)))]).unwrap();
+    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    crawl(&scratch, "study", &["/soft", "/never", "/walled"].map(url), &flags);
+    scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
+    let found: Vec<_> = rows.iter().map(|row| cells(row, "iri result verdict").replace(&url(""), "")).collect();
+    assert_eq!(found, ["/never archived_error soft_404", "/soft rescued alive"]);
+}
+
+#[test]
 fn an_outage_leaves_no_row_and_the_next_run_continues() {
     let seeds: Vec<_> = (0..8).map(|number| url(&format!("/{number}"))).collect();
     let captures: Vec<_> = seeds.iter().map(|seed| capture(seed, 2010, 200, "<html>")).collect();

@@ -1,3 +1,6 @@
+mod logs;
+mod records;
+
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
@@ -161,6 +164,30 @@ fn memory_and_the_cutting_of_files_do_not_change_the_study() {
     let seeds = rows::<Seed>(&scratch, "small", |row| format!("{} {}", row.seed_partition, row.iri));
     assert_eq!(seeds, rows::<Request>(&scratch, "small", |row| format!("{} {}", row.seed_partition, row.iri)));
     assert_eq!((seeds.len(), seeds.iter().filter(|seed| seed.starts_with("head")).count()), (2400, 2067));
+}
+
+#[test]
+fn a_host_that_several_threads_share_is_written_as_by_one() {
+    let scratch = Scratch::new();
+    // The first host is in the head. The second has as many lines, but few IRIs.
+    let url =
+        |number: u32| format!("http://h{}.test/{}", number % 2, if number % 2 == 0 { number } else { number % 50 });
+    scratch.write("a.log", (0..5000).map(|number| log_line(number, &url(number), 200)).join(""));
+    for (study, threads) in [("one", "1"), ("many", "2")] {
+        let mut command = scratch.command(&["import", "a.log", "--memory", "1MB", "-o", study]);
+        assert!(command.env("RAYON_NUM_THREADS", threads).output().unwrap().status.success());
+    }
+    assert_eq!(hops(&scratch, "one"), hops(&scratch, "many"));
+    let [one, many] = ["one", "many"].map(|study| {
+        let domains =
+            rows::<Domain>(&scratch, study, |row| format!("{} {} {}", row.host, row.seed_partition, row.iri_count));
+        let seeds = rows::<Seed>(&scratch, study, |row| format!("{row:?}"));
+        (domains, seeds, rows::<Request>(&scratch, study, |row| format!("{row:?}")))
+    });
+    assert_eq!(many.0, ["h0.test head 2500", "h1.test tail 25"]);
+    assert!(one == many);
+    // Each large host's seeds have a file to themselves.
+    assert_eq!(Study::open(&scratch.path("many")).unwrap().parts("seeds").unwrap().len(), 2);
 }
 
 #[test]
