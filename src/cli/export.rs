@@ -1,38 +1,56 @@
 //! `ldhealth export`
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::export::deposit::{self, Citation, DepositSettings};
 use crate::export::{btc, graph};
+use crate::io::progress::Monitor;
 use crate::io::units;
 use crate::study::Study;
 
-/// Publish the RDF that a study fetched
+/// Publish a study, or the RDF that it fetched
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    kind: Kind,
+    form: ExportForm,
 }
 
 #[derive(clap::Subcommand)]
-enum Kind {
+enum ExportForm {
     /// Write each round's quads, redirects and access log, as the Billion Triples Challenge did
     Btc {
         #[command(flatten)]
-        flags: Flags,
+        flags: ExportFlags,
         /// Split a round's data into files of at most this size before compression
         #[arg(long, value_name = "SIZE", default_value = "10GB", value_parser = units::size)]
         bite_size: u64,
     },
     /// Write one graph in which every IRI that has a CDIRI is replaced by it
-    Graph(Flags),
+    Graph(ExportFlags),
+    /// Write a copy of the study that holds nothing private, with checksums, a data dictionary and a citation file
+    Deposit {
+        #[command(flatten)]
+        flags: ExportFlags,
+        /// Publish these fields of `origins`; repeatable
+        #[arg(long, value_name = "FIELD,...", value_delimiter = ',')]
+        keep: Vec<String>,
+        /// The dataset's title [default: made from the dates of the crawl]
+        #[arg(long, value_name = "TEXT")]
+        title: Option<String>,
+        /// A person as "Family, Given", or an organisation; repeatable
+        #[arg(long = "author", value_name = "NAME")]
+        authors: Vec<String>,
+        /// The dataset's licence as an SPDX identifier, such as CC0-1.0
+        #[arg(long, value_name = "ID")]
+        license: Option<String>,
+    },
 }
 
 #[derive(clap::Args)]
-struct Flags {
-    /// A study that was crawled, or imported from WARC files
+struct ExportFlags {
+    /// A study that was crawled, or imported (from WARC files, for `btc` and `graph`)
     study: PathBuf,
     /// A new or empty folder
     #[arg(short, long, value_name = "DIR")]
@@ -42,11 +60,19 @@ struct Flags {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let size = match args.kind {
-        Kind::Btc { flags, bite_size } => {
-            btc::run(&Study::open(&flags.study)?, &flags.output, bite_size, flags.memory.bytes)
+    let (ExportForm::Btc { flags, .. } | ExportForm::Graph(flags) | ExportForm::Deposit { flags, .. }) = &args.form;
+    let study = Study::open(&flags.study)?;
+    let output = flags.output.clone();
+    let memory = flags.memory.bytes;
+    let monitor = Monitor::stderr();
+    let summary = match args.form {
+        ExportForm::Btc { bite_size, .. } => btc::run(&study, &output, bite_size, memory, &monitor)?.to_string(),
+        ExportForm::Graph(_) => graph::run(&study, &output, memory, &monitor)?.to_string(),
+        ExportForm::Deposit { keep, title, authors, license, .. } => {
+            let settings = DepositSettings { keep, citation: Citation { title, authors, license } };
+            let requests = deposit::run(&study, &output, &settings, memory, &monitor)?.count("requests")?;
+            format!("{}: a deposit of {}", output.display(), units::counted(requests, "request"))
         }
-        Kind::Graph(flags) => graph::run(&Study::open(&flags.study)?, &flags.output, flags.memory.bytes),
     };
-    Ok(writeln!(std::io::stdout(), "{}", size?)?)
+    super::print(summary + "\n")
 }

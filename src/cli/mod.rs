@@ -14,11 +14,13 @@ mod import;
 mod manual;
 mod parse;
 mod query;
+mod recrawl;
 mod reparse;
 mod report;
 mod run;
 mod seeds;
 mod verify;
+mod show;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -45,8 +47,10 @@ enum Command {
     Run(run::Args),
     Seeds(seeds::Args),
     Crawl(crawl::Args),
+    Recrawl(recrawl::Args),
     Report(report::Args),
     Query(query::Args),
+    Show(show::Args),
     Compare(compare::Args),
     Verify(verify::Args),
     Check(check::Args),
@@ -69,8 +73,10 @@ impl Command {
             Self::Run(args) => run::run(args),
             Self::Seeds(args) => seeds::run(args),
             Self::Crawl(args) => crawl::run(args),
+            Self::Recrawl(args) => recrawl::run(args),
             Self::Report(args) => report::run(args),
             Self::Query(args) => query::run(args),
+            Self::Show(args) => show::run(args),
             Self::Compare(args) => compare::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Check(args) => check::run(args),

@@ -12,7 +12,7 @@ use crate::io::output::gzip_member;
 const MEMBER_BYTES: usize = 1 << 20;
 const MEMBERS_PER_THREAD: usize = 4;
 
-pub struct Gzip {
+pub struct GzipFile {
     path: PathBuf,
     file: File,
     pending: Vec<u8>,
@@ -20,7 +20,7 @@ pub struct Gzip {
     gzipped_bytes: u64,
 }
 
-impl Gzip {
+impl GzipFile {
     pub fn create(path: PathBuf) -> Result<Self> {
         let file = File::create_new(&path).with_context(|| format!("cannot write {}", path.display()))?;
         Ok(Self { path, file, pending: Vec::new(), plain_bytes: 0, gzipped_bytes: 0 })

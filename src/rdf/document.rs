@@ -82,6 +82,12 @@ pub fn read(
     })
 }
 
+/// A body as text, in the encoding that it would be parsed in.
+pub fn decode_text<'a>(body: &'a [u8], content_type: Option<&str>) -> std::borrow::Cow<'a, str> {
+    let (encoding, bom) = sniff::encoding(head(body), content_type);
+    encoding.decode_without_bom_handling(&body[bom..]).0
+}
+
 fn head(text: &[u8]) -> &[u8] {
     &text[..text.len().min(HEAD_BYTES)]
 }

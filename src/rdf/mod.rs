@@ -32,7 +32,7 @@ mod tests;
 mod turtle;
 mod xml;
 
-pub use document::{Document, NeedsContexts, read};
+pub use document::{Document, NeedsContexts, decode_text, read};
 pub use format::Format;
 pub use guard::catches_panics;
 pub use html::{Webpage, count_words};

@@ -84,6 +84,33 @@ fn btc_has_each_document_once_with_its_own_blank_nodes() {
 }
 
 #[test]
+fn btc_counts_classes_properties_and_vocabularies_by_documents_and_domains() {
+    let typed = |class: &str| {
+        Reply::ok("text/turtle", format!("<> a <{class}> . <#b> a <{class}> ; <http://v.test/p> \"a <b> c\" ."))
+    };
+    let wide = || Site::always(typed("http://v.test/Wide")).route("/2", typed("http://w.test/ns#Narrow"));
+    let sites = ["a.test", "www.a.test", "b.test"].map(|host| (host, wide()));
+    let seeds = [("a.test", "/1"), ("a.test", "/2"), ("www.a.test", "/2"), ("www.a.test", "/3"), ("b.test", "/1")];
+    let trial = crate::web::Trial::new(sites, seeds.map(|(host, path)| http(host, path)));
+    trial.crawl(&[]);
+    let scratch = trial.scratch;
+    scratch.run(&["export", "btc", "study", "-o", "btc"]);
+
+    let rdf = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
+    let classes = "class,quads,documents,plds\nhttp://v.test/Wide,6,3,2\nhttp://w.test/ns#Narrow,4,2,1\n";
+    assert_eq!(scratch.read("btc/classes.csv"), classes);
+    let properties = format!("property,quads,documents,plds\n{rdf}type,10,5,2\nhttp://v.test/p,5,5,2\n");
+    assert_eq!(scratch.read("btc/properties.csv"), properties);
+    let vocabularies = format!("http://v.test/,11,5,2\n{rdf},10,5,2\nhttp://w.test/ns#,4,2,1\n");
+    assert!(scratch.read("btc/vocabularies.csv").ends_with(&vocabularies));
+    let void =
+        scratch.run(&["parse", "btc/void.ttl", "--strict", "--media-type", "text/turtle", "--base", "http://x.test/"]);
+    for statement in ["#class> <http://v.test/Wide>", "#vocabulary> <http://w.test/ns>", "#properties> \"2\""] {
+        assert!(void.stdout.contains(statement), "{statement}");
+    }
+}
+
+#[test]
 fn importing_our_export_gives_the_crawl_back() {
     let scratch = crawled(&[]);
     scratch.run(&["export", "btc", "study", "-o", "btc"]);

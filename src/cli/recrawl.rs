@@ -1,0 +1,44 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::crawl;
+use crate::io::progress::Monitor;
+use crate::recrawl::{self, Subset};
+use crate::study::Study;
+use crate::web::client::terms;
+
+/// Measure a study's seeds again, in a new study; the same command goes on after a stop
+#[derive(clap::Args)]
+#[group(id = "recrawl")]
+pub struct Args {
+    /// The earlier study, whose seeds and settings are taken
+    study: PathBuf,
+    /// The study to make
+    #[arg(short, long, value_name = "NEW")]
+    output: PathBuf,
+    /// Take only a part of the seeds
+    #[arg(long, value_enum, value_name = "WHICH")]
+    only: Option<Subset>,
+    #[command(flatten)]
+    memory: super::Memory,
+    #[command(flatten)]
+    crawl: crawl::Flags,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let previous = Study::open(&args.study)?;
+    let mut flags = args.crawl;
+    let known_good_was_given = !flags.settings.known_good.is_empty();
+    if Study::exists(&args.output) {
+        flags.resume(&args.output)?;
+    } else if let Some(recorded) = previous.manifest.settings.get(terms::STAGE) {
+        flags.inherit(recorded)?;
+    }
+    flags.check()?;
+    let prepared = recrawl::prepare(&previous, &args.output, args.only, args.memory.bytes, &Monitor::stderr())?;
+    if !known_good_was_given && !prepared.known_good.is_empty() {
+        flags.settings.known_good = prepared.known_good.into_iter().map(String::from).collect();
+    }
+    flags.crawl(&args.output)
+}
