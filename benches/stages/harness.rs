@@ -24,6 +24,13 @@ pub struct Bench {
     folder: TempDir,
 }
 
+/// What one run of the binary took.
+pub struct Usage {
+    pub wall: Duration,
+    pub cpu: Duration,
+    pub peak_mb: f64,
+}
+
 impl Bench {
     /// Makes the scratch folder.
     pub fn new(name: &'static str, binary: &Path, scale: f64) -> Result<Self> {
@@ -93,15 +100,20 @@ impl Bench {
         Ok(self.path("stdout"))
     }
 
+    /// As [`Self::measure`] with no inputs, and returns the figures.
+    pub fn measure_usage(&self, size: &str, arguments: Arguments) -> Result<Usage> {
+        Ok(self.measure_while(size, &[], arguments, |_| ())?.0)
+    }
+
     /// As [`Self::measure`], with `watch` on a thread of its own, given the process's ID.
-    /// Returns the wall time and what `watch` returned.
+    /// Returns the figures and what `watch` returned.
     pub fn measure_while<T: Send>(
         &self,
         size: &str,
         inputs: &[&Path],
         arguments: Arguments,
         watch: impl FnOnce(u32) -> T + Send,
-    ) -> Result<(Duration, T)> {
+    ) -> Result<(Usage, T)> {
         let start = Instant::now();
         let mut buffer = vec![0; 1 << 20];
         for input in inputs {
@@ -129,14 +141,16 @@ impl Bench {
 
         let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
         let unit = if cfg!(target_os = "macos") { 1e6 } else { 1e6 / 1024.0 };
+        let cpu = Duration::from_secs_f64(seconds(usage.ru_utime) + seconds(usage.ru_stime));
+        let peak_mb = usage.ru_maxrss as f64 / unit;
         println!(
             "{:<16}{size:<40}{:>9.2}{:>9.2}{:>9.0}{floor:>9}",
             self.name,
             wall.as_secs_f64(),
-            seconds(usage.ru_utime) + seconds(usage.ru_stime),
-            usage.ru_maxrss as f64 / unit,
+            cpu.as_secs_f64(),
+            peak_mb,
         );
-        Ok((wall, watched.expect("the watcher panicked")))
+        Ok((Usage { wall, cpu, peak_mb }, watched.expect("the watcher panicked")))
     }
 }
 

@@ -11,6 +11,7 @@ mod pages;
 mod parse;
 mod readers;
 mod report;
+mod rough;
 mod seeds;
 
 use std::path::PathBuf;
@@ -34,6 +35,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("pages", pages::run),
     ("small", pages::small),
     ("million", million::run),
+    ("rough", rough::run),
     ("kills", kills::run),
     ("import", import::run),
     ("import-redirects", import::redirects),

@@ -27,7 +27,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 
     let [a, b, c, d, e, f] = &server.flags();
     let size = format!("{iris} IRIs on {hosts} hosts");
-    let (wall, samples) = bench.measure_while(
+    let (usage, samples) = bench.measure_while(
         &size,
         &[],
         &[&"crawl", &study, &"--concurrency", &CONCURRENCY, &DELAY, a, b, c, d, e, f],
@@ -43,7 +43,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let most = |column: fn(&(usize, usize)) -> usize| {
         tenths.clone().filter_map(|tenth| tenth.iter().map(column).max()).join(" ")
     };
-    println!("  {:.0} IRIs a second. The most in each tenth of the crawl:", iris as f64 / wall.as_secs_f64());
+    println!("  {:.0} IRIs a second. The most in each tenth of the crawl:", iris as f64 / usage.wall.as_secs_f64());
     println!("  memory in MB: {}", most(|sample| sample.0));
     println!("  slow replies awaited at once: {}", most(|sample| sample.1));
 

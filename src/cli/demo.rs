@@ -1,4 +1,3 @@
-use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -18,8 +17,8 @@ pub struct Args {
     /// The study to make; its report goes into STUDY/report
     #[arg(short, long, value_name = "STUDY", required_unless_present = "serve")]
     output: Option<PathBuf>,
-    /// When to see the web
-    #[arg(long, value_enum, default_value_t = Date::First)]
+    /// When to see the web: from 1 to 12, a year apart
+    #[arg(long, value_name = "N", default_value = "1", value_parser = date)]
     date: Date,
     /// The size of the web
     #[arg(long, value_name = "N", default_value_t = 2500, value_parser = clap::value_parser!(u32).range(HOSTS))]
@@ -35,6 +34,10 @@ const HOSTS: std::ops::RangeInclusive<i64> = World::FEWEST_HOSTS as i64..=10_000
 /// The flags that the simulated web sets.
 const WEBS_OWN: [&str; 3] = ["dns", "ca_file", "allow_net"];
 
+fn date(text: &str) -> Result<Date, &'static str> {
+    text.parse().ok().and_then(Date::from_repr).ok_or("expected a number from 1 to 12")
+}
+
 pub fn run(args: Args) -> Result<()> {
     let mut flags = args.crawl;
     let settings = &flags.settings;
@@ -43,18 +46,20 @@ pub fn run(args: Args) -> Result<()> {
     }
     let demo = Demo::start(World::new(args.hosts, args.date))?;
     let Some(study) = args.output else { return serve(&demo) };
-    // With a name server named, the check does not need the system's.
+    flags.resume(&study)?;
+    // These are new each time that the web starts, and the check would look for the old ones.
     flags.settings.dns = Some(demo.server.dns());
+    flags.settings.ca_file = Some(demo.server.ca_file());
     flags.check()?;
     Monitor::stderr()
         .note(format_args!("Crawling a simulated web of {} hosts on loopback.", HumanCount(args.hosts.into())));
-    tell(&demo.crawl(&study, flags.settings, flags.options)?);
+    tell(&demo.crawl(&study, flags.settings, flags.options, &Monitor::stderr())?);
     super::run::write_report(&study)
 }
 
 fn serve(demo: &Demo) -> Result<()> {
     let mut lists = demo.lists.iter().map(|(set, path)| format!("{set}={}", path.display()));
-    writeln!(stdout(), "{}\n{}", lists.join(" "), demo.server.flags().join(" "))?;
+    super::print(format!("{}\n{}\n", lists.join(" "), demo.server.flags().join(" ")))?;
     Monitor::stderr().note("Serving a simulated web on loopback, until Ctrl-C.");
     loop {
         std::thread::park();
@@ -64,7 +69,7 @@ fn serve(demo: &Demo) -> Result<()> {
 fn tell(audit: &Audit) {
     let rows = HumanCount(audit.rows);
     match audit.faults {
-        0 => Monitor::stderr().note(format_args!("All {rows} outcomes match the simulation's truth.")),
+        0 => Monitor::stderr().note(format_args!("All {rows} outcomes and verdicts match the simulation's truth.")),
         faults => Monitor::stderr().note(format_args!(
             "{faults} of {rows} outcomes differ from the simulation's truth, which assumes the default limits:\n  {}",
             audit.examples.join("\n  ")

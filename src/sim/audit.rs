@@ -9,13 +9,12 @@ use anyhow::Result;
 use flate2::read::MultiGzDecoder;
 use foldhash::quality::FixedState;
 
-use super::{Truth, World};
+use super::world::{CutOff, Truth, World};
 use crate::io::output;
+use crate::iri;
 use crate::study::Study;
 use crate::study::rows::{Exception, Hop, Parse, Request, Seed};
 
-/// With the default `--max-failures` of 50, this many IRIs fail before a host is given up.
-const FAILURES_BEFORE_GIVING_UP: usize = 51;
 const EXAMPLES: usize = 10;
 
 /// What an audit found.
@@ -29,11 +28,18 @@ pub struct Audit {
     pub examples: Vec<String>,
 }
 
+/// What became of the IRIs under one [`CutOff`].
+struct CutOffCount {
+    rule: CutOff,
+    asked: HashSet<u64>,
+    some_were_skipped: bool,
+}
+
 impl Audit {
     /// Compares each seed's `requests` rows with what the world knows.
     pub fn outcomes(study: &Study, world: &World) -> Result<Self> {
         let mut audit = Self::default();
-        let mut worn: HashMap<String, (HashSet<u64>, bool)> = HashMap::new();
+        let mut cut_offs: HashMap<String, CutOffCount> = HashMap::new();
         study.for_each::<Request>(|row| {
             if row.depth > 0 {
                 return Ok(());
@@ -44,27 +50,36 @@ impl Audit {
                 return Ok(());
             };
             let failure: Option<&str> = row.failure.map(Into::into);
-            if truth.wears_out {
-                let (failed, given_up) = worn.entry(row.host.to_string()).or_default();
-                if failure == Some("too_many_failures") {
-                    (truth, *given_up) = (Truth::skipped("too_many_failures"), true);
+            if let Some(rule) = truth.cut_off.take() {
+                let skip = rule.skips.iter().copied().find(|skip| failure == Some(skip));
+                let count = cut_offs.entry(rule.subject.clone());
+                let count = count.or_insert(CutOffCount { rule, asked: HashSet::new(), some_were_skipped: false });
+                if let Some(skip) = skip {
+                    truth = Truth::skipped(skip);
+                    count.some_were_skipped = true;
                 } else {
-                    failed.insert(digest(&row.iri));
+                    count.asked.insert(digest(&row.iri));
                 }
             }
-            let (format, rule) = (row.rdf_format.as_deref(), row.cdiri_rule.as_deref());
-            let found = (row.outcome.into(), row.status, failure, format, row.triples, row.cdiri.as_deref(), rule);
-            let Truth { outcome, status, failure, rdf_format, triples, cdiri, cdiri_rule, .. } = truth;
-            let wanted = (outcome, status, failure, rdf_format, triples, cdiri.as_deref(), cdiri_rule);
+            let found = (
+                (row.outcome.into(), row.status, failure),
+                (row.rdf_format.as_deref(), row.triples, row.cdiri.as_deref(), row.cdiri_rule.as_deref()),
+                (row.verdict.into(), row.replacement.as_deref().map(iri::key)),
+            );
+            let wanted = (
+                (truth.outcome, truth.status, truth.failure),
+                (truth.rdf_format, truth.triples, truth.cdiri.as_deref(), truth.cdiri_rule),
+                (truth.verdict, truth.replacement.as_deref().map(iri::key)),
+            );
             if found != wanted {
                 audit.fault(format!("{} is {found:?}, not {wanted:?}", row.iri));
             }
             Ok(())
         })?;
-        for (host, (failed, given_up)) in worn {
-            let (failed, limit) = (failed.len(), FAILURES_BEFORE_GIVING_UP);
-            if failed > limit || (given_up && failed < limit) {
-                audit.fault(format!("{host} failed {failed} times; it is to be given up after {limit}"));
+        for (subject, CutOffCount { rule, asked, some_were_skipped }) in cut_offs {
+            let (asked, due) = (asked.len(), *rule.asked.start());
+            if asked > *rule.asked.end() || (some_were_skipped && asked < due) {
+                audit.fault(format!("{subject} was asked for {asked} IRIs; it is to be given up after {due}"));
             }
         }
         Ok(audit)

@@ -8,7 +8,10 @@ use chrono::TimeDelta;
 use rustix::process::{Resource, getrlimit};
 use serde_json::json;
 
-use super::{Audit, Date, Server, World};
+use super::audit::Audit;
+use super::server::Server;
+use super::world::{Date, World};
+use crate::io::progress::Monitor;
 use crate::{crawl, seeds};
 
 /// The key of the web's date and size in the manifest's settings.
@@ -34,10 +37,15 @@ impl Demo {
 
     /// Makes a study that is marked as simulated and crawls it, or goes on with one. Returns how it
     /// compares with the truth. The name server, roots and allowed addresses are the web's own.
-    pub fn crawl(&self, path: &Path, mut settings: crawl::Settings, mut options: crawl::Options) -> Result<Audit> {
+    pub fn crawl(
+        &self,
+        path: &Path,
+        mut settings: crawl::Settings,
+        mut options: crawl::Options,
+        monitor: &Monitor,
+    ) -> Result<Audit> {
         let sample = seeds::Settings { cap: self.world.cap().into(), ..seeds::Settings::default() };
-        let mut study =
-            seeds::run(&self.lists, path, &sample, SEEDS_MEMORY, &crate::io::progress::Monitor::stderr())?.study;
+        let mut study = seeds::run(&self.lists, path, &sample, SEEDS_MEMORY, monitor)?.study;
         let web = json!({"date": self.world.date() as u8});
         study.update_manifest(|manifest| {
             let is_other = manifest.is_crawled() && manifest.settings.get(STAGE) != Some(&web);
@@ -52,11 +60,10 @@ impl Demo {
         // The servers' ends of the connections count against the same limit of open files.
         let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         settings.concurrency.get_or_insert((files / 8).clamp(1, 4096) as usize);
-        // The first date lies in the past, so that no record is stamped in the future.
-        if self.world.date() == Date::First {
-            options.clock_shift_ms = -TimeDelta::days(365).num_milliseconds();
-        }
-        crawl::run(path, &settings, &options, &crate::io::progress::Monitor::stderr())?;
+        // The second date is the present.
+        let years_from_now = self.world.date() as i64 - Date::Second as i64;
+        options.clock_shift_ms = TimeDelta::days(365 * years_from_now).num_milliseconds();
+        crawl::run(path, &settings, &options, monitor)?;
         Audit::outcomes(&study, &self.world)
     }
 }

@@ -16,4 +16,4 @@ pub use reply::Reply;
 pub use scripted::{Exchange, Scripted, Site};
 pub use server::Server;
 pub use web::{Address, Certificate, Dns, PORT, Request, Web, http, https};
-pub use world::{Date, Truth, World};
+pub use world::{CutOff, Date, Truth, World};

@@ -46,6 +46,7 @@ fn both_dates_match_the_truth_and_lie_a_year_apart() {
     assert!(Audit::outcomes(&first, &World::new(100, Date::Second)).unwrap().faults > 0, "the audit sees nothing");
 
     assert_eq!(distinct(&first, |row| row.exception_class.map(String::from)).len(), 10);
+    assert_eq!(distinct(&first, |row| Some(row.verdict.to_string())).len(), 8);
     assert_eq!(distinct(&first, |row| Some(format!("{} {}", row.seed_set, row.seed_partition))).len(), 4);
     let iris = |study| distinct(study, |row| Some(row.iri.into_owned()));
     assert_eq!(iris(&first), iris(&second));
@@ -91,10 +92,11 @@ fn the_served_web_gives_the_truth_through_kills() {
 }
 
 #[test]
-fn a_demo_needs_a_study_and_one_of_two_dates() {
+fn a_demo_needs_a_study_and_one_of_twelve_dates() {
     let scratch = Scratch::new();
     scratch.exits(2, &["demo"]);
-    scratch.exits(2, &["demo", "-o", "study", "--date", "3"]);
+    scratch.exits(2, &["demo", "-o", "study", "--date", "13"]);
+    scratch.exits(2, &["demo", "-o", "study", "--date", "0"]);
     scratch.exits(2, &["demo", "-o", "study", "--hosts", "99"]);
     assert!(!scratch.path("study").exists());
 }

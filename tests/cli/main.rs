@@ -17,6 +17,7 @@ mod generated;
 mod identity;
 mod import;
 mod manual;
+mod mutations;
 mod page;
 mod parse;
 mod politeness;

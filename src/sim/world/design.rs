@@ -1,12 +1,14 @@
-//! What one site is like, as a function of its number.
+//! What one site is like, as a function of its number and the date.
 
 use std::time::Duration;
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
-
-use super::odds::{self, Format, Health, Home, Odds, Page, Style, draw};
-use super::{Date, World};
-use crate::sim::{http, https};
+use super::dice::{Choice, Dice, Odds};
+use super::history::{self, PLATFORM_OUTAGE};
+use super::hosting::AddressPlan;
+use super::names::{self, HostRole};
+use super::odds::{self, Format, Health, Home, Hosting, Missing, Page, Style, Target};
+use super::parameters::World;
+use crate::sim::web::{Address, http, https};
 
 /// Site `n` of `hosts` lists (hosts / (n + 1))^ZIPF pages: a power law with exponent 1 + 1/ZIPF.
 const ZIPF: f64 = 0.88;
@@ -18,226 +20,204 @@ pub(super) const HUBS: [(Style, Format, Home); 3] = [
     (Style::Hash, Format::RdfXml, Home::Http),
 ];
 
-const SUBJECTS: &[&str] = &[
-    "atlas", "botany", "census", "cinema", "gazette", "genome", "heritage", "law", "library", "museum", "music",
-    "ocean", "opendata", "sports", "transit", "weather",
-];
-
 const TITLES: &[&str] = &[
     "Archive", "Basalt", "Café", "Delta", "Estuary", "Fjord", "Glacier", "Harbour", "Iris", "Juniper", "Kestrel",
     "Lichen", "Meridian", "Nebula", "Orchard", "Zürich",
 ];
 
-/// One independent random choice.
-#[derive(Clone, Copy)]
-pub(super) enum Choice {
-    Name,
-    Style,
-    Format,
-    Home,
-    Health,
-    Page,
-    LaterHome,
-    LaterHealth,
-    LaterPage,
-    Rot,
-    PageRot,
-    SiteListing,
-    PageListing,
-    Latency,
-    Habit,
-    Title,
-    Link,
-    Length,
-}
-
-/// A site's host names.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Host {
-    /// The one in the seed lists.
-    Listed,
-    /// Where it goes if it moves.
-    New,
-    /// Where it goes if it is archived.
-    Archive,
-}
-
-impl Host {
-    pub(super) const ALL: [Self; 3] = [Self::Listed, Self::New, Self::Archive];
-}
-
 /// A scheme and one of a site's hosts.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Origin {
+pub(super) struct SiteOrigin {
     pub(super) secure: bool,
-    pub(super) host: Host,
+    pub(super) host: HostRole,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Design {
     pub(super) world: World,
-    pub(super) number: u32,
+    pub(super) dice: Dice,
     /// How many pages the seed lists hold. As many again are found only by following links.
     pub(super) pages: u32,
     pub(super) style: Style,
     pub(super) format: Format,
     pub(super) home: Home,
     pub(super) health: Health,
+    pub(super) hosting: Hosting,
+    pub(super) missing: Missing,
+    /// The date to which the site has aged.
+    date: u8,
     every_page: Option<Page>,
 }
 
 impl Design {
     pub(super) fn new(world: World, number: u32) -> Self {
-        let roll = |choice| roll(choice, number, 0);
+        let dice = Dice { site: number };
         let mut site = Self {
             world,
-            number,
+            dice,
             pages: (f64::from(world.hosts) / f64::from(number + 1)).powf(ZIPF) as u32,
-            style: draw(odds::STYLES, roll(Choice::Style)),
-            format: draw(odds::FORMATS, roll(Choice::Format)),
-            home: draw(odds::HOMES, roll(Choice::Home)),
-            health: draw(odds::HEALTH, roll(Choice::Health)),
+            style: dice.draw(odds::STYLES, Choice::Style, 0),
+            format: dice.draw(odds::FORMATS, Choice::Format, 0),
+            home: dice.draw(odds::HOMES, Choice::Home, 0),
+            health: dice.draw(odds::HEALTH, Choice::Health, 0),
+            hosting: dice.draw(odds::HOSTING, Choice::Hosting, 0),
+            missing: dice.draw(odds::MISSING, Choice::Missing, 0),
+            date: world.date as u8,
             every_page: None,
         };
-        if let Some(hub) = HUBS.get(number as usize) {
-            (site.style, site.format, site.home) = *hub;
-            site.health = Health::Alive;
-        } else if !site.become_specimen(world.hosts - 1 - number) && world.date == Date::Second {
-            site.age();
+        if let Some(&(style, format, home)) = HUBS.get(number as usize) {
+            let (health, hosting) = (Health::Alive, Hosting::Own);
+            return Self { style, format, home, health, hosting, missing: Missing::NotFound, ..site };
         }
-        // With a second page, these would end by the clock or by the order of asking.
-        let needs_one_page = [Health::Hangs, Health::Maintenance, Health::Throttles];
-        if site.pages > 1 && needs_one_page.contains(&site.health) {
-            site.health = Health::Refuses;
+        if let Some(specimen) = site.specimen(world.hosts - 1 - number) {
+            return Self { health: specimen.predictable(specimen.health.at(specimen.date, dice)), ..specimen };
         }
+        site.health = site.predictable(site.health);
+        site.choose_hosting();
+        site.age();
         site
     }
 
-    /// The last sites show each kind once, so that the smallest web has them all on both dates.
-    fn become_specimen(&mut self, from_last: u32) -> bool {
+    /// The site that has this host name, and which of its hosts that is.
+    pub(super) fn find(world: World, host: &str) -> Option<(Self, HostRole)> {
+        let (number, role) = names::parse(host).filter(|(number, _)| *number < world.hosts)?;
+        Some((Self::new(world, number), role))
+    }
+
+    /// The last sites show each kind once. They start to age a year late, so that the smallest web has every
+    /// kind on the first two dates.
+    fn specimen(self, from_last: u32) -> Option<Self> {
         fn take<T: Copy>(odds: Odds<T>, place: &mut usize) -> Option<T> {
             let kind = odds.get(*place).map(|(_, kind)| *kind);
             *place = place.saturating_sub(odds.len());
             kind
         }
         let mut place = from_last as usize;
-        let mut specimen = Self {
+        let plain = Self {
             style: Style::Slash,
             home: Home::Http,
             health: Health::Alive,
+            hosting: Hosting::Own,
+            missing: Missing::NotFound,
+            date: (self.date - 1).max(1),
             every_page: Some(Page::Fine),
-            ..*self
+            ..self
         };
         if let Some(health) = take(odds::HEALTH, &mut place) {
-            (specimen.health, specimen.home) = (health, Home::Upgraded);
+            let second_page_differs = matches!(health, Health::Maintenance | Health::Archived | Health::Vocabulary);
+            Some(Self { health, home: Home::Upgraded, pages: if second_page_differs { 2 } else { 1 }, ..plain })
         } else if let Some(page) = take(odds::PAGES, &mut place) {
-            specimen.every_page = Some(page);
+            Some(Self { every_page: Some(page), ..plain })
+        } else if let Some(missing) = take(odds::MISSING, &mut place) {
+            Some(Self { missing, every_page: Some(Page::Missing), ..plain })
         } else if let Some(style) = take(odds::STYLES, &mut place) {
-            specimen.style = style;
+            Some(Self { style, ..plain })
         } else if let Some(format) = take(odds::FORMATS, &mut place) {
-            specimen.format = format;
-        } else if let Some(home) = take(odds::HOMES, &mut place) {
-            specimen.home = home;
+            Some(Self { format, ..plain })
         } else {
-            return false;
+            take(odds::HOMES, &mut place).map(|home| Self { home, ..plain })
         }
-        *self = specimen;
-        true
+    }
+
+    /// Replaces a state whose outcomes, on this site, would depend on the clock or take very long.
+    fn predictable(&self, health: Health) -> Health {
+        let has_one_page = self.pages == 1;
+        // Several hosts that always answer 429 would have their address or domain given up, with its other hosts.
+        let throttles_alone =
+            || names::has_own_domain(self.dice) && AddressPlan::of(self.world).is_last_at_own_address(self.dice.site);
+        match health {
+            Health::Hangs if !has_one_page => Health::Refuses,
+            Health::Forwards(Target::Seller) if !has_one_page => Health::Parked,
+            Health::Forwards(_) if !has_one_page => Health::Alive,
+            Health::Throttles if !(has_one_page && throttles_alone()) => Health::Alive,
+            Health::Vocabulary if self.pages > 20 => Health::Alive,
+            _ => health,
+        }
+    }
+
+    fn choose_hosting(&mut self) {
+        let is_alive = self.health == Health::Alive;
+        match self.hosting {
+            _ if self.health == Health::Throttles => self.hosting = Hosting::Own,
+            Hosting::Own => {}
+            Hosting::SilentPlatform if is_alive && self.pages == 1 => self.health = Health::Hangs,
+            // Under the shared domain, its 429s would rightly slow down a tenth of the web.
+            Hosting::LimitedPlatform if is_alive && self.pages <= 3 && names::has_own_domain(self.dice) => {}
+            _ => self.hosting = Hosting::Platform,
+        }
     }
 
     fn age(&mut self) {
-        if self.home == Home::Http {
-            self.home = draw(odds::LATER_HOMES, self.roll(Choice::LaterHome, 0));
+        if self.date > 1 && self.home == Home::Http {
+            self.home = self.dice.draw(odds::LATER_HOMES, Choice::LaterHome, 0);
         }
-        let one_in = if self.health == Health::Alive { 4 } else { 16 };
-        if self.one_in(one_in, Choice::Rot, 0) {
-            self.health = draw(odds::HEALTH, self.roll(Choice::LaterHealth, 0));
+        let was_living = self.health.is_living();
+        self.health = match self.predictable(self.health.at(self.date, self.dice)) {
+            // A large host would be given up, which hides the death of most of its pages.
+            Health::Refuses | Health::BadTls(_) if was_living && self.pages > 50 => Health::Unregistered,
+            health => health,
+        };
+        let platform = AddressPlan::of(self.world).platform(self.dice);
+        let platform_is_down = self.hosting == Hosting::Platform && (platform, self.date) == PLATFORM_OUTAGE;
+        if self.health == Health::Alive && (platform_is_down || history::is_flapping_down(self.date, self.dice)) {
+            self.health = Health::Refuses;
         }
     }
 
-    pub(super) fn roll(&self, choice: Choice, page: u32) -> u64 {
-        roll(choice, self.number, page)
+    pub(super) fn is_hub(&self) -> bool {
+        (self.dice.site as usize) < HUBS.len()
     }
 
-    pub(super) fn one_in(&self, n: u64, choice: Choice, page: u32) -> bool {
-        self.roll(choice, page).is_multiple_of(n)
+    pub(super) fn address(&self) -> Address {
+        AddressPlan::of(self.world).address(self.hosting, self.dice)
     }
 
     pub(super) fn page(&self, page: u32) -> Page {
-        let first = draw(odds::PAGES, self.roll(Choice::Page, page));
-        let may_rot = self.world.date == Date::Second && first == Page::Fine;
-        match self.every_page {
-            Some(state) => state,
-            None if may_rot && self.one_in(4, Choice::PageRot, page) => {
-                draw(odds::PAGES, self.roll(Choice::LaterPage, page))
-            }
-            None => first,
+        if self.health == Health::Emptied {
+            return Page::Missing;
         }
+        history::page_death(self.date, self.dice, page, !self.is_hub())
+            .or(self.every_page)
+            .unwrap_or_else(|| self.dice.draw(odds::PAGES, Choice::Page, page))
     }
 
-    /// Whether each seed set lists a page. One of them always does.
-    pub(super) fn listed_in(&self, page: u32) -> [bool; 2] {
-        const LOD: [bool; 2] = [true, false];
-        const LINKS: [bool; 2] = [false, true];
-        const BOTH: [bool; 2] = [true, true];
-        let sites: Odds<_> = match self.style {
-            _ if (self.number as usize) < HUBS.len() => &[(1, BOTH)],
-            Style::Html | Style::Embedded | Style::Mention => &[(3, LOD), (5, LINKS), (2, BOTH)],
-            _ => &[(7, LOD), (1, LINKS), (2, BOTH)],
-        };
-        match draw(sites, self.roll(Choice::SiteListing, 0)) {
-            BOTH => draw(&[(1, LOD), (1, LINKS), (3, BOTH)], self.roll(Choice::PageListing, page)),
-            one => one,
-        }
-    }
-
-    /// The name under which its hosts lie. Every tenth site is on one hosting platform.
-    pub(super) fn domain(&self) -> String {
-        let name = self.roll(Choice::Name, 0);
-        let suffixes: Odds<_> = &[(6, "example"), (3, "test"), (1, "pages.example")];
-        let subject = SUBJECTS[name as usize % SUBJECTS.len()];
-        format!("{subject}-{}.{}", self.number, draw(suffixes, name >> 32))
-    }
-
-    pub(super) fn host(&self, host: Host) -> String {
-        let listed: Odds<_> = &[(3, "www."), (1, "data."), (3, "")];
-        let label = match host {
-            Host::Listed => draw(listed, self.roll(Choice::Name, 1)),
-            Host::New => "new.",
-            Host::Archive => "archive.",
-        };
-        label.to_owned() + &self.domain()
+    /// Counts from 1, and grows with each edit.
+    pub(super) fn revision(&self, page: u32) -> usize {
+        1 + history::edits(self.date, self.dice, page)
     }
 
     /// The origin in the seed lists.
-    pub(super) fn listed(&self) -> Origin {
-        Origin { secure: matches!(self.home, Home::Https | Home::BothSchemes), host: Host::Listed }
+    pub(super) fn listed(&self) -> SiteOrigin {
+        SiteOrigin { secure: matches!(self.home, Home::Https | Home::BothSchemes), host: HostRole::Listed }
     }
 
     /// The origin that its redirects lead to.
-    pub(super) fn served(&self) -> Origin {
-        Origin {
+    pub(super) fn served(&self) -> SiteOrigin {
+        SiteOrigin {
             secure: !matches!(self.home, Home::Http | Home::Moved),
-            host: if self.home == Home::Moved { Host::New } else { Host::Listed },
+            host: if self.home == Home::Moved { HostRole::New } else { HostRole::Listed },
         }
     }
 
     /// The origin of the IRIs in its documents.
-    pub(super) fn named(&self) -> Origin {
-        let served = self.served();
-        Origin { secure: matches!(self.home, Home::Https | Home::Upgraded), ..served }
+    pub(super) fn named(&self) -> SiteOrigin {
+        SiteOrigin { secure: matches!(self.home, Home::Https | Home::Upgraded), ..self.served() }
     }
 
-    pub(super) fn url(&self, origin: Origin, path: &str) -> String {
+    pub(super) fn url(&self, origin: SiteOrigin, path: &str) -> String {
         let scheme = if origin.secure { https } else { http };
-        scheme(&self.host(origin.host), path)
+        scheme(&names::host(self.dice, origin.host), path)
     }
 
     pub(super) fn title(&self, page: u32) -> &'static str {
-        TITLES[self.roll(Choice::Title, page) as usize % TITLES.len()]
+        self.dice.pick(TITLES, Choice::Title, page)
     }
 
     pub(super) fn path(&self, folder: &str, page: u32) -> String {
-        format!("/{folder}/{}_{page}", self.title(page))
+        match self.style {
+            Style::AnySlug => format!("/{folder}/{page}/{}_{page}", self.title(page)),
+            _ => format!("/{folder}/{}_{page}", self.title(page)),
+        }
     }
 
     /// The folder of the listed pages.
@@ -246,15 +226,20 @@ impl Design {
             Style::Slash | Style::Urn => "resource",
             Style::Hash => "doc",
             Style::SeeOther => "id",
-            Style::Alternate => "page",
+            Style::Alternate | Style::Signposted | Style::Refresh => "page",
             Style::Embedded | Style::Mention | Style::Html => "article",
+            Style::AnySlug => "news",
         }
     }
 
     /// A page's IRI, as the seed lists and other sites' links give it.
     pub(super) fn listed_iri(&self, page: u32) -> String {
-        let fragment = if self.style == Style::Hash { "#it" } else { "" };
-        self.url(self.listed(), &self.path(self.folder(), page)) + fragment
+        self.listed_url(page) + if self.style == Style::Hash { "#it" } else { "" }
+    }
+
+    /// The same without its fragment.
+    pub(super) fn listed_url(&self, page: u32) -> String {
+        self.url(self.listed(), &self.path(self.folder(), page))
     }
 
     /// The IRI, fragment aside, by which its own documents know a page's thing.
@@ -263,20 +248,26 @@ impl Design {
         self.url(self.named(), &self.path(folder, page))
     }
 
+    /// Where a site that forwards its one page sends it.
+    pub(super) fn forwarded_url(&self, target: Target) -> String {
+        http(target.host(), &format!("/item/{}_{}", names::subject(self.dice), self.dice.site))
+    }
+
     /// How long a living site takes over its robots.txt and over each listed IRI. In all that is
     /// far below a host's budget, so no outcome depends on the speed of the machine.
     pub(super) fn latency(&self) -> Duration {
-        let drag = match self.one_in(8, Choice::Latency, 0) {
-            // These all share one address, where `--per-ip` would make thousands of slow ones take hours.
-            _ if self.health == Health::OldTls => Duration::ZERO,
+        // On an address with thousands of hosts, `--per-ip` would make slow ones take hours.
+        let is_crowded = self.health == Health::OldTls || self.hosting != Hosting::Own;
+        let drag = match self.dice.one_in(8, Choice::Latency, 0) {
+            _ if is_crowded => Duration::ZERO,
             true => self.world.drag.max(Duration::from_secs(1)),
             false => self.world.drag,
         };
-        Duration::from_millis(2 + self.roll(Choice::Latency, 1) % 40) + drag / (self.pages + 1)
+        Duration::from_millis(2 + self.dice.roll(Choice::Latency, 1) % 40) + drag / (self.pages + 1)
     }
 }
 
-fn roll(choice: Choice, site: u32, page: u32) -> u64 {
-    let key = u64::from(site) << 32 | u64::from(page);
-    xxh3_64_with_seed(&key.to_le_bytes(), choice as u64)
+/// The number after a path's last underscore, which names a page.
+pub(super) fn final_number(path: &str) -> Option<u32> {
+    path.rsplit_once('_')?.1.parse().ok()
 }

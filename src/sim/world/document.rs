@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 
-use super::design::{Choice, Design, HUBS};
+use super::design::{Design, HUBS};
+use super::dice::Choice;
+use super::names::SCHEMA_HOST;
 use super::odds::{Format, Style};
-use crate::sim::http;
-
-/// The host of the vocabulary and the JSON-LD context that all sites share.
-pub(super) const SCHEMA_HOST: &str = "schema.example";
+use crate::sim::web::http;
 
 const VOCABULARIES: [(&str, &str); 5] = [
     ("rdf", "http://www.w3.org/1999/02/22-rdf-syntax-ns#"),
@@ -18,7 +17,7 @@ const VOCABULARIES: [(&str, &str); 5] = [
 ];
 
 /// No text here holds a character that any of the formats would have to escape.
-enum Object {
+enum ObjectTerm {
     Iri(String),
     Text(String),
 }
@@ -26,42 +25,43 @@ enum Object {
 /// A subject and its distinct statements. Those with one predicate, a prefixed name, are adjacent.
 struct Node {
     subject: String,
-    statements: Vec<(&'static str, Object)>,
+    statements: Vec<(&'static str, ObjectTerm)>,
 }
 
-pub(super) struct Document {
+pub(super) struct SiteDocument {
     nodes: Vec<Node>,
     graph: String,
 }
 
-impl Document {
+impl SiteDocument {
     pub(super) fn new(site: &Design, page: u32) -> Self {
         let (world, iri) = (site.world, site.own_iri(page));
-        let link = site.roll(Choice::Link, page);
+        let link = site.dice.roll(Choice::Link, page);
         let step = 1 + link as u32 % (world.hosts - 1);
-        let other = Design::new(world, (site.number + step) % world.hosts);
+        let other = Design::new(world, (site.dice.site + step) % world.hosts);
         let far = (link >> 32) as u32;
         let unlisted = (page + site.pages) % (2 * site.pages);
         let mut statements = vec![
-            ("rdf:type", Object::Iri(http(SCHEMA_HOST, "/terms#Thing"))),
-            ("rdfs:label", Object::Text(format!("{} {page}", site.title(page)))),
-            ("rdfs:seeAlso", Object::Iri(site.listed_iri(unlisted))),
-            ("rdfs:seeAlso", Object::Iri(other.listed_iri(far % other.pages))),
+            ("rdf:type", ObjectTerm::Iri(http(SCHEMA_HOST, "/terms#Thing"))),
+            ("rdfs:label", ObjectTerm::Text(format!("{} {page}", site.title(page)))),
+            ("owl:versionInfo", ObjectTerm::Text(site.revision(page).to_string())),
+            ("rdfs:seeAlso", ObjectTerm::Iri(site.listed_iri(unlisted))),
+            ("rdfs:seeAlso", ObjectTerm::Iri(other.listed_iri(far % other.pages))),
         ];
-        let hub = site.roll(Choice::Link, !page) as u32 % (2 * HUBS.len() as u32);
-        if hub < HUBS.len() as u32 && hub != site.number {
+        let hub = site.dice.roll(Choice::Link, !page) as u32 % (2 * HUBS.len() as u32);
+        if hub < HUBS.len() as u32 && hub != site.dice.site {
             let same = Design::new(world, hub).listed_iri(far % world.cap());
-            statements.push(("owl:sameAs", Object::Iri(same)));
+            statements.push(("owl:sameAs", ObjectTerm::Iri(same)));
         }
-        let notes = 1 << (site.roll(Choice::Length, 0) % 5);
-        let notes = 0..site.roll(Choice::Length, page + 1) % notes;
-        statements.extend(notes.map(|n| ("dct:description", Object::Text(format!("Note {n}")))));
+        let notes = 1 << (site.dice.roll(Choice::Length, 0) % 5);
+        let notes = 0..site.dice.roll(Choice::Length, page + 1) % notes;
+        statements.extend(notes.map(|n| ("dct:description", ObjectTerm::Text(format!("Note {n}")))));
 
         let subject = match site.style {
             Style::Hash | Style::Embedded => iri + "#it",
-            Style::Urn => format!("urn:example:{}:{page}", site.number),
+            Style::Urn => format!("urn:example:{}:{page}", site.dice.site),
             Style::Mention => {
-                statements.push(("foaf:page", Object::Iri(iri)));
+                statements.push(("foaf:page", ObjectTerm::Iri(iri)));
                 "_:thing".to_owned()
             }
             _ => iri,
@@ -69,7 +69,7 @@ impl Document {
         let graph = site.url(site.served(), &site.path("data", page));
         let topic = matches!(site.style, Style::SeeOther | Style::Alternate).then(|| Node {
             subject: graph.clone(),
-            statements: vec![("foaf:primaryTopic", Object::Iri(subject.clone()))],
+            statements: vec![("foaf:primaryTopic", ObjectTerm::Iri(subject.clone()))],
         });
         let nodes = [Node { subject, statements }].into_iter().chain(topic).collect();
         Self { nodes, graph }
@@ -77,8 +77,16 @@ impl Document {
 
     /// A document that only gives `subject` a label.
     pub(super) fn label(subject: String, label: &str) -> Self {
-        let statements = vec![("rdfs:label", Object::Text(label.to_owned()))];
+        let statements = vec![("rdfs:label", ObjectTerm::Text(label.to_owned()))];
         Self { graph: subject.clone(), nodes: vec![Node { subject, statements }] }
+    }
+
+    /// A vocabulary that defines two terms of its own, and the site's pages that have even numbers.
+    pub(super) fn vocabulary(site: &Design) -> Self {
+        let own = ["Agent", "Place"].map(|term| site.url(site.listed(), &format!("/terms/{term}")));
+        let terms = own.into_iter().chain((0..site.pages).step_by(2).map(|page| site.listed_url(page)));
+        let define = |subject| Node { subject, statements: vec![("rdf:type", ObjectTerm::Iri(expand("owl:Class")))] };
+        Self { nodes: terms.map(define).collect(), graph: String::new() }
     }
 
     /// The number of its statements.
@@ -133,8 +141,8 @@ impl Document {
         for node in &self.nodes {
             text += &format!("<rdf:Description rdf:about=\"{}\">\n", node.subject);
             text.extend(node.statements.iter().map(|(name, object)| match object {
-                Object::Iri(iri) => format!("  <{name} rdf:resource=\"{iri}\"/>\n"),
-                Object::Text(value) => format!("  <{name}>{value}</{name}>\n"),
+                ObjectTerm::Iri(iri) => format!("  <{name} rdf:resource=\"{iri}\"/>\n"),
+                ObjectTerm::Text(value) => format!("  <{name}>{value}</{name}>\n"),
             }));
             text += "</rdf:Description>\n";
         }
@@ -145,8 +153,8 @@ impl Document {
         let mut nodes = self.nodes.iter().map(|Node { subject, statements }| {
             let mut properties = statements.chunk_by(|a, b| a.0 == b.0).map(|run| {
                 let mut values = run.iter().map(|(_, object)| match object {
-                    Object::Iri(iri) => format!("{{\"@id\": \"{iri}\"}}"),
-                    Object::Text(_) => object.term(),
+                    ObjectTerm::Iri(iri) => format!("{{\"@id\": \"{iri}\"}}"),
+                    ObjectTerm::Text(_) => object.term(),
                 });
                 format!("\"{}\": [{}]", run[0].0, values.join(", "))
             });
@@ -156,7 +164,7 @@ impl Document {
     }
 }
 
-impl Object {
+impl ObjectTerm {
     fn term(&self) -> String {
         match self {
             Self::Iri(iri) => format!("<{iri}>"),

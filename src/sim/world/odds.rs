@@ -1,10 +1,8 @@
 //! The kinds of site and page, and how common each is. The weights are invented: they are chosen
 //! to look like a real crawl, and measure nothing.
 
-use crate::sim::Certificate;
-
-/// Kinds, each with its weight.
-pub(super) type Odds<T> = &'static [(u32, T)];
+use super::dice::Odds;
+use crate::sim::web::Certificate;
 
 /// How a site publishes a thing.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +15,10 @@ pub(super) enum Style {
     SeeOther,
     /// The seed is an HTML page, which names the RDF behind a 303 IRI as its alternate.
     Alternate,
+    /// An HTML page whose Link header says that the RDF describes it.
+    Signposted,
+    /// An HTML page that refreshes to the RDF at once.
+    Refresh,
     /// HTML with JSON-LD about the thing.
     Embedded,
     /// HTML with JSON-LD about a blank node, which only points at the page.
@@ -25,6 +27,8 @@ pub(super) enum Style {
     Urn,
     /// HTML with no RDF.
     Html,
+    /// HTML with no RDF at `/news/NUMBER/`, whatever the last segment is.
+    AnySlug,
 }
 
 pub(super) const STYLES: Odds<Style> = &[
@@ -32,10 +36,13 @@ pub(super) const STYLES: Odds<Style> = &[
     (8, Style::Hash),
     (11, Style::SeeOther),
     (3, Style::Alternate),
+    (1, Style::Signposted),
+    (1, Style::Refresh),
     (7, Style::Embedded),
     (6, Style::Mention),
     (6, Style::Urn),
-    (50, Style::Html),
+    (42, Style::Html),
+    (6, Style::AnySlug),
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,15 +94,46 @@ pub(super) const HOMES: Odds<Home> = &[
 pub(super) const LATER_HOMES: Odds<Home> =
     &[(85, Home::Http), (7, Home::Upgraded), (4, Home::UpgradedKeepingNames), (4, Home::Moved)];
 
+/// A host that many sites redirect to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Target {
+    /// It has taken over their pages.
+    Repository,
+    /// The same, but it takes half a second over each.
+    Slow,
+    /// It offers their domains for sale.
+    Seller,
+    Unregistered,
+    Refusing,
+    Silent,
+}
+
+/// What a site puts between a crawler and its pages.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wall {
+    /// A challenge page with this status.
+    Challenge(u16),
+    /// A redirect to a sign-in form.
+    SignIn,
+    /// A redirect to a page that asks for consent to cookies.
+    Consent,
+}
+
 /// The state of a whole site.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Health {
     Alive,
     /// Alive, on a server with only TLS 1.2 and CBC.
     OldTls,
+    /// The server runs, but all of the listed pages are missing.
+    Emptied,
+    /// Every path leads by a 303 to one vocabulary, which defines only the pages with even numbers.
+    Vocabulary,
     Unregistered,
     NoAddress,
     BrokenDns,
+    /// No query for its name is ever answered.
+    Unanswered,
     Refuses,
     Hangs,
     Resets,
@@ -109,44 +147,125 @@ pub(super) enum Health {
     Maintenance,
     /// Always a 429, with a short Retry-After.
     Throttles,
-    /// An advertisement at every path.
+    /// Every path says that the domain is for sale or has expired.
     Parked,
-    /// Redirects to a host whose Crawl-delay is an hour.
+    /// Every path gives the same empty page, which a script would fill.
+    Shell,
+    Walled(Wall),
+    /// It redirects to a host of its own whose Crawl-delay is an hour, and which has lost the pages.
     Archived,
+    Forwards(Target),
 }
 
+/// The weights add up to 1,000.
 pub(super) const HEALTH: Odds<Health> = &[
-    (530, Health::Alive),
+    (488, Health::Alive),
     (10, Health::OldTls),
-    (200, Health::Unregistered),
-    (15, Health::NoAddress),
-    (25, Health::BrokenDns),
-    (55, Health::Refuses),
-    (35, Health::Hangs),
-    (15, Health::Resets),
+    (10, Health::Emptied),
+    (5, Health::Vocabulary),
+    (150, Health::Unregistered),
+    (10, Health::NoAddress),
+    (15, Health::BrokenDns),
+    (50, Health::Unanswered),
+    (45, Health::Refuses),
+    (25, Health::Hangs),
+    (12, Health::Resets),
     (3, Health::NotHttp),
-    (10, Health::BadTls(Certificate::Expired)),
-    (8, Health::BadTls(Certificate::WrongName)),
+    (8, Health::BadTls(Certificate::Expired)),
+    (6, Health::BadTls(Certificate::WrongName)),
     (4, Health::BadTls(Certificate::SelfSigned)),
     (4, Health::BadTls(Certificate::Missing)),
-    (8, Health::Intranet),
-    (20, Health::BansRobots),
-    (8, Health::BrokenRobots),
+    (6, Health::Intranet),
+    (18, Health::BansRobots),
+    (6, Health::BrokenRobots),
     (3, Health::Maintenance),
     (3, Health::Throttles),
-    (36, Health::Parked),
-    (8, Health::Archived),
+    (28, Health::Parked),
+    (10, Health::Shell),
+    (10, Health::Walled(Wall::Challenge(403))),
+    (3, Health::Walled(Wall::Challenge(503))),
+    (3, Health::Walled(Wall::Challenge(200))),
+    (2, Health::Walled(Wall::Challenge(202))),
+    (5, Health::Walled(Wall::SignIn)),
+    (3, Health::Walled(Wall::Consent)),
+    (6, Health::Archived),
+    (20, Health::Forwards(Target::Repository)),
+    (3, Health::Forwards(Target::Slow)),
+    (10, Health::Forwards(Target::Seller)),
+    (7, Health::Forwards(Target::Unregistered)),
+    (8, Health::Forwards(Target::Refusing)),
+    (1, Health::Forwards(Target::Silent)),
+];
+
+/// The ways in which a living site dies. Each makes all of its pages rotten.
+pub(super) const DEATHS: Odds<Health> = &[
+    (42, Health::Unregistered),
+    (3, Health::NoAddress),
+    (5, Health::Unanswered),
+    (12, Health::Refuses),
+    (4, Health::Hangs),
+    (4, Health::BadTls(Certificate::Expired)),
+    (14, Health::Parked),
+    (3, Health::Forwards(Target::Seller)),
+    (13, Health::Emptied),
+];
+
+/// What kind of server a site is on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Hosting {
+    /// One with few other sites, or none.
+    Own,
+    /// A platform, whose one address serves many sites.
+    Platform,
+    /// A platform that takes connections and never answers.
+    SilentPlatform,
+    /// A platform that limits the requests to all of its sites together.
+    LimitedPlatform,
+}
+
+pub(super) const HOSTING: Odds<Hosting> =
+    &[(667, Hosting::Own), (288, Hosting::Platform), (15, Hosting::SilentPlatform), (30, Hosting::LimitedPlatform)];
+
+/// What a living site answers for a name that it does not have. All but the first are soft 404s.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Missing {
+    NotFound,
+    /// A 200 that says so, in the site's language.
+    Apology,
+    /// A 200 with the same words of welcome for every name.
+    Welcome,
+    /// The same, with the name and a reference number that differ each time.
+    Echo,
+    /// A redirect to this home page, which describes itself.
+    SentHome(&'static str),
+    /// A redirect to an error page that has status 200.
+    SentToErrorPage,
+}
+
+pub(super) const MISSING: Odds<Missing> = &[
+    (75, Missing::NotFound),
+    (7, Missing::Apology),
+    (5, Missing::Welcome),
+    (3, Missing::Echo),
+    (4, Missing::SentHome("/")),
+    (2, Missing::SentHome("/en/")),
+    (1, Missing::SentHome("/index.html")),
+    (3, Missing::SentToErrorPage),
 ];
 
 /// The state of one page of a living site.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Page {
     Fine,
+    /// An article of up to two megabytes.
+    Large,
+    /// A living article that has some mark of a dead, parked or walled page.
+    Lookalike,
+    /// It is treated as any other name that the site does not have.
+    Missing,
+    /// A soft 404 for this page alone, so that a control gets something else.
+    Withdrawn(Missing),
     Status(u16),
-    /// A soft 404: a redirect to the home page, which describes itself.
-    SentHome,
-    /// A soft 404: an apology with status 200.
-    Apology,
     Empty,
     CutShort,
     Huge,
@@ -159,14 +278,16 @@ pub(super) enum Page {
 }
 
 pub(super) const PAGES: Odds<Page> = &[
-    (7000, Page::Fine),
-    (1700, Page::Status(404)),
+    (6900, Page::Fine),
+    (30, Page::Large),
+    (200, Page::Lookalike),
+    (1900, Page::Missing),
+    (120, Page::Withdrawn(Missing::SentHome("/"))),
+    (100, Page::Withdrawn(Missing::Apology)),
     (100, Page::Status(410)),
     (250, Page::Status(403)),
     (200, Page::Status(500)),
     (60, Page::Status(503)),
-    (350, Page::SentHome),
-    (200, Page::Apology),
     (30, Page::Empty),
     (30, Page::CutShort),
     (4, Page::Huge),
@@ -178,15 +299,10 @@ pub(super) const PAGES: Odds<Page> = &[
     (5, Page::ToMailPort),
 ];
 
-/// The kind on which a random number falls.
-pub(super) fn draw<T: Copy>(odds: Odds<T>, random: u64) -> T {
-    let total: u32 = odds.iter().map(|(weight, _)| weight).sum();
-    let mut left = (random % u64::from(total)) as u32;
-    for &(weight, kind) in odds {
-        if left < weight {
-            return kind;
-        }
-        left -= weight;
-    }
-    unreachable!("the weights add up to more than the number")
-}
+/// The ways in which a page of a living site dies.
+pub(super) const PAGE_DEATHS: Odds<Page> = &[
+    (16, Page::Missing),
+    (1, Page::Status(410)),
+    (2, Page::Withdrawn(Missing::SentHome("/"))),
+    (1, Page::Status(500)),
+];

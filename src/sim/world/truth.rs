@@ -1,10 +1,17 @@
 //! What a correct crawler records for a page. The names are spelled out here, and not taken from
 //! the crawler's types, so that a wrong name there cannot be right here.
 
-use super::design::Design;
-use super::document::Document;
-use super::odds::{Format, Health, Home, Page, Style};
-use crate::sim::Certificate;
+use std::ops::RangeInclusive;
+
+use super::design::{Design, final_number};
+use super::document::SiteDocument;
+use super::names::{self, HostRole};
+use super::odds::{Format, Health, Home, Hosting, Missing, Page, Style, Target, Wall};
+use super::parameters::World;
+use crate::sim::web::Certificate;
+
+/// With the default `--max-failures` of 50, this many failures in a row make a crawler give up.
+const FAILURES_TO_GIVE_UP: usize = 51;
 
 /// The columns of a `requests` row that the simulation knows beforehand.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,56 +30,140 @@ pub struct Truth {
     pub cdiri: Option<String>,
     /// The rule that finds it.
     pub cdiri_rule: Option<&'static str>,
-    /// Whether every IRI of its host fails so, in a way that counts towards `--max-failures`.
-    /// The IRIs past that limit are `too_many_failures` instead; the crawler chooses which.
-    pub wears_out: bool,
+    /// Whether the link still works.
+    pub verdict: &'static str,
+    /// Where a link that has moved is now.
+    pub replacement: Option<String>,
+    /// The limit under which the crawler may skip the IRI instead.
+    pub cut_off: Option<CutOff>,
+}
+
+/// A host or address that is given up part of the way through. The crawler chooses which IRIs come before that.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CutOff {
+    /// The name of the host or address.
+    pub subject: String,
+    /// How many IRIs are asked before the others are skipped.
+    pub asked: RangeInclusive<usize>,
+    /// The failures that a skipped IRI may have.
+    pub skips: &'static [&'static str],
+}
+
+impl World {
+    /// What a crawl with the default limits must record for a seed; `None` for any other IRI.
+    pub fn truth(&self, iri: &str) -> Option<Truth> {
+        let (_, rest) = iri.split_once("://")?;
+        let (host, path) = rest.split_once(':')?;
+        let (site, _) = Design::find(*self, host)?;
+        Some(Truth::of_site(&site, final_number(path)?))
+    }
 }
 
 impl Truth {
-    pub(super) fn of(site: &Design, page: u32) -> Self {
-        let wearing = |failure| Self { wears_out: true, ..Self::failed(failure) };
+    fn of_site(site: &Design, page: u32) -> Self {
+        let host = || names::host(site.dice, HostRole::Listed);
+        let failing = |failure| {
+            Self::broken(failure).cut_off(host(), FAILURES_TO_GIVE_UP..=FAILURES_TO_GIVE_UP, &["too_many_failures"])
+        };
         match site.health {
-            Health::Alive | Health::OldTls => Self::of_page(site, page),
-            Health::Unregistered => Self::failed("dns_nxdomain"),
-            Health::NoAddress => Self::failed("dns_no_address"),
-            Health::BrokenDns => Self::failed("dns_failure"),
-            Health::Refuses => wearing("connect_refused"),
-            Health::Hangs => wearing("timeout"),
-            Health::Resets => wearing("connection_closed"),
-            Health::NotHttp => Self::failed("http_malformed"),
-            Health::BadTls(Certificate::Missing) => wearing("tls_handshake"),
-            Health::BadTls(_) => wearing("tls_certificate"),
+            Health::Alive | Health::OldTls | Health::Emptied => Self::of_page(site, page),
+            Health::Vocabulary => Self::of_term(site, page),
+            Health::Forwards(target) => Self::of_forward(site, target),
+            Health::Unregistered => Self::failed("dns_nxdomain", "gone"),
+            Health::NoAddress => Self::failed("dns_no_address", "gone"),
+            Health::BrokenDns | Health::Unanswered => Self::broken("dns_failure"),
+            Health::Refuses => failing("connect_refused"),
+            Health::Hangs if site.hosting == Hosting::SilentPlatform => {
+                let address = format!("{:?}", site.address());
+                Self::broken("timeout").cut_off(address, at_least(FAILURES_TO_GIVE_UP), &["too_many_failures"])
+            }
+            Health::Hangs => Self::broken("timeout"),
+            Health::Resets => failing("connection_closed"),
+            Health::NotHttp => Self::broken("http_malformed"),
+            Health::BadTls(Certificate::Missing) => failing("tls_handshake"),
+            Health::BadTls(_) => failing("tls_certificate"),
             Health::Intranet => Self::skipped("private_address"),
             Health::BansRobots => Self::skipped("robots_denied"),
-            Health::BrokenRobots => Self::skipped("robots_unavailable"),
-            Health::Maintenance => Self::answered(503, Some("retry_after_too_long")),
-            Health::Throttles => Self::answered(429, None),
-            Health::Parked => Self::body(None, 0),
-            Health::Archived => Self::skipped("domain_too_slow"),
+            Health::BrokenRobots => Self::broken("robots_server_error"),
+            Health::Maintenance => Self { failure: Some("retry_after_too_long"), ..Self::answered(503, "broken") }
+                .cut_off(host(), at_least(1), &["domain_too_slow"]),
+            Health::Archived => Self::answered(410, "gone").cut_off(host(), at_least(1), &["crawl_delay"]),
+            Health::Throttles => Self::answered(429, "blocked"),
+            Health::Parked => Self::page("parked"),
+            Health::Shell => Self::page("unknown"),
+            Health::Walled(Wall::SignIn | Wall::Consent | Wall::Challenge(200)) => Self::page("blocked"),
+            Health::Walled(Wall::Challenge(status)) => Self::answered(status, "blocked"),
+        }
+    }
+
+    fn of_forward(site: &Design, target: Target) -> Self {
+        let host = target.host().to_owned();
+        match target {
+            Target::Repository | Target::Slow => {
+                Self { replacement: Some(site.forwarded_url(target)), ..Self::page("moved") }
+            }
+            Target::Seller => Self::page("parked"),
+            Target::Unregistered => Self::failed("dns_nxdomain", "gone"),
+            Target::Refusing => {
+                Self::broken("connect_refused").cut_off(host, at_least(FAILURES_TO_GIVE_UP), &["too_many_failures"])
+            }
+            // The smallest budget lasts until the second timeout.
+            Target::Silent => {
+                Self::broken("timeout").cut_off(host, at_least(2), &["too_many_failures", "domain_too_slow"])
+            }
+        }
+    }
+
+    fn of_term(site: &Design, page: u32) -> Self {
+        let triples = SiteDocument::vocabulary(site).triples();
+        match page.is_multiple_of(2) {
+            true => Self {
+                cdiri: Some(site.listed_url(page)),
+                cdiri_rule: Some("direct"),
+                ..Self::page("alive").with_rdf("turtle", triples)
+            },
+            false => Self::page("soft_404").with_rdf("turtle", triples),
         }
     }
 
     fn of_page(site: &Design, page: u32) -> Self {
-        match site.page(page) {
+        let broken_redirect = |failure| Self { failure: Some(failure), ..Self::answered(302, "broken") };
+        let working = match site.page(page) {
             Page::Fine => Self::published(site, page),
-            Page::Status(status) => Self::answered(status, None),
-            Page::SentHome => Self::body(Some("html"), 1),
-            Page::Apology => Self::body(None, 0),
-            Page::Empty => Self::answered(200, None),
-            Page::CutShort => Self::failed("connection_closed"),
-            Page::Huge => Self::skipped("too_large"),
-            Page::FalseGzip => Self::failed("bad_encoding"),
-            Page::Loop => Self::answered(302, Some("redirect_loop")),
-            Page::EndlessRedirects => Self::answered(302, Some("too_many_redirects")),
-            Page::NoLocation => Self::answered(302, Some("redirect_without_location")),
-            Page::ToFtp => Self::failed("invalid_redirect"),
-            Page::ToMailPort => Self::skipped("blocked_port"),
+            Page::Large | Page::Lookalike => Self::page("alive"),
+            Page::Empty => Self::answered(200, "alive"),
+            Page::Missing => return Self::of_missing(site.missing),
+            Page::Withdrawn(kind) => return Self::of_missing(kind),
+            Page::Status(403) => return Self::answered(403, "blocked"),
+            Page::Status(410) => return Self::answered(410, "gone"),
+            Page::Status(status) => return Self::answered(status, "broken"),
+            Page::CutShort => return Self::broken("connection_closed"),
+            Page::Huge => return Self::skipped("too_large"),
+            Page::FalseGzip => return Self::broken("bad_encoding"),
+            Page::Loop => return broken_redirect("redirect_loop"),
+            Page::EndlessRedirects => return broken_redirect("too_many_redirects"),
+            Page::NoLocation => return broken_redirect("redirect_without_location"),
+            Page::ToFtp => return Self::broken("invalid_redirect"),
+            Page::ToMailPort => return Self::skipped("blocked_port"),
+        };
+        if site.served() == site.listed() {
+            return working;
+        }
+        let replacement = site.url(site.served(), &site.path(site.folder(), page));
+        Self { verdict: "moved", replacement: Some(replacement), ..working }
+    }
+
+    fn of_missing(kind: Missing) -> Self {
+        match kind {
+            Missing::NotFound => Self::answered(404, "gone"),
+            Missing::SentHome(_) => Self::page("soft_404").with_rdf("html", 1),
+            Missing::Apology | Missing::Welcome | Missing::Echo | Missing::SentToErrorPage => Self::page("soft_404"),
         }
     }
 
     fn published(site: &Design, page: u32) -> Self {
         let format = match (site.style, site.format) {
-            (Style::Html, _) => return Self::body(None, 0),
+            (Style::Html | Style::AnySlug, _) => return Self::page("alive"),
             (Style::Embedded | Style::Mention, _) => "html",
             (_, Format::NTriples) => "ntriples",
             (_, Format::NQuads) => "nquads",
@@ -93,23 +184,41 @@ impl Truth {
         Self {
             cdiri: cdiri_rule.map(|_| site.own_iri(page)),
             cdiri_rule,
-            ..Self::body(Some(format), Document::new(site, page).triples() as i64)
+            ..Self::page("alive").with_rdf(format, SiteDocument::new(site, page).triples())
         }
     }
 
-    fn body(rdf_format: Option<&'static str>, triples: i64) -> Self {
-        Self { rdf_format, triples: Some(triples), ..Self::answered(200, None) }
+    fn with_rdf(self, format: &'static str, triples: usize) -> Self {
+        Self { rdf_format: Some(format), triples: Some(triples as i64), ..self }
     }
 
-    fn answered(status: u16, failure: Option<&'static str>) -> Self {
-        Self { outcome: "answered", status: Some(status.into()), failure, ..Self::default() }
+    fn cut_off(self, subject: String, asked: RangeInclusive<usize>, skips: &'static [&'static str]) -> Self {
+        Self { cut_off: Some(CutOff { subject, asked, skips }), ..self }
     }
 
-    fn failed(failure: &'static str) -> Self {
-        Self { outcome: "failed", failure: Some(failure), ..Self::default() }
+    /// A 200 whose body holds no RDF.
+    fn page(verdict: &'static str) -> Self {
+        Self { triples: Some(0), ..Self::answered(200, verdict) }
+    }
+
+    fn answered(status: u16, verdict: &'static str) -> Self {
+        Self { outcome: "answered", status: Some(status.into()), verdict, ..Self::default() }
+    }
+
+    fn failed(failure: &'static str, verdict: &'static str) -> Self {
+        Self { outcome: "failed", failure: Some(failure), verdict, ..Self::default() }
+    }
+
+    fn broken(failure: &'static str) -> Self {
+        Self::failed(failure, "broken")
     }
 
     pub(in crate::sim) fn skipped(failure: &'static str) -> Self {
-        Self { outcome: "skipped", ..Self::failed(failure) }
+        Self { outcome: "skipped", ..Self::failed(failure, "unknown") }
     }
+}
+
+/// More may be asked by requests that are under way, by other shards, or after a resume.
+fn at_least(count: usize) -> RangeInclusive<usize> {
+    count..=usize::MAX
 }
