@@ -1,5 +1,6 @@
 # make                                build, run the demo, and leave its report in reports/demo
 # make STUDY=dir [REPORT=dir]         that study's tables and figures, if it has changed
+#      [BY=year,journal]              with link rot by these columns of the seed files
 # make crawl SEEDS='a.txt' STUDY=dir  make a study; FLAGS go to `ldhealth run`
 # make test | lint                    the tests; rustfmt and clippy
 # make bench [BENCH='seeds --scale 0.1']
@@ -11,19 +12,23 @@ CARGO_TARGET_DIR ?= target
 LDHEALTH ?= $(CARGO_TARGET_DIR)/release/ldhealth
 DEMO = $(CARGO_TARGET_DIR)/demo
 REPORT ?= $(if $(STUDY),$(STUDY)/report,reports/demo)
+BY ?= $(if $(STUDY),,year)
 
 # Make splits paths at spaces, so recipes take them from the environment: "$$STUDY", not $(STUDY).
-export CARGO_TARGET_DIR LDHEALTH DEMO STUDY REPORT SEEDS
+export CARGO_TARGET_DIR LDHEALTH DEMO STUDY REPORT SEEDS BY
 
 .PHONY: report build demo crawl test lint bench
 
+# The file .by records the columns that the report was written with.
 report: export SOURCE = $(or $(STUDY),$(DEMO)/study)
 report: $(if $(STUDY),build,demo)
 	@page="$$REPORT/index.html"; \
 	if [ -f "$$page" ] && [ -f "$$SOURCE/manifest.json" ] && [ ! "$$LDHEALTH" -nt "$$page" ] && \
+	    [ "$$(cat "$$REPORT/.by" 2>/dev/null)" = "$$BY" ] && \
 	    [ -z "$$(find "$$SOURCE/" -maxdepth 2 \( -name '*.parquet' -o -name manifest.json \) -cnewer "$$page")" ]; \
 	then echo "$$page is up to date."; \
-	else "$$LDHEALTH" report "$$SOURCE" -o "$$REPORT"; fi
+	else set -f; IFS=,; set --; for column in $$BY; do set -- "$$@" --by "$$column"; done; \
+	    "$$LDHEALTH" report "$$SOURCE" -o "$$REPORT" "$$@" && printf '%s\n' "$$BY" >"$$REPORT/.by"; fi
 
 build:
 	$(CARGO) build --release --locked

@@ -1,5 +1,5 @@
 # make paper [STUDY=dir]  reports/paper.tex with that study's report, or the demo's, as REPORT/paper.pdf
-# make compare            the demo's two dates side by side, in reports/compare
+# make compare            the demo's first two dates side by side, in reports/compare
 
 PDFLATEX ?= pdflatex
 

@@ -54,6 +54,8 @@ fn the_tutorial_runs() {
     let scratch = run_script(&scripts(&read("docs/tutorial.md")).join(""));
     assert!(scratch.read("output").contains("exit code 3"));
     assert!(scratch.read("study/report/paper.tex").contains("\\input{numbers}"));
+    assert!(scratch.read("study/report/tables/by_year.csv").contains("\n2024,"));
+    assert!(scratch.read("series/tables/survival.csv").lines().count() > 3);
     assert!(scratch.read("rot/tables/transitions.csv").contains("cdiri,failed"));
 }
 
