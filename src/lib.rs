@@ -6,7 +6,7 @@
 //! for the real one, leave `dns`, `ca_file` and `allow_net` as they are and set `contact`.
 //!
 //! ```
-//! use ldhealth::analysis::{Snapshot, records, sql::Question};
+//! use ldhealth::analysis::{Snapshot, records};
 //! use ldhealth::sim::{Reply, Scripted, Site, http};
 //! use ldhealth::{crawl, report, seeds, study::Study};
 //!
@@ -26,9 +26,7 @@
 //! crawl::run(&study, &settings, &crawl::Options::default(), &ldhealth::io::progress::Monitor::silent())?;
 //! report::write(&Study::open(&study)?, &study.join("report"))?;
 //!
-//! let snapshots = [Snapshot::open(&study)?];
-//! let question = Question::read("select cdiri from requests where status = 200")?;
-//! let answer = question.plan(&snapshots)?.collect()?;
+//! let answer = Snapshot::open(&study)?.frame("select cdiri from requests where status = 200")?;
 //! assert_eq!(records(&answer)[0].text("cdiri"), http("a.test", "/ada"));
 //! # anyhow::Ok(())
 //! ```
@@ -51,6 +49,7 @@ pub mod import;
 pub mod io;
 pub mod iri;
 pub mod pinguin;
+pub mod query;
 pub mod rdf;
 pub mod recrawl;
 pub mod reparse;

@@ -1,17 +1,18 @@
-//! Condenses a table to the distinct rows of a few columns, each with a `weight`: how often it occurs.
+//! Condenses a table to the distinct rows of a few columns, each with the number of its repeats.
 
+use std::collections::BTreeSet;
 use std::hash::Hash;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use arrow::array::Array;
 use arrow::buffer::NullBuffer;
 use hashbrown::HashMap;
+use itertools::Itertools;
 use parking_lot::Mutex;
-use polars::prelude::{self as pl, DataFrame};
+use polars::prelude::{self as pl, DataFrame, DataType, TimeUnit, TimeZone};
 
 use super::scan::{Column, Parts};
-use super::snapshot::data_type;
-use crate::study::table::Kind;
+use crate::study::table::{Kind, Layout};
 
 /// Up to this many combinations of values are counted in an array, with no hashing.
 const DENSE: u64 = 1 << 16;
@@ -19,33 +20,47 @@ const DENSE: u64 = 1 << 16;
 /// A value of a text column, or of a numeric one.
 type Key = (Option<Box<str>>, Option<i64>);
 
-/// Folds the columns of `parts` that `wanted` accepts.
-pub fn fold(parts: &Parts, wanted: impl Fn(&str) -> bool) -> Result<DataFrame> {
-    let layout: Vec<_> = parts.layout.columns.iter().filter(|column| wanted(column.name)).collect();
-    let names: Vec<_> = layout.iter().map(|column| column.name).collect();
-    let weights = Mutex::new(HashMap::<Vec<Key>, i64>::new());
-    parts.scan(&names, &|rows, columns| {
-        let key = |row| columns.iter().map(|column| (column.text(row).map(Box::from), column.integer(row))).collect();
-        let distinct: Vec<_> = distinct(rows, columns).into_iter().map(|(row, count)| (key(row), count)).collect();
-        let mut weights = weights.lock();
-        distinct.into_iter().for_each(|(key, count)| *weights.entry(key).or_default() += count);
+/// The column that says how many rows of the table a folded row stands for.
+pub const REPEATS: &str = "repeats";
+
+/// Folds each set of columns. The table is read once for all of them.
+pub fn fold(parts: &Parts, sets: &[&BTreeSet<&str>]) -> Result<Vec<DataFrame>> {
+    let names = sets.iter().copied().flatten().copied().unique().collect_vec();
+    let counts = sets.iter().map(|_| Mutex::new(HashMap::<Vec<Key>, i64>::new())).collect_vec();
+    parts.scan(&names, &|rows, all| {
+        for (set, counts) in sets.iter().zip(&counts) {
+            let columns =
+                set.iter().filter_map(|name| Some(&all[names.iter().position(|it| it == name)?])).collect_vec();
+            let key =
+                |row| columns.iter().map(|column| (column.text(row).map(Box::from), column.integer(row))).collect();
+            let distinct = distinct(rows, &columns).into_iter().map(|(row, count)| (key(row), count)).collect_vec();
+            let mut counts = counts.lock();
+            distinct.into_iter().for_each(|(key, count)| *counts.entry(key).or_default() += count);
+        }
         Ok(())
     })?;
+    sets.iter().zip(counts).map(|(set, counts)| frame(parts.layout, set, counts.into_inner())).collect()
+}
 
-    let (keys, weights): (Vec<_>, Vec<_>) = weights.into_inner().into_iter().unzip();
-    let mut columns = vec![pl::Column::new("weight".into(), weights)];
-    for (index, column) in layout.iter().enumerate() {
-        let (name, values) = (column.name.into(), keys.iter().map(|key| &key[index]));
-        columns.push(match column.kind {
-            Kind::Text => pl::Column::new(name, values.map(|key| key.0.as_deref()).collect::<Vec<_>>()),
-            kind => pl::Column::new(name, values.map(|key| key.1).collect::<Vec<_>>()).cast(&data_type(kind))?,
+fn frame(layout: &Layout, names: &BTreeSet<&str>, counts: HashMap<Vec<Key>, i64>) -> Result<DataFrame> {
+    let (keys, repeats): (Vec<_>, Vec<_>) = counts.into_iter().unzip();
+    let mut columns = vec![pl::Column::new(REPEATS.into(), repeats)];
+    for (index, &name) in names.iter().enumerate() {
+        let values = || keys.iter().map(|key| &key[index]);
+        let integers = || pl::Column::new(name.into(), values().map(|key| key.1).collect_vec());
+        columns.push(match layout.columns.iter().find(|column| column.name == name).map(|column| column.kind) {
+            Some(Kind::Text) => pl::Column::new(name.into(), values().map(|key| key.0.as_deref()).collect_vec()),
+            Some(Kind::Int) => integers().cast(&DataType::Int32)?,
+            Some(Kind::Long) => integers(),
+            Some(Kind::Time) => integers().cast(&DataType::Datetime(TimeUnit::Milliseconds, Some(TimeZone::UTC)))?,
+            _ => bail!("the column {name} of {} cannot be folded", layout.name),
         });
     }
     Ok(DataFrame::new(keys.len(), columns)?)
 }
 
 /// One row of each kind in a batch, and how many are like it.
-fn distinct(rows: usize, columns: &[Column]) -> Vec<(usize, i64)> {
+fn distinct(rows: usize, columns: &[&Column]) -> Vec<(usize, i64)> {
     if columns.iter().all(|column| matches!(column, Column::SameText(_) | Column::SameInteger(_))) {
         return (rows > 0).then_some((0, rows as i64)).into_iter().collect();
     }

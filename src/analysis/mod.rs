@@ -1,12 +1,13 @@
-//! Numbers from a study: SQL run by polars, and the statistics that SQL cannot express.
+//! Numbers from a study: its named queries, and the statistics that SQL cannot express.
 //!
 //! Each number is defined by a file under `queries/`. To keep memory flat at any size, the named
 //! queries run on a condensed copy of their input (see [`queries::Route`]); tests hold each of them
 //! to what its plain SQL gives.
 
 pub mod compare;
-mod dialect;
+mod condensed;
 mod fold;
+mod frames;
 mod hosts;
 mod log_normal;
 mod overlap;
@@ -23,6 +24,6 @@ mod zeta;
 
 pub use record::{Rate, Record, Value, frame, records};
 pub use results::{Counts, Results, Scope};
-pub use snapshot::{Snapshot, layouts, scan_parquet};
+pub use snapshot::{Snapshot, layouts};
 pub use steps::State;
 pub use unknown::Unknown;

@@ -1,10 +1,13 @@
 //! The named queries under `queries/`, which are compiled in.
 //!
 //! A file opens with a comment: the question that it answers, then the definition of its numbers.
-//! Its SQL gives the same rows in polars, DuckDB and Spark SQL.
+//! Its SQL gives the same rows in DataFusion, DuckDB and Spark SQL.
 
 use anyhow::{Result, bail};
+use datafusion::sql::sqlparser::ast::Statement;
 use itertools::Itertools;
+
+use crate::query::{suggestion, syntax};
 
 /// The plain SQL of the view `hosts`.
 pub const HOSTS_VIEW: &str = include_str!("../../queries/views/hosts.sql");
@@ -12,17 +15,17 @@ pub const HOSTS_VIEW: &str = include_str!("../../queries/views/hosts.sql");
 /// How a named query is run. Every route gives what the plain SQL gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
-    /// On the distinct rows of the columns that it names, with `count(*)` summing their weights.
+    /// By polars, on the distinct rows of the columns that it names, with `count(*)` summing their repeats.
     /// Such a query reads its table only through `count(*)`, compares `body_bytes` and `triples`
     /// only with zero, and takes `started_at` only to the hour.
     Folded,
-    /// On the view `hosts`.
+    /// By DataFusion, on the view `hosts`.
     Hosts,
-    /// On the rows of `hosts` that belong to the largest pay-level domains.
+    /// By DataFusion, on the rows of `hosts` that belong to the largest pay-level domains.
     LargestPlds,
     /// By hashing the seeds, in place of a join that would hold them all.
     Overlap,
-    /// As it is written.
+    /// By DataFusion, as it is written.
     Streamed,
 }
 
@@ -60,7 +63,7 @@ pub fn named(name: &str) -> Result<&'static Query> {
     match QUERIES.iter().find(|query| query.name.eq_ignore_ascii_case(name)) {
         Some(query) => Ok(query),
         None => {
-            let hint = super::sql::suggestion(name, QUERIES.iter().map(|query| query.name));
+            let hint = suggestion(name, &mut QUERIES.iter().map(|query| query.name));
             bail!("no query is named \"{name}\"{hint}; `ldhealth query --list` shows them all")
         }
     }
@@ -71,6 +74,11 @@ impl Query {
         self.text.lines().map_while(|line| line.strip_prefix("-- "))
     }
 
+    /// Whether its result is known to be small, whatever the size of the study.
+    pub(crate) fn is_small(&self) -> bool {
+        self.route != Route::Streamed
+    }
+
     /// The question that it answers.
     pub fn question(&self) -> &'static str {
         self.comment().next().unwrap_or_default()
@@ -79,6 +87,20 @@ impl Query {
     /// What its numbers count.
     pub fn definition(&self) -> String {
         self.comment().skip(1).join(" ")
+    }
+
+    /// Its SQL, for only those rows of `hosts` that belong to these pay-level domains.
+    pub(super) fn within_plds(&self, plds: &[String]) -> Result<String> {
+        let mut statement = syntax::parse(self.text)?;
+        let list = plds.iter().map(|pld| format!("'{}', ", pld.replace('\'', "''"))).join("");
+        let hosts = syntax::parse(&format!("WITH hosts AS (SELECT * FROM hosts WHERE pld IN ({list}'')) SELECT 1"))?;
+        if let (Statement::Query(query), Statement::Query(hosts)) = (&mut statement, hosts)
+            && let Some(mut with) = hosts.with
+        {
+            with.cte_tables.extend(query.with.take().into_iter().flat_map(|own| own.cte_tables));
+            query.with = Some(with);
+        }
+        Ok(statement.to_string())
     }
 
     /// SQL that needs only the study's own tables: the file, with the view `hosts` written out.

@@ -13,7 +13,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::statistics::Statistics;
 use rayon::prelude::*;
 
-use crate::study::table::Layout;
+use crate::study::table::{self, Layout};
 
 const BATCH_ROWS: usize = 1 << 15;
 
@@ -125,6 +125,9 @@ impl Parts {
         self.paths.par_iter().try_for_each(|path| {
             let file = || {
                 let metadata = self.metadata(path)?;
+                if names.iter().any(|name| metadata.schema().index_of(name).is_err()) {
+                    return scan_older_format(path, names, visit);
+                }
                 let groups = 0..metadata.metadata().num_row_groups();
                 groups.into_par_iter().try_for_each(|group| scan_group(path, &metadata, group, names, visit))
             };
@@ -146,6 +149,16 @@ impl Parts {
         let schema = Schema::new(plain.schema().fields().iter().map(coded).collect::<Vec<_>>());
         Ok(ArrowReaderMetadata::try_new(plain.metadata().clone(), options().with_schema(schema.into()))?)
     }
+}
+
+/// Scans a file that lacks some of the columns, which are derived from those that it has.
+fn scan_older_format(path: &Path, names: &[&str], visit: &dyn Fn(usize, &[Column]) -> Result<()>) -> Result<()> {
+    for batch in table::batches(path, names)? {
+        let batch = batch?;
+        let columns = names.iter().zip(batch.columns()).map(|(name, array)| Column::decoded(array, Grain::of(name)));
+        visit(batch.num_rows(), &columns.collect::<Result<Vec<_>>>()?)?;
+    }
+    Ok(())
 }
 
 fn scan_group(

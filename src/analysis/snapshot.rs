@@ -1,24 +1,24 @@
 //! A study's tables as they were at one moment, and the named queries on them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use polars::prelude::*;
+use polars::prelude::DataFrame;
 use rayon::prelude::*;
 
+use super::condensed::Condensed;
 use super::hosts::{Host, Hosts};
 use super::queries::{Query, Route, named};
 use super::scan::Parts;
-use super::{Unknown, fold, overlap, records, sql};
+use super::{Unknown, fold, overlap, records};
 use crate::io::progress::Progress;
+use crate::query::{self, Catalog, Options, Rows, Source, Table};
 use crate::study::mementos::Memento;
-use crate::study::table::{Kind, Layout, Row};
+use crate::study::table::{Layout, Row};
 use crate::study::{self, Lock, Manifest, Study};
-
-/// Columns with a value of their own in most rows, whose names queries use only for results.
-const NEVER_FOLDED: [&str; 2] = ["cdiri", "mementos"];
 
 /// Every table and view that a query can read.
 pub fn layouts() -> impl Iterator<Item = &'static Layout> {
@@ -78,8 +78,8 @@ impl Snapshot {
 
     /// The names of the seed sets, in order.
     pub fn seed_sets(&self) -> Result<Vec<String>> {
-        let sets = fold::fold(self.parts("domains")?, |column| column == "seed_set")?;
-        Ok(records(&sets).iter().map(|set| set.text("seed_set")).sorted().collect())
+        let sets = fold::fold(self.parts("domains")?, &[&BTreeSet::from(["seed_set"])])?;
+        Ok(records(&sets[0]).iter().map(|set| set.text("seed_set")).sorted().collect())
     }
 
     fn hosts(&self) -> Result<&Hosts> {
@@ -90,106 +90,110 @@ impl Snapshot {
         Ok(self.hosts.get_or_init(|| hosts))
     }
 
-    /// A table or view.
-    pub(super) fn table(&self, name: &str) -> Result<LazyFrame> {
-        let Parts { layout, paths } = self.parts(name)?;
-        let paths = if name == Host::LAYOUT.name { &self.hosts()?.paths } else { paths };
-        if paths.is_empty() {
-            let fields = layout.columns.iter().map(|column| Field::new(column.name.into(), data_type(column.kind)));
-            return Ok(DataFrame::empty_with_schema(&fields.collect()).lazy());
-        }
-        let names = layout.columns.iter().map(|column| column.name).collect_vec();
-        load(paths.iter().map(|path| study::table::batches(path, &names)))
+    /// The names of a table's columns. Those of `origins` differ from study to study.
+    pub fn columns(&self, table: &str) -> Result<Vec<String>> {
+        Ok(Studies(std::slice::from_ref(self)).table(table)?.columns())
     }
 
-    /// Runs a named query. Numbers that the study's source cannot tell are null.
+    /// Runs any SQL, in bounded memory.
+    pub fn sql(&self, sql: &str) -> Result<Rows<'_>> {
+        self.sql_with(sql, &Options::default())
+    }
+
+    fn sql_with(&self, sql: &str, options: &Options) -> Result<Rows<'_>> {
+        query::run(sql, &Studies(std::slice::from_ref(self)), options)
+    }
+
+    /// Runs SQL whose result is small.
+    pub fn frame(&self, sql: &str) -> Result<DataFrame> {
+        self.sql(sql)?.try_into()
+    }
+
+    /// Runs a named query whose result is small. Numbers that the study's source cannot tell are null.
     pub fn run(&self, query: &Query) -> Result<DataFrame> {
+        self.run_with(query, &Options::default())
+    }
+
+    /// Runs a named query whose result may be of any size.
+    pub(super) fn stream(&self, query: &Query, options: &Options) -> Result<Rows<'_>> {
+        match query.route {
+            Route::Streamed => self.sql_with(query.text, options).with_context(|| self.cannot_run(query)),
+            _ => Rows::try_from(&self.run_with(query, options)?),
+        }
+    }
+
+    fn run_with(&self, query: &Query, options: &Options) -> Result<DataFrame> {
         let result = || match query.route {
-            Route::Folded => self.folded(query),
+            Route::Folded => Ok(self.run_folded(&[query])?.remove(0)),
             Route::Overlap => overlap::overlap(self.parts("seeds")?, &self.seed_sets()?),
-            Route::Hosts | Route::Streamed => sql::collect(sql::plan(query.text, |name| self.table(name))?),
-            Route::LargestPlds => {
-                let largest = Series::new("pld".into(), &self.hosts()?.largest_plds);
-                let wanted = col("pld").is_in(lit(largest.implode()?.into_series()), false);
-                sql::collect(sql::plan(query.text, |name| Ok(self.table(name)?.filter(wanted.clone())))?)
-            }
+            Route::Hosts | Route::Streamed => self.sql_with(query.text, options)?.try_into(),
+            Route::LargestPlds => self.sql_with(&query.within_plds(&self.hosts()?.largest_plds)?, options)?.try_into(),
         };
-        let result = result().and_then(|result| self.unknown.mask(result));
-        result.with_context(|| format!("cannot run the query {} on {}", query.name, self.path.display()))
+        result().and_then(|result| self.unknown.mask(result)).with_context(|| self.cannot_run(query))
+    }
+
+    fn cannot_run(&self, query: &Query) -> String {
+        format!("cannot run the query {} on {}", query.name, self.path.display())
     }
 
     /// Runs named queries, and gives their results in the same order.
     pub fn run_all(&self, names: &[&str], progress: &Progress) -> Result<Vec<DataFrame>> {
         let queries = names.iter().map(|name| named(name)).collect::<Result<Vec<_>>>()?;
-        // Folds need little memory, so they run side by side; the others take turns.
-        let (folded, others): (Vec<_>, Vec<_>) =
-            queries.into_iter().enumerate().partition(|(_, query)| query.route == Route::Folded);
-        let run = |&(index, query): &(usize, &Query)| {
-            self.run(query).map(|result| (index, result)).inspect(|_| progress.add(1))
+        let folded = queries.iter().copied().filter(|query| query.route == Route::Folded).collect_vec();
+        let folded = self.run_folded(&folded).with_context(|| format!("cannot analyse {}", self.path.display()));
+        let mut folded = folded?.into_iter();
+        let result = |query: &&Query| match query.route {
+            Route::Folded => self.unknown.mask(folded.next().context("a result is missing")?),
+            _ => self.run(query),
         };
-        let (folded, others) = rayon::join(
-            || folded.par_iter().map(run).collect::<Result<Vec<_>>>(),
-            || others.iter().map(run).collect::<Result<Vec<_>>>(),
-        );
-        Ok(folded?.into_iter().chain(others?).sorted_by_key(|result| result.0).map(|result| result.1).collect())
+        queries.iter().map(result).inspect(|_| progress.add(1)).collect()
     }
 
-    fn folded(&self, query: &Query) -> Result<DataFrame> {
-        let code = query.text.lines().filter(|line| !line.starts_with("--")).join("\n");
-        let words: Vec<_> = code.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        let wanted = |column: &str| words.contains(&column) && !NEVER_FOLDED.contains(&column);
-        let table = |name: &str| Ok(fold::fold(self.parts(name)?, wanted)?.lazy());
-        // `total` is the sum that is 0 over no rows, as a count is.
-        let plan = sql::plan(&code.replace("count(*)", "total(weight)"), table)?;
-        // The input is small and already in memory, where optimising would cost more than it saves.
-        Ok(plan.without_optimizations().with_type_check(true).collect()?)
-    }
-}
-
-/// Parquet files with the same columns, as one table.
-pub fn scan_parquet(paths: &[PathBuf]) -> Result<LazyFrame> {
-    use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
-    let open = |path| Ok(ParquetRecordBatchReader::try_new(std::fs::File::open(path)?, 8192)?.map(|batch| Ok(batch?)));
-    load(paths.iter().map(open))
-}
-
-fn load(
-    files: impl Iterator<Item = Result<impl Iterator<Item = Result<arrow::array::RecordBatch>>>>,
-) -> Result<LazyFrame> {
-    use arrow::array::AsArray;
-    use arrow::compute::cast;
-    use arrow::datatypes::{DataType as Arrow, Float64Type, Int64Type};
-    let mut whole = DataFrame::empty();
-    for batch in files.flatten_ok() {
-        let batch = batch??;
-        let column = |(field, array): (&arrow::datatypes::FieldRef, &arrow::array::ArrayRef)| -> Result<Column> {
-            let name = field.name().into();
-            let integers =
-                || Ok::<_, anyhow::Error>(cast(array, &Arrow::Int64)?.as_primitive::<Int64Type>().iter().collect_vec());
-            Ok(match array.data_type() {
-                Arrow::Boolean => Column::new(name, array.as_boolean().iter().collect_vec()),
-                Arrow::Timestamp(..) => Column::new(name, integers()?).cast(&data_type(Kind::Time))?,
-                Arrow::Int32 => Column::new(name, integers()?).cast(&DataType::Int32)?,
-                kind if kind.is_integer() => Column::new(name, integers()?),
-                kind if kind.is_numeric() => {
-                    Column::new(name, cast(array, &Arrow::Float64)?.as_primitive::<Float64Type>().iter().collect_vec())
-                }
-                _ => Column::new(name, cast(array, &Arrow::Utf8)?.as_string::<i32>().iter().collect_vec()),
-            })
+    /// Runs queries of the route [`Route::Folded`], with one scan of each table for all of them.
+    fn run_folded(&self, queries: &[&Query]) -> Result<Vec<DataFrame>> {
+        let tables = layouts().collect_vec();
+        let condensed = |query: &&Query| Condensed::new(query.text, &tables).context(query.name);
+        let condensed = queries.iter().map(condensed).collect::<Result<Vec<_>>>()?;
+        let mut folds = std::collections::HashMap::new();
+        for (table, sets) in condensed.iter().flat_map(|query| &query.reads).unique().into_group_map() {
+            let frames = fold::fold(self.parts(table)?, &sets)?;
+            folds.extend(sets.into_iter().map(|set| (table, set)).zip(frames));
+        }
+        let run = |(condensed, query): (&Condensed, &&Query)| {
+            let tables = condensed.reads.iter().map(|read| (*read.0, folds[&read].clone()));
+            condensed.run(tables.collect()).context(query.name)
         };
-        let columns = batch.schema_ref().fields().iter().zip(batch.columns()).map(column).try_collect()?;
-        whole.vstack_mut_owned(DataFrame::new(batch.num_rows(), columns)?)?;
+        condensed.par_iter().zip(queries).map(run).collect()
     }
-    Ok(whole.lazy())
 }
 
-pub(super) fn data_type(kind: Kind) -> DataType {
-    match kind {
-        Kind::Text => DataType::String,
-        Kind::Int => DataType::Int32,
-        Kind::Long => DataType::Int64,
-        Kind::Float => DataType::Float64,
-        Kind::Bool => DataType::Boolean,
-        Kind::Time => DataType::Datetime(TimeUnit::Milliseconds, Some(TimeZone::UTC)),
+/// The tables of one study, or of several. Those of several have a column `study`.
+pub(super) struct Studies<'a>(pub &'a [Snapshot]);
+
+impl Studies<'_> {
+    /// What the column `study` holds for one of them; none if it is the only one.
+    pub(super) fn label(&self, study: &Snapshot) -> Option<String> {
+        (self.0.len() > 1).then(|| study.path.components().as_path().display().to_string())
+    }
+}
+
+impl Catalog for Studies<'_> {
+    fn names(&self) -> Vec<&str> {
+        layouts().map(|layout| layout.name).collect()
+    }
+
+    fn table(&self, name: &str) -> Result<Table> {
+        let layout =
+            layouts().find(|layout| layout.name == name).with_context(|| format!("no table is named {name}"))?;
+        let source = |study: &Snapshot| {
+            let paths = if name == Host::LAYOUT.name { &study.hosts()?.paths } else { study.files(name)? };
+            Ok(Source { label: self.label(study), paths: paths.into() })
+        };
+        let sources = self.0.iter().map(source).collect::<Result<_>>()?;
+        if name == "origins" {
+            Table::union(&layout.schema(), sources)
+        } else {
+            Table::of_study(&layout.schema(), sources)
+        }
     }
 }

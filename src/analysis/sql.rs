@@ -1,16 +1,18 @@
-//! SQL over one study or several, with errors that say what to try.
+//! What a user asks of one study or several: SQL, or a named query.
 
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use polars::prelude::*;
-use polars::sql::SQLContext;
+use polars::prelude::DataFrame;
 
-use super::queries::{Query, Route, named};
+use super::queries::{Query, named};
+use super::snapshot::Studies;
 use super::{Snapshot, Value, frame, layouts};
 use crate::io::input;
+use crate::io::output::Scratch;
+use crate::query::{self, Format, Options, Rows, Source};
 
 /// The longest SQL that is read, in bytes.
 const LONGEST: u64 = 1_000_000;
@@ -48,83 +50,32 @@ impl Question {
         Ok(())
     }
 
-    /// Plans the answer. With several studies, every table and named result has a column `study`.
-    pub fn plan(&self, studies: &[Snapshot]) -> Result<LazyFrame> {
+    /// Runs it. With several studies, every table and named result has a column `study`.
+    pub fn run<'a>(&self, studies: &'a [Snapshot], options: &Options) -> Result<Rows<'a>> {
         studies.iter().try_for_each(|study| self.check(study))?;
-        match self {
-            Self::Sql(text) => plan(text, |name| stacked(studies, |study| study.table(name))),
-            Self::Named(query) => stacked(studies, |study| match query.route {
-                Route::Streamed => plan(query.text, |name| study.table(name)),
-                _ => Ok(study.run(query)?.lazy()),
-            }),
+        match (self, studies) {
+            (Self::Sql(text), _) => run(studies, text, options),
+            (Self::Named(query), [only]) => only.stream(query, options),
+            (Self::Named(query), _) => run_on_each(studies, query, options),
         }
     }
 }
 
-fn stacked(studies: &[Snapshot], each: impl Fn(&Snapshot) -> Result<LazyFrame>) -> Result<LazyFrame> {
-    if let [only] = studies {
-        return each(only);
-    }
-    let labelled = |study: &Snapshot| {
-        let label = lit(study.path.components().as_path().display().to_string()).alias("study");
-        Ok(each(study)?.with_column(label).select([col("study"), all().exclude_cols(["study"]).as_expr()]))
-    };
-    let frames = studies.iter().map(labelled).collect::<Result<Vec<_>>>()?;
-    Ok(concat(frames, UnionArgs { to_supertypes: true, ..Default::default() })?)
+/// Runs SQL on one study or several. With several, every table has a column `study`.
+pub fn run<'a>(studies: &'a [Snapshot], sql: &str, options: &Options) -> Result<Rows<'a>> {
+    query::run(sql, &Studies(studies), options)
 }
 
-/// Plans `sql`, and asks `table` for only those of a study's tables that it reads.
-pub(super) fn plan(sql: &str, table: impl Fn(&str) -> Result<LazyFrame>) -> Result<LazyFrame> {
-    let mut context = SQLContext::new();
-    let statement = super::dialect::rewrite(sql)?;
-    for name in &statement.tables {
-        if let Some(layout) = layouts().find(|layout| layout.name.eq_ignore_ascii_case(name)) {
-            context.register(name, table(layout.name)?);
-        }
+/// Runs a named query on each study in turn. The results pass through files, since their columns may differ.
+fn run_on_each<'a>(studies: &[Snapshot], query: &Query, options: &Options) -> Result<Rows<'a>> {
+    let scratch = Scratch::inside(&std::env::temp_dir())?;
+    let mut sources = Vec::new();
+    for (number, study) in studies.iter().enumerate() {
+        let path = scratch.path().join(format!("{number}.parquet"));
+        query::print(study.stream(query, options)?, Format::Parquet, Some(&path))?;
+        sources.push(Source { label: Studies(studies).label(study), paths: vec![path] });
     }
-    let mut plan = context.execute(&statement.text).map_err(explain)?;
-    plan.collect_schema().map_err(explain)?;
-    Ok(plan)
-}
-
-/// Runs a plan whose result is small, in bounded memory where polars can.
-pub(super) fn collect(plan: LazyFrame) -> Result<DataFrame> {
-    Ok(plan.collect().map_err(explain)?)
-}
-
-/// Polars' error without its query plan, and with the likely fix.
-pub fn explain(error: PolarsError) -> Error {
-    let text = error.to_string();
-    let cause = text.split("\n\n").next().unwrap_or_default();
-    let quoted = cause.split(['"', '\'']).nth(1).unwrap_or_default();
-    let schema = "`ldhealth query --schema` shows every table and column";
-    if cause.contains("unable to find column") || cause.contains("no column named") {
-        let hint = suggestion(quoted, layouts().flat_map(|layout| layout.columns).map(|column| column.name));
-        let (_, valid) = cause.split_once("valid columns: ").unwrap_or_default();
-        let hint = if valid.is_empty() { hint } else { suggestion(quoted, valid.split('"').skip(1).step_by(2)) };
-        anyhow!("there is no column \"{quoted}\" here{hint}. Text goes in single quotes; {schema}")
-    } else if cause.contains("relation") && cause.contains("was not found") {
-        let tables = || layouts().map(|layout| layout.name);
-        anyhow!(
-            "there is no table \"{quoted}\"{}. The tables are {}",
-            suggestion(quoted, tables()),
-            tables().join(", ")
-        )
-    } else {
-        anyhow!(
-            "the query cannot run: {cause:.300}. The dialect is polars SQL; DuckDB reads the same files, and has more"
-        )
-    }
-}
-
-/// A "did you mean" for a misspelt word, or nothing.
-pub(super) fn suggestion<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let scored =
-        known.filter(|name| *name != word).map(|name| (strsim::jaro_winkler(&word.to_lowercase(), name), name));
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((score, name)) if score > 0.8 => format!(" (did you mean \"{name}\"?)"),
-        _ => String::new(),
-    }
+    Ok(Rows::of_sources(sources)?.keeping(scratch))
 }
 
 /// Every table and column, with its type and meaning. A table's own row has no column.

@@ -5,9 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Subcommand};
-use polars::prelude::{DataType, RoundMode, dtype_col};
 
-use crate::analysis::scan_parquet;
 use crate::archive::stats::{self, Source};
 use crate::archive::{Archive, Moment, rescue, resolve};
 use crate::crawl::Settings;
@@ -15,7 +13,8 @@ use crate::io::output::{self, Scratch, Staged};
 use crate::io::progress::Monitor;
 use crate::io::units;
 use crate::iri::Iri;
-use crate::report::{self, Format};
+use crate::query::{self, Format, Rows};
+use crate::report;
 
 /// Measures URIs in web archives, and gets dead IRIs back from one
 #[derive(clap::Args)]
@@ -165,16 +164,10 @@ fn run_stats(mut args: Stats, monitor: &Monitor) -> Result<()> {
     match (&args.output, args.format) {
         (Some(folder), None) => report::announce(folder),
         (_, format) => {
-            let mut rows =
-                scan_parquet(&if args.targets { stats::target_parts(&folder)? } else { stats::uri_parts(&folder)? })?;
+            let parts = if args.targets { stats::target_parts(&folder)? } else { stats::uri_parts(&folder)? };
+            let rows = Rows::of_parquet(&parts)?;
             let format = format.unwrap_or_default();
-            if format == Format::Table {
-                rows = rows.with_columns([dtype_col(&DataType::Float64)
-                    .as_selector()
-                    .as_expr()
-                    .round(4, RoundMode::default())]);
-            }
-            report::print(rows, format, None)
+            query::print(if format == Format::Table { rows.rounded(4) } else { rows }, format, None)
         }
     }
 }

@@ -155,7 +155,7 @@ pub fn run(args: Args) -> Result<()> {
             let (spark, study) = (spark.checked()?, Snapshot::open(&args.study)?);
             let answers =
                 spark.query(&study, &[Question::read(&args.question)?], &args.scratch.unwrap_or(args.study))?;
-            answers.frames.iter().try_for_each(|frame| args.destination.print(frame.clone()))
+            answers.into_iter().try_for_each(|rows| args.destination.print(rows))
         }
         Command::Identity(OnSpark { args, spark }) => {
             let (spark, options) = (spark.checked()?, args.flags.options(args.inputs, args.output));

@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use polars::prelude::{IntoLazy, LazyFrame};
 
 use crate::analysis::sql::{self, Question};
 use crate::analysis::{Snapshot, queries};
-use crate::report::{self, Format};
+use crate::io::units;
+use crate::query::{self, Format, Options, Rows};
 
 /// Run SQL, a file of SQL or a named query on a study's tables
 ///
@@ -23,6 +23,12 @@ pub struct Args {
     arguments: Vec<String>,
     #[command(flatten)]
     destination: Output,
+    /// Add a CSV or Parquet file as a table; repeatable
+    #[arg(long = "table", value_name = "NAME=FILE", value_parser = units::named_file)]
+    tables: Vec<(String, PathBuf)>,
+    /// About the most memory to use; the rest goes to temporary files in TMPDIR
+    #[arg(long, value_name = "SIZE", default_value = "2GB", value_parser = units::size)]
+    memory: u64,
     /// List the named queries
     #[arg(long, group = "about")]
     list: bool,
@@ -46,25 +52,26 @@ pub struct Output {
 }
 
 impl Output {
-    /// Runs the plan and writes its rows.
-    pub fn print(&self, plan: LazyFrame) -> Result<()> {
+    /// Writes the rows.
+    pub fn print(&self, rows: Rows) -> Result<()> {
         let file = self.output.as_deref();
-        report::print(plan, self.format.unwrap_or(Format::of(file)), file)
+        query::print(rows, self.format.unwrap_or(Format::of(file)), file)
     }
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let print = |plan| args.destination.print(plan);
+    let print = |frame| args.destination.print(Rows::try_from(&frame)?);
     match (args.show, args.arguments.as_slice()) {
         (Some(name), _) => Ok(std::io::stdout().write_all(queries::named(&name)?.sql().as_bytes())?),
-        _ if args.list => print(sql::list()?.lazy()),
-        _ if args.schema => print(sql::schema()?.lazy()),
+        _ if args.list => print(sql::list()?),
+        _ if args.schema => print(sql::schema()?),
         (_, [] | [_]) => super::misuse(
             "name a study and a query, as in `ldhealth query STUDY status`; --list shows the named queries",
         ),
         (_, [studies @ .., question]) => {
             let studies = studies.iter().map(|study| Snapshot::open(Path::new(study))).collect::<Result<Vec<_>>>()?;
-            print(Question::read(question)?.plan(&studies)?)
+            let options = Options { memory: args.memory, tables: args.tables };
+            args.destination.print(Question::read(question)?.run(&studies, &options)?)
         }
     }
 }

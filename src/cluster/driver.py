@@ -98,7 +98,8 @@ def run_query(spark: SparkSession, query: Plan) -> None:
     """Leaves the result as Parquet files, whose names are in the order of its rows."""
     for name, table in query["tables"].items():
         files = ["file://" + re.sub(r"([\\*?\[\]{}])", r"\\\1", file) for file in table["files"]]
-        frame = spark.read.schema(table["schema"]).parquet(*files) if files else spark.createDataFrame([], table["schema"])
+        reader = spark.read.schema(table["schema"]) if table["schema"] else spark.read
+        frame = reader.parquet(*files) if files else spark.createDataFrame([], table["schema"])
         frame.createOrReplaceTempView(name)
     for name, sql in query["views"].items():
         spark.sql(sql).createOrReplaceTempView(name)

@@ -18,7 +18,6 @@ use crate::io::output;
 use crate::io::progress::Monitor;
 use crate::{fusion, identity, reparse, seeds};
 pub use crawl::crawl_shard;
-pub use query::Answers;
 pub use submit::Spark;
 use submit::{Plan, Stage, path_text};
 

@@ -1,4 +1,4 @@
-//! Tables, figures and pages from the results of [`analysis`](crate::analysis), and results printed as they are.
+//! Tables, figures and pages from the results of [`analysis`](crate::analysis).
 
 pub mod archive;
 pub mod compare;
@@ -14,6 +14,5 @@ mod text;
 pub use figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, Shares};
 pub use folder::announce;
 pub use page::{Finding, Page, Section, Tile};
-pub use print::{Format, print};
 pub use study::{Extent, write, write_only};
 pub use table::{Cell, Heading, Table};

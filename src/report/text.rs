@@ -1,7 +1,5 @@
 //! Numbers as people read them, and text that stays text in each output format.
 
-use std::borrow::Cow;
-
 use crate::io::output::printable;
 
 /// A whole number with thousands separators.
@@ -52,12 +50,6 @@ pub fn signed(value: f64) -> String {
         _ if value < 0.0 => format!("−{:.1}", -value),
         _ => format!("+{value:.1}"),
     }
-}
-
-/// A CSV field that a spreadsheet does not run as a formula.
-pub fn spreadsheet(text: &str) -> Cow<'_, str> {
-    let formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if formula { format!("'{text}").into() } else { text.into() }
 }
 
 /// Text for a Markdown table cell.
@@ -122,8 +114,6 @@ mod tests {
 
     #[test]
     fn markup_stays_text() {
-        assert_eq!(spreadsheet(" =1+1"), "' =1+1");
-        assert_eq!(spreadsheet("a=b"), "a=b");
         assert_eq!(markdown("<b>|[x]"), r"&lt;b>\|\[x\]");
         assert_eq!(latex(r"\input{a}%é字"), r"\textbackslash{}input\{a\}\%é{[}U+5B57{]}");
     }

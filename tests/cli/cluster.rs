@@ -8,14 +8,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
+use ldhealth::analysis::Snapshot;
 use ldhealth::analysis::queries::QUERIES;
 use ldhealth::analysis::sql::Question;
-use ldhealth::analysis::{Snapshot, scan_parquet};
 use ldhealth::cluster::Spark;
-use ldhealth::report::{self, Format};
+use ldhealth::query::{self, Format, Options, Rows};
 use ldhealth::sim::{Audit, Date, Server, World};
 use ldhealth::study::{Study, table};
-use polars::prelude::LazyFrame;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
@@ -31,8 +30,8 @@ fn on_spark<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
 }
 
 /// Rows as JSON. Fractions are rounded, since engines add in different orders.
-fn rows(scratch: &Scratch, frame: LazyFrame) -> Vec<String> {
-    report::print(frame, Format::Json, Some(&scratch.path("rows.json"))).unwrap();
+fn rows(scratch: &Scratch, result: Rows) -> Vec<String> {
+    query::print(result, Format::Json, Some(&scratch.path("rows.json"))).unwrap();
     let cell = |(name, value): (&String, &Value)| match value.as_f64() {
         Some(number) => format!("{name}={number:.6}"),
         None => format!("{name}={value}"),
@@ -45,7 +44,7 @@ fn rows(scratch: &Scratch, frame: LazyFrame) -> Vec<String> {
 fn assert_same_table(scratch: &Scratch, [here, there]: [&str; 2], name: &str) {
     let [here, there] = [here, there].map(|folder| {
         let files = table::files(&scratch.path(folder).join(name)).unwrap();
-        rows(scratch, scan_parquet(&files).unwrap()).into_iter().sorted().collect_vec()
+        rows(scratch, Rows::of_parquet(&files).unwrap()).into_iter().sorted().collect_vec()
     });
     assert!(!here.is_empty() && here == there, "{name} differs");
 }
@@ -133,14 +132,13 @@ fn every_named_query_gives_the_same_rows() {
     let questions = QUERIES.iter().map(Question::Named).collect_vec();
     let answers = spark.query(&study[0], &questions, &scratch.path("")).unwrap();
     let mut differences = Vec::new();
-    for ((query, question), there) in QUERIES.iter().zip(&questions).zip(answers.frames.clone()) {
-        let (here, there) = (rows(&scratch, question.plan(&study).unwrap()), rows(&scratch, there));
+    for ((query, question), there) in QUERIES.iter().zip(&questions).zip(answers) {
+        let (here, there) = (rows(&scratch, question.run(&study, &Options::default()).unwrap()), rows(&scratch, there));
         let first = here.iter().zip_longest(&there).find(|pair| pair.as_ref().both().is_none_or(|(a, b)| a != b));
         differences.extend(first.map(|pair| format!("{}: {pair:?}", query.name)));
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 
-    // Polars has no ROLLUP.
     let sql = "SELECT count(*) AS n FROM hosts GROUP BY ROLLUP (seed_set) ORDER BY n DESC LIMIT 1";
     let total = scratch.run(&["query", "odd [name]", "SELECT count(*) AS n FROM hosts", "--format", "csv"]).stdout;
     assert_eq!(scratch.run(&on_spark(&["query", "odd [name]", sql, "--format", "csv"])).stdout, total);

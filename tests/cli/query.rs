@@ -4,7 +4,6 @@ use std::io::Read;
 use std::process::Stdio;
 
 use ldhealth::analysis::queries::{QUERIES, named};
-use ldhealth::analysis::sql::Question;
 use ldhealth::analysis::{Snapshot, frame, records};
 use ldhealth::study::rows::Request;
 use polars::prelude::IntoLazy;
@@ -36,8 +35,8 @@ fn every_named_query_gives_what_its_plain_sql_gives() {
     SMALL.write(&scratch.path("study")).unwrap();
     let studies = [Snapshot::open(&scratch.path("study")).unwrap()];
     for query in QUERIES {
-        let plan = Question::Sql(query.sql()).plan(&studies).unwrap();
-        let (plain, fast) = (plan.collect().unwrap(), studies[0].run(query).unwrap());
+        let plain = studies[0].frame(&query.sql()).unwrap();
+        let fast = studies[0].run(query).unwrap();
         assert_eq!(format!("{:?}", records(&plain)), format!("{:?}", records(&fast)), "{}", query.name);
         assert!(fast.height() > 0 || ["archived", "crawler_health"].contains(&query.name), "{}", query.name);
     }
@@ -84,12 +83,6 @@ fn standard_sql_keeps_its_meaning() {
         assert_eq!(csv(&scratch, &["study", &sql]).lines().skip(1).collect::<Vec<_>>().join(" "), expected, "{sql}");
     }
     assert_eq!(csv(&scratch, &["study", "select count(*), count(iri) from requests"]), "count(*),count(iri)\n4,4\n");
-    for sql in [
-        "select avg(status) over (order by iri) from requests",
-        "select count(*) from requests a left join requests b on a.iri = b.iri and a.status = 200",
-    ] {
-        assert!(scratch.exits(1, &["query", "study", sql]).stderr.contains("cannot run"), "{sql}");
-    }
 }
 
 #[test]

@@ -1,0 +1,193 @@
+//! Takes a query from its text to a stream of rows, within a memory limit.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use arrow::array::RecordBatch;
+use datafusion::common::TableReference;
+use datafusion::error::DataFusionError;
+use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::execute_stream;
+use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion::sql::parser::Statement as Planned;
+use datafusion::sql::resolve::resolve_table_references;
+use datafusion::sql::sqlparser::ast::Statement;
+use futures_util::{FutureExt, StreamExt};
+use itertools::Itertools;
+use tokio::runtime::Runtime;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+
+use super::errors::{explain, suggestion};
+use super::rows::Rows;
+use super::table::Table;
+use super::{files, functions, syntax, typed};
+use crate::io::output::Scratch;
+
+const LEAST_MEMORY: u64 = 50_000_000;
+/// Each partition needs buffers that DataFusion does not count, and room to merge what it has spilled.
+const MEMORY_PER_PARTITION: u64 = 200_000_000;
+/// Up to this many rows are read by one thread, which keeps them in the order of their files.
+const FEW_ROWS: usize = 100_000;
+/// Planning recurses once for each level of a query.
+const STACK_BYTES: usize = 256 << 20;
+const TABLE_FUNCTIONS: [&str; 3] = ["generate_series", "range", "unnest"];
+
+/// The tables that a query may read.
+pub trait Catalog {
+    /// Their names, in lower case.
+    fn names(&self) -> Vec<&str>;
+
+    /// One of them. It is asked for only if the query reads it.
+    fn table(&self, name: &str) -> Result<Table>;
+}
+
+/// How a query is run.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// About the most memory to use, in bytes. Sorts, joins and groups that need more go to temporary files.
+    pub memory: u64,
+    /// CSV and Parquet files to add as tables, by name.
+    pub tables: Vec<(String, PathBuf)>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { memory: 2_000_000_000, tables: Vec::new() }
+    }
+}
+
+/// Runs one query. It returns once the first rows are known, and the rest are computed as they are taken.
+pub fn run(sql: &str, catalog: &dyn Catalog, options: &Options) -> Result<Rows<'static>> {
+    ensure!(options.memory >= LEAST_MEMORY, "a query needs at least 50MB; raise --memory");
+    let mut statement = syntax::parse(sql).context("the query cannot run")?;
+    let headings = syntax::name_columns(&mut statement)?;
+    let scratch = Scratch::inside(&std::env::temp_dir())?;
+    let tables = tables(&statement, catalog, options, &scratch)?;
+
+    let most = rayon::current_num_threads().min((options.memory / MEMORY_PER_PARTITION).max(1) as usize);
+    let partitions = if tables.iter().all(|(_, table)| table.rows() <= FEW_ROWS) { 1 } else { most };
+    let context = session(partitions, options.memory, &scratch)?;
+    for (name, table) in tables {
+        context.register_table(TableReference::bare(name), Arc::new(table))?;
+    }
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(partitions)
+        .thread_stack_size(STACK_BYTES)
+        .build()?;
+    let (sender, batches) = mpsc::channel(2);
+    let task = Some(runtime.spawn(Box::pin(produce(context.state(), statement, sender))));
+    let mut running = Running { batches, task, runtime, _scratch: scratch };
+    let first = running.next().context("the query ended with no result")??;
+    let rows = Rows::new(&first.schema(), Box::new(std::iter::once(Ok(first)).chain(running)));
+    Ok(rows.renamed(&|name| headings.get(name).cloned()))
+}
+
+/// The tables that the statement reads.
+fn tables(
+    statement: &Statement,
+    catalog: &dyn Catalog,
+    options: &Options,
+    scratch: &Scratch,
+) -> Result<Vec<(String, Table)>> {
+    let added = options.tables.iter().map(|(name, _)| name.to_lowercase()).collect_vec();
+    let names = || catalog.names().into_iter().chain(added.iter().map(String::as_str));
+    if let Some(name) = names().duplicates().next() {
+        bail!("there is already a table \"{name}\"; give the file another name, as in --table mine=FILE");
+    }
+    let (references, _) = resolve_table_references(&Planned::Statement(statement.clone().into()), true)?;
+    let mut tables = Vec::new();
+    for name in references.iter().map(TableReference::table).unique() {
+        if let Some(position) = added.iter().position(|added| added == name) {
+            tables.push((name.to_owned(), files::open(&options.tables[position].1, scratch)?));
+        } else if names().contains(&name) {
+            tables.push((name.to_owned(), catalog.table(name)?));
+        } else if !TABLE_FUNCTIONS.contains(&name) {
+            let hint = suggestion(name, &mut names());
+            bail!("there is no table \"{name}\"{hint}. The tables are {}; --table adds a file", names().join(", "));
+        }
+    }
+    Ok(tables)
+}
+
+fn session(partitions: usize, memory: u64, scratch: &Scratch) -> Result<SessionContext> {
+    let mut config = SessionConfig::new().with_target_partitions(partitions);
+    config.options_mut().sql_parser.enable_subquery_sort_elimination = false;
+    let disk = DiskManagerBuilder::default()
+        .with_mode(DiskManagerMode::Directories(vec![scratch.path().into()]))
+        .with_max_temp_directory_size(u64::MAX);
+    // The rest is for what DataFusion does not count: decoded pages, batches on their way, and the allocator's slack.
+    let pool = FairSpillPool::new((memory / 10 * 6).try_into()?);
+    let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(pool)).with_disk_manager_builder(disk);
+    let builder = SessionStateBuilder::new()
+        .with_config(config)
+        .with_runtime_env(runtime.build_arc()?)
+        .with_expr_planners(vec![Arc::new(typed::Rules)]);
+    let context = SessionContext::new_with_state(builder.with_default_features().build());
+    functions::all().for_each(|function| context.register_udf(function));
+    Ok(context)
+}
+
+/// Sends the result's batches. There is always a first one, which tells the columns.
+async fn produce(mut state: SessionState, mut statement: Statement, sender: mpsc::Sender<RecordBatch>) -> Result<()> {
+    let plan = |statement: Statement| {
+        let planned = state.statement_to_plan(Planned::Statement(statement.into())).now_or_never();
+        planned.context("a table is not ready")?.map_err(explain)
+    };
+    syntax::rewrite(&mut statement, &plan)?;
+    let plan = plan(statement)?;
+
+    let mut started = start(&state, &plan).await;
+    if started.as_ref().is_err_and(|error| matches!(error.find_root(), DataFusionError::ResourcesExhausted(_))) {
+        // A hash join cannot spill, but a merge join can. DataFusion plans that only for several partitions.
+        let options = state.config_mut().options_mut();
+        options.optimizer.prefer_hash_join = false;
+        options.execution.target_partitions = options.execution.target_partitions.max(2);
+        started = start(&state, &plan).await;
+    }
+    let (mut batch, mut stream) = started.map_err(explain)?;
+    while sender.send(batch).await.is_ok() {
+        let Some(next) = stream.next().await else { break };
+        batch = next.map_err(explain)?;
+    }
+    Ok(())
+}
+
+async fn start(
+    state: &SessionState,
+    plan: &LogicalPlan,
+) -> Result<(RecordBatch, SendableRecordBatchStream), DataFusionError> {
+    let mut stream = execute_stream(state.create_physical_plan(plan).await?, state.task_ctx())?;
+    match stream.next().await {
+        Some(first) => Ok((first?, stream)),
+        None => {
+            let empty = datafusion::physical_plan::EmptyRecordBatchStream::new(stream.schema());
+            Ok((RecordBatch::new_empty(stream.schema()), Box::pin(empty)))
+        }
+    }
+}
+
+/// A query in progress. Its fields are dropped in order, so its threads end before its files are removed.
+struct Running {
+    batches: mpsc::Receiver<RecordBatch>,
+    task: Option<JoinHandle<Result<()>>>,
+    runtime: Runtime,
+    _scratch: Scratch,
+}
+
+impl Iterator for Running {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if let Some(batch) = self.batches.blocking_recv() {
+            return Some(Ok(batch));
+        }
+        let ended = self.runtime.block_on(self.task.take()?);
+        ended.unwrap_or_else(|_| Err(anyhow!("the query cannot run: DataFusion failed on it"))).err().map(Err)
+    }
+}

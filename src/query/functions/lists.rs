@@ -1,0 +1,103 @@
+//! Quantiles and the mode of each list, nulls aside. The aggregates of those names apply them to `array_agg`.
+//!
+//! A negative fraction counts from the largest value, as in DuckDB.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, ListArray, UInt64Array};
+use arrow::compute::{SortOptions, partition, sort_to_indices, take};
+use arrow::datatypes::{DataType, Float64Type, TimeUnit};
+use datafusion::common::{exec_datafusion_err, exec_err};
+use datafusion::error::Result;
+
+use crate::query::table::cast_or_fail;
+
+pub fn item_type(arguments: &[DataType]) -> DataType {
+    match arguments.first() {
+        Some(DataType::List(item)) => item.data_type().clone(),
+        _ => DataType::Null,
+    }
+}
+
+/// The type of a value that lies between two items.
+pub fn interpolated_type(arguments: &[DataType]) -> DataType {
+    match item_type(arguments) {
+        DataType::Timestamp(_, zone) => DataType::Timestamp(TimeUnit::Microsecond, zone),
+        DataType::Date32 => DataType::Timestamp(TimeUnit::Microsecond, None),
+        DataType::Duration(_) => DataType::Duration(TimeUnit::Microsecond),
+        _ => DataType::Float64,
+    }
+}
+
+fn lists(array: &ArrayRef) -> Result<&ListArray> {
+    array.as_list_opt().ok_or_else(|| exec_datafusion_err!("a list is needed, not {}", array.data_type()))
+}
+
+fn fractions(array: &ArrayRef) -> Result<Vec<f64>> {
+    let fractions = cast_or_fail(array, &DataType::Float64)?;
+    let checked = |fraction: Option<f64>| match fraction {
+        Some(fraction) if fraction.abs() <= 1.0 => Ok(fraction),
+        _ => exec_err!("a quantile must lie between 0 and 1"),
+    };
+    fractions.as_primitive::<Float64Type>().iter().map(checked).collect()
+}
+
+pub fn quantile_cont(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let lists = lists(&args[0])?;
+    let kind = interpolated_type(&[lists.data_type().clone()]);
+    let mut items = cast_or_fail(lists.values(), &kind)?;
+    if kind.is_temporal() {
+        items = cast_or_fail(&cast_or_fail(&items, &DataType::Int64)?, &DataType::Float64)?;
+    }
+    let items = items.as_primitive::<Float64Type>();
+    let mut numbers = Vec::new();
+    let quantile = |(row, fraction): (usize, f64)| {
+        numbers.clear();
+        let start = lists.value_offsets()[row] as usize;
+        numbers.extend(items.slice(start, lists.value_length(row) as usize).iter().flatten());
+        let fraction = if fraction.is_sign_negative() { 1.0 + fraction } else { fraction };
+        let position = numbers.len().checked_sub(1).filter(|_| lists.is_valid(row))? as f64 * fraction;
+        let (_, &mut low, above) = numbers.select_nth_unstable_by(position as usize, f64::total_cmp);
+        let high = above.iter().copied().min_by(f64::total_cmp).filter(|_| position.fract() > 0.0);
+        let value = high.map_or(low, |high| low + (high - low) * position.fract());
+        Some(if kind.is_temporal() { value.round() } else { value })
+    };
+    let mut quantiles: ArrayRef =
+        Arc::new(fractions(&args[1])?.into_iter().enumerate().map(quantile).collect::<Float64Array>());
+    if kind.is_temporal() {
+        quantiles = cast_or_fail(&cast_or_fail(&quantiles, &DataType::Int64)?, &kind)?;
+    }
+    Ok(quantiles)
+}
+
+/// The first item that has at least the fraction of all items at or before it.
+pub fn quantile_disc(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let fractions = fractions(&args[1])?;
+    choose(lists(&args[0])?, &|row, sorted| {
+        let count = sorted.len() as f64;
+        // A product such as 100 × 0.07 is a little above the whole number that it stands for.
+        let rank = (count * fractions[row].abs() * (1.0 - 4.0 * f64::EPSILON)).ceil().max(1.0) as usize;
+        Ok(if fractions[row].is_sign_negative() { sorted.len() - rank } else { rank - 1 })
+    })
+}
+
+/// The most frequent item; of several, the smallest.
+pub fn mode(args: &[ArrayRef]) -> Result<ArrayRef> {
+    choose(lists(&args[0])?, &|_, sorted| {
+        let runs = partition(std::slice::from_ref(sorted))?.ranges();
+        Ok(runs.into_iter().rev().max_by_key(|run| run.len()).map_or(0, |run| run.start))
+    })
+}
+
+/// Takes from each list the item whose position among the sorted ones `position` gives for its row.
+fn choose(lists: &ListArray, position: &dyn Fn(usize, &ArrayRef) -> Result<usize>) -> Result<ArrayRef> {
+    let chosen = |(row, items): (usize, Option<ArrayRef>)| -> Result<Option<u64>> {
+        let Some(items) = items.filter(|items| items.logical_null_count() < items.len()) else { return Ok(None) };
+        let order = sort_to_indices(&items, Some(SortOptions { descending: false, nulls_first: false }), None)?;
+        let order = order.slice(0, items.len() - items.logical_null_count());
+        let index = order.value(position(row, &take(&items, &order, None)?)?);
+        Ok(Some(lists.value_offsets()[row] as u64 + u64::from(index)))
+    };
+    let indices: UInt64Array = lists.iter().enumerate().map(chosen).collect::<Result<_>>()?;
+    Ok(take(lists.values(), &indices, None)?)
+}
