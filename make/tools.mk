@@ -3,12 +3,13 @@
 #
 # make test-archive   against pywb
 # make test-cluster   against Spark; needs Java 17
+# make test-sql       against DuckDB
 # make test-tools     against wget, serdi and Chromium, which must be installed
 
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ldhealth
 export TOOLS
 
-.PHONY: test-archive test-cluster test-tools
+.PHONY: test-archive test-cluster test-sql test-tools
 
 # $(call install,NAME,VERSION)
 install = { [ -x "$$TOOLS-$1/bin/pip" ] || python3 -m venv "$$TOOLS-$1"; } && \
@@ -28,6 +29,10 @@ test-archive:
 test-cluster:
 	$(call install,pyspark,4.3.0)
 	$(call sealed_tests,pyspark,cluster::)
+
+test-sql:
+	$(call install,duckdb,2.0.1)
+	$(call sealed_tests,duckdb,duckdb::)
 
 test-tools:
 	$(call sealed_tests,none,with_tools_)

@@ -33,6 +33,7 @@ pub struct Snapshot {
     pub manifest: Manifest,
     /// What its source cannot tell.
     pub unknown: Unknown,
+    study: Study,
     tables: Vec<Parts>,
     hosts: OnceLock<Hosts>,
     _lock: Lock,
@@ -45,7 +46,7 @@ impl Snapshot {
         // The manifest may have been replaced while the lock was awaited.
         let study = Study::open(path)?;
         let parts = |layout: &'static Layout| {
-            let mut paths = study.parts(layout.name)?;
+            let mut paths = study.unchecked_parts(layout.name)?;
             paths.retain(|path| !path.ends_with(study::EMPTY));
             Ok(Parts { layout, paths })
         };
@@ -53,13 +54,20 @@ impl Snapshot {
             path: path.into(),
             tables: layouts().map(parts).collect::<Result<_>>()?,
             unknown: Unknown::of(&study.manifest),
-            manifest: study.manifest,
+            manifest: study.manifest.clone(),
+            study,
             hosts: OnceLock::new(),
             _lock: lock,
         })
     }
 
+    /// A table's files, which are held to their checksums when they are first asked for.
     pub(super) fn parts(&self, table: &str) -> Result<&Parts> {
+        let parts = self.unchecked_parts(table)?;
+        self.study.check_parts(&parts.paths).map(|()| parts)
+    }
+
+    fn unchecked_parts(&self, table: &str) -> Result<&Parts> {
         self.tables
             .iter()
             .find(|parts| parts.layout.name == table)
@@ -73,7 +81,7 @@ impl Snapshot {
 
     /// Whether a table has any file.
     pub fn has(&self, table: &str) -> bool {
-        self.parts(table).is_ok_and(|parts| !parts.paths.is_empty())
+        self.unchecked_parts(table).is_ok_and(|parts| !parts.paths.is_empty())
     }
 
     /// The names of the seed sets, in order.
@@ -190,7 +198,7 @@ impl Catalog for Studies<'_> {
             Ok(Source { label: self.label(study), paths: paths.into() })
         };
         let sources = self.0.iter().map(source).collect::<Result<_>>()?;
-        if name == "origins" {
+        if name == study::ORIGINS {
             Table::union(&layout.schema(), sources)
         } else {
             Table::of_study(&layout.schema(), sources)

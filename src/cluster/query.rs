@@ -15,6 +15,7 @@ use crate::analysis::sql::Question;
 use crate::analysis::{Snapshot, layouts};
 use crate::io::output::Scratch;
 use crate::query::Rows;
+use crate::study::ORIGINS;
 use crate::study::table::{self, BatchWriter, Kind, Layout};
 
 const HOSTS: &str = "hosts";
@@ -41,7 +42,7 @@ impl Spark {
         for layout in layouts().filter(|layout| layout.name != HOSTS && mentioned.contains(layout.name)) {
             let files = current_files(study, layout, scratch.path())?;
             // The files of `origins` have further columns, which Spark reads from them.
-            let schema = (files.is_empty() || layout.name != "origins").then(|| schema(layout));
+            let schema = (files.is_empty() || layout.name != ORIGINS).then(|| schema(layout));
             let files: Vec<_> = files.iter().map(text).try_collect()?;
             tables.insert(layout.name.into(), json!({ "files": files, "schema": schema }));
         }

@@ -9,6 +9,7 @@ mod demo;
 mod deposit;
 mod depth;
 mod docs;
+mod duckdb;
 mod export;
 mod extract;
 mod faults;
