@@ -32,6 +32,10 @@ struct Names {
 
 impl Pass for Names {
     fn enter_select(&mut self, select: &mut Select) -> Result<()> {
+        // DuckDB's `FROM t` with no SELECT means every column.
+        if select.projection.is_empty() {
+            select.projection.push(SelectItem::Wildcard(Default::default()));
+        }
         // The names so far, each with its spelling if it has a table's name before it.
         let mut taken = HashMap::<String, Option<String>>::new();
         for (position, item) in select.projection.iter_mut().enumerate() {
