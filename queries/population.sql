@@ -1,26 +1,41 @@
 -- What would the rates be without sampling?
--- Each host's rate is weighted by its full number of IRIs. The 95% interval covers the error from
--- sampling head hosts and nothing else: not skipped IRIs, change over time, or the choice of seeds.
--- With no head host there is no such error.
+-- A seed counts for the sampled IRIs that it stands for, and a host for all of its IRIs. The 95% interval
+-- covers the error from sampling head hosts, and nothing else. The upper bound (percent_max) is the
+-- estimate if every IRI that was skipped, failed at robots.txt or lacked its JSON-LD context had reached
+-- the step. A format 1 study does not record which seed its fragments belong to; where that matters there
+-- is no single estimate, and the interval takes in every possibility.
 WITH alike AS (
-    SELECT seed_set, total, answered, ok, parsed, cdiri, sum(iri_count) AS iris,
+    SELECT seed_set, weight, unweighted, answered_weight, ok_weight, parsed_weight, cdiri_weight,
+        undecided_weight, parsed_max_weight, cdiri_max_weight, sum(iri_count) AS iris,
         sum(CAST(iri_count AS DOUBLE) * (iri_count - sampled_count)) AS unseen
     FROM hosts
-    GROUP BY seed_set, total, answered, ok, parsed, cdiri
+    GROUP BY seed_set, weight, unweighted, answered_weight, ok_weight, parsed_weight, cdiri_weight,
+        undecided_weight, parsed_max_weight, cdiri_max_weight
 ), stepped AS (
-    SELECT seed_set, place, step, iris, unseen, total AS n,
-        CASE step WHEN 'answered' THEN answered WHEN 'ok' THEN ok WHEN 'parsed' THEN parsed ELSE cdiri END AS k
+    SELECT seed_set, place, step, iris, unseen, weight, unweighted,
+        CASE step WHEN 'answered' THEN answered_weight WHEN 'ok' THEN ok_weight
+            WHEN 'parsed' THEN parsed_weight ELSE cdiri_weight END AS k,
+        CASE step WHEN 'answered' THEN answered_weight + undecided_weight WHEN 'ok' THEN ok_weight + undecided_weight
+            WHEN 'parsed' THEN parsed_max_weight ELSE cdiri_max_weight END AS k_max
     FROM alike CROSS JOIN (VALUES (1, 'answered'), (2, 'ok'), (3, 'parsed'), (4, 'cdiri')) AS steps (place, step)
+), ranged AS (
+    SELECT seed_set, place, step, iris, unseen, weight + unweighted AS n,
+        k + CASE WHEN k = weight THEN unweighted ELSE 0 END AS k_low,
+        k + CASE WHEN k > 0 THEN unweighted ELSE 0 END AS k_high,
+        k_max + CASE WHEN k_max > 0 THEN unweighted ELSE 0 END AS k_top
+    FROM stepped
 ), summed AS (
     -- Two successes and two failures are added to each host's variance (after Agresti and Coull), so
     -- that a sample with no success, or no failure, still has some.
-    SELECT seed_set, place, step, sum(iris) AS iris, sum(iris * (k / n)) AS reached,
-        sum(unseen * ((k + 2) / (n + 4)) * ((n - k + 2) / (n + 4)) / n) AS spread
-    FROM stepped
+    SELECT seed_set, place, step, sum(iris) AS iris, sum(k_high - k_low) AS doubt,
+        sum(iris * (k_low / n)) AS fewest, sum(iris * (k_high / n)) AS most, sum(iris * (k_top / n)) AS utmost,
+        sum(unseen * ((k_high + 2) / (n + 4)) * ((n - k_low + 2) / (n + 4)) / n) AS spread
+    FROM ranged
     GROUP BY seed_set, place, step
 )
-SELECT seed_set, step, iris AS total, round(reached / iris * 100, 6) AS percent,
-    round(greatest((reached - 1.96 * sqrt(spread)) / iris * 100, 0), 6) AS low,
-    round(least((reached + 1.96 * sqrt(spread)) / iris * 100, 100), 6) AS high
+SELECT seed_set, step, iris AS total, CASE WHEN doubt = 0 THEN round(most / iris * 100, 6) END AS percent,
+    round(greatest((fewest - 1.96 * sqrt(spread)) / iris * 100, 0), 6) AS low,
+    round(least((most + 1.96 * sqrt(spread)) / iris * 100, 100), 6) AS high,
+    round(utmost / iris * 100, 6) AS percent_max
 FROM summed
 ORDER BY seed_set, place

@@ -1,6 +1,7 @@
--- Which IRIs are described under another name?
--- IRIs whose CDIRI is spelled differently: the links that a consumer would have to rewrite.
-SELECT DISTINCT iri, cdiri, cdiri_rule
+-- Which IRIs have moved for good?
+-- IRIs whose verdict is moved: permanent redirects lead to a working replacement. These are the links that
+-- a publisher can rewrite. The CDIRI is the name that the document there uses, if it has RDF.
+SELECT DISTINCT iri, replacement, cdiri, cdiri_rule
 FROM requests
-WHERE cdiri <> iri
+WHERE verdict = 'moved'
 ORDER BY iri

@@ -24,7 +24,7 @@
 //!     ..crawl::Settings::default()
 //! };
 //! crawl::run(&study, &settings, &crawl::Options::default(), &ldhealth::io::progress::Monitor::silent())?;
-//! report::write(&Study::open(&study)?, &study.join("report"))?;
+//! report::write(&Study::open(&study)?, &study.join("report"), &report::Settings::default(), &Monitor::silent())?;
 //!
 //! let answer = Snapshot::open(&study)?.frame("select cdiri from requests where status = 200")?;
 //! assert_eq!(records(&answer)[0].text("cdiri"), http("a.test", "/ada"));

@@ -1,314 +1,279 @@
 //! Sets crawls side by side: their rates, the differences between them, and what became of each IRI.
 //!
-//! IRIs on one host tend to fail together, so an interval treats hosts, not IRIs, as the units that
-//! were drawn. Its variance is the usual linearised one for a difference of two ratios, which is as
-//! right for sides that share their hosts as for sides that share none.
+//! An interval takes hosts as its units (see [`super::interval`]). Most hosts are small and end alike, so
+//! one pass counts the hosts of each kind, and every rate and interval follows from those counts.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
+use hashbrown::HashMap;
 use itertools::Itertools;
-use strum::IntoEnumIterator;
+use parking_lot::Mutex;
 
-use super::hosts::MEMORY;
-use super::{Rate, Snapshot, State};
-use crate::failure::Failure;
-use crate::io::spill::{self, Bucket, Spill};
+use super::distinct::MEMORY;
+use super::interval::{self, Difference};
+use super::record::Rate;
+use super::snapshot::Snapshot;
+use super::steps::{Ending, Endings, Measure, MissingContexts, State, hash_of};
+use crate::io::progress::Progress;
+use crate::io::spill::{Bucket, Record, Spill, record};
+use crate::verdict::Verdict;
 
-/// The parts of a side that are compared. An IRI counts once in `all`, whatever its seed sets.
-pub const SCOPES: [&str; 3] = ["all", "head", "tail"];
-
-/// With fewer hosts than this, the normal approximation behind an interval does not hold.
-pub const FEWEST_HOSTS: usize = 30;
-
-static CLASSES: LazyLock<Vec<&str>> =
-    LazyLock::new(|| Failure::iter().filter_map(Failure::exception_class).unique().collect());
+/// A part of a side. An IRI counts once in `All`, whatever its seed sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Partition {
+    /// The IRIs that are in some seed set's head.
+    Head = 1,
+    /// The IRIs that are in some seed set's tail.
+    Tail = 2,
+    /// Both.
+    All = 3,
+}
 
 /// A study, or one of its seed sets.
 pub struct Side {
     /// What tables call it.
     pub label: String,
+    /// When its crawl began, if it records that.
+    pub date: Option<String>,
     /// The study.
     pub study: Snapshot,
     /// The seed set; none for all of them.
     pub set: Option<String>,
 }
 
-/// Something that an IRI can count towards.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Measure {
-    /// Every seed IRI.
-    Total,
-    /// Being in this state or a better one.
-    Reached(State),
-    /// A 200 with a body.
-    Body,
-    /// Being stopped by a rule of the crawler.
-    Skipped,
-    /// This final status.
-    Status(u16),
-    /// This exception class.
-    Class(&'static str),
-}
-
-/// A side's rate less the first side's, in percentage points.
-#[derive(Clone, Copy, Debug)]
-pub struct Difference {
-    /// The difference itself.
-    pub points: f64,
-    /// Its 95% interval; none with too few hosts.
-    pub interval: Option<(f64, f64)>,
-}
-
-/// A host whose IRIs, among those that the first two sides share, gave a 200 on one side only.
+/// A host whose IRIs, among those that the first two sides share, are all rotten on one side and not on the other.
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct HostChange {
     /// The host.
     pub host: String,
     /// Its shared IRIs.
     pub iris: i64,
-    /// How many gave a 200 on the first side, and on the second.
-    pub ok: [i64; 2],
+    /// How many work on the first side, and on the second. One of the two is zero.
+    pub working: [i64; 2],
+    /// The most frequent verdict on the side where all are rotten.
+    pub verdict: Verdict,
 }
 
-/// Sums over hosts, from which a difference's variance follows without a second pass.
-/// With `k` a host's count and `m` its total, `with_side[i]` holds Σk·kᵢ, then Σk·mᵢ, for side `i`.
-#[derive(Clone, Default)]
-struct Sums {
-    count: i64,
-    hosts: usize,
-    with_side: Vec<[i128; 2]>,
+record! {
+    /// A row of `requests`, as it is spilled under its host's hash.
+    #[derive(Clone, Copy)]
+    struct SideRow {
+        iri: u64,
+        side: u8,
+        /// The bits of [`Partition`].
+        partitions: u8,
+        ending: Ending,
+    }
+}
+
+/// Some IRIs of one host and side that ended alike.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct EqualIris {
+    side: u8,
+    partitions: u8,
+    ending: Ending,
+    iris: u32,
 }
 
 /// Everything that is known about the sides together.
 #[derive(Default)]
 pub struct Comparison {
-    /// By scope, measure and side.
-    sums: hashbrown::HashMap<(usize, Measure, usize), Sums>,
-    /// Shared IRIs by their state on the first side and on the second.
-    pub transitions: BTreeMap<(State, State), i64>,
+    /// For each side after the first: how many hosts have each list of IRIs on it and on the first.
+    hosts: Vec<HashMap<Box<[EqualIris]>, i64>>,
+    /// By side and by the bits of [`Partition`].
+    endings: HashMap<(usize, u8), Endings>,
+    /// The IRIs that the first two sides share, by their [`State`] on the first and on the second.
+    pub transitions: [[i64; 6]; 6],
+    /// The shared IRIs that work on the first side and are rotten on the second.
+    pub rotted: i64,
+    /// The shared IRIs that are rotten on the first side and work on the second.
+    pub recovered: i64,
     /// The hosts that died or came back, largest first.
-    pub changes: Vec<Change>,
-}
-
-/// One row of `requests`, as it is spilled under its host's hash.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Row {
-    iri: u64,
-    side: u8,
-    scope: u8,
-    state: State,
-    body: bool,
-    /// The status, or else one more than the position of the exception class.
-    detail: u16,
-}
-
-impl Row {
-    fn bytes(self) -> u128 {
-        let [low, high] = self.detail.to_le_bytes();
-        let rest = u64::from_le_bytes([0, self.side, self.scope, self.state as u8, self.body.into(), low, high, 0]);
-        u128::from(self.iri) << 64 | u128::from(rest)
-    }
-
-    /// None for a host's name, which never starts with a zero byte.
-    fn read(record: &[u8]) -> Option<Self> {
-        let &[0, side, scope, state, body, low, high, _, ref iri @ ..] = record else { return None };
-        let (iri, state) = (u64::from_le_bytes(iri.try_into().ok()?), State::from_repr(state)?);
-        Some(Self { iri, side, scope, state, body: body == 1, detail: u16::from_le_bytes([low, high]) })
-    }
-
-    fn measures(self) -> impl Iterator<Item = Measure> {
-        let reached = [State::Cdiri, State::Rdf, State::Ok, State::OtherStatus]
-            .into_iter()
-            .filter(move |step| self.state <= *step);
-        let detail = match self.state {
-            State::Failed | State::Skipped => {
-                self.detail.checked_sub(1).map(|index| Measure::Class(CLASSES[usize::from(index)]))
-            }
-            _ => Some(Measure::Status(self.detail)),
-        };
-        let others = [
-            Some(Measure::Total),
-            detail,
-            self.body.then_some(Measure::Body),
-            (self.state == State::Skipped).then_some(Measure::Skipped),
-        ];
-        reached.map(Measure::Reached).chain(others.into_iter().flatten())
-    }
+    pub changes: Vec<HostChange>,
+    /// The same hosts by their hashes, before their names are looked up.
+    unnamed: HashMap<u64, HostChange>,
+    /// Each side's rows in `requests` at depth 0, of any seed set.
+    pub finished: Vec<i64>,
 }
 
 impl Comparison {
-    /// Compares the seed IRIs of two or more sides.
-    pub fn new(sides: &[Side]) -> Result<Self> {
+    /// Compares the seed IRIs of two or more sides. With partial recrawls, only the IRIs that they all hold count.
+    pub fn new(sides: &[Side], progress: &Progress) -> Result<Self> {
+        ensure!((2..=256).contains(&sides.len()), "a comparison needs from 2 to 256 sides");
         let spill = Spill::new(&std::env::temp_dir(), MEMORY);
-        for (index, side) in sides.iter().enumerate() {
-            side.spill(index.try_into().context("at most 256 sides can be compared")?, &spill)?;
+        let finished =
+            (0..=u8::MAX).zip(sides).map(|(index, side)| side.spill(index, &spill, progress)).try_collect()?;
+        let start = || Self { hosts: vec![HashMap::new(); sides.len() - 1], ..Self::default() };
+        let shares = spill.finish()?.par_visit(start, |share, bucket| share.add_bucket(&bucket, sides))?;
+        let mut whole = shares.into_iter().fold(Self { finished, ..start() }, Self::merged);
+        for (pair, hosts) in whole.hosts.iter().enumerate() {
+            for (iris, alike) in hosts {
+                for equal in iris.iter().filter(|equal| pair == 0 || equal.side > 0) {
+                    let endings = whole.endings.entry((equal.side.into(), equal.partitions)).or_default();
+                    endings.add(equal.ending, i64::from(equal.iris) * alike);
+                }
+            }
         }
-        sides[0].study.parts("domains")?.scan(&["host"], &|rows, columns| {
-            let mut writer = spill.writer();
-            (0..rows)
-                .filter_map(|row| columns[0].text(row))
-                .try_for_each(|host| writer.push(spill::hash(host.as_bytes()), host.as_bytes()))
-        })?;
-        // Where one side has no bodies, a 200 is the best state that both can tell.
-        let best = if sides[..2].iter().any(|side| side.study.unknown.bodies) { State::Ok } else { State::Cdiri };
-        let shares =
-            spill.finish()?.par_visit(Self::default, |share, bucket| share.add_bucket(&bucket, sides.len(), best))?;
-        let mut whole = shares.into_iter().reduce(Self::merged).unwrap_or_default();
-        whole.changes.sort_unstable_by(|a, b| b.iris.cmp(&a.iris).then_with(|| a.host.cmp(&b.host)));
+        whole.name_changes(&sides[0].study)?;
         Ok(whole)
     }
 
-    fn add_bucket(&mut self, bucket: &Bucket, sides: usize, best: State) -> Result<()> {
-        let (mut rows, mut names) = (Vec::new(), hashbrown::HashMap::new());
-        bucket.scan(|host, record| {
-            match Row::read(record) {
-                Some(row) => rows.push((host, row)),
-                None => drop(names.insert(host, String::from_utf8_lossy(record).into_owned())),
-            }
-            Ok(())
-        })?;
-        rows.sort_unstable();
-        rows.dedup_by_key(|(host, row)| (*host, row.iri, row.side, row.scope));
+    fn add_bucket(&mut self, bucket: &Bucket, sides: &[Side]) -> Result<()> {
+        let mut rows = Vec::new();
+        bucket.scan(|host, record| SideRow::read(record).map(|row| rows.push((host, row))))?;
+        rows.sort_unstable_by_key(|(host, row)| (*host, row.iri, row.side));
+        rows.dedup_by(|(host, row), (kept_host, kept)| {
+            let repeats = (*host, row.iri, row.side) == (*kept_host, kept.iri, kept.side);
+            kept.partitions |= if repeats { row.partitions } else { 0 };
+            repeats
+        });
+        let is_partial = |side: &Side| side.study.unknown.other_iris;
+        let partial = sides.iter().filter(|side| is_partial(side)).count();
+        // Where one side has no bodies, a 200 is the best state that both can tell.
+        let best = if sides[..2].iter().any(|side| side.study.unknown.bodies) { State::Ok } else { State::Cdiri };
+        let (mut equals, mut pair, mut shared) = (Vec::<EqualIris>::new(), Vec::new(), Vec::new());
         for host in rows.chunk_by(|a, b| a.0 == b.0) {
-            let rows = || host.iter().map(|(_, row)| *row);
-            let distinct = || rows().dedup_by(|a, b| (a.iri, a.side) == (b.iri, b.side));
-            self.add_host(distinct().map(|row| (0, row)).chain(rows().map(|row| (row.scope.into(), row))), sides);
-            let (mut iris, mut ok, mut asked) = (0, [0; 2], [false; 2]);
-            for (before, after) in distinct().tuple_windows().filter(|(a, b)| a.iri == b.iri && b.side == 1) {
-                *self.transitions.entry((before.state.max(best), after.state.max(best))).or_default() += 1;
-                iris += 1;
-                for (side, row) in [before, after].into_iter().enumerate() {
-                    ok[side] += i64::from(row.state <= State::Ok);
-                    asked[side] |= row.state != State::Skipped;
+            equals.clear();
+            shared.clear();
+            for iri in host.chunk_by(|a, b| a.1.iri == b.1.iri) {
+                if partial > 0
+                    && iri.iter().filter(|(_, row)| is_partial(&sides[usize::from(row.side)])).count() < partial
+                {
+                    continue;
+                }
+                for &(_, SideRow { side, partitions, ending, .. }) in iri {
+                    let new = EqualIris { side, partitions, ending, iris: 1 };
+                    match equals.iter_mut().find(|equal| EqualIris { iris: 1, ..**equal } == new) {
+                        Some(equal) => equal.iris += 1,
+                        None => equals.push(new),
+                    }
+                }
+                if let [(_, before), (_, after @ SideRow { side: 1, .. }), ..] = iri {
+                    self.transitions[before.ending.state.max(best) as usize][after.ending.state.max(best) as usize] +=
+                        1;
+                    shared.push([before.ending.verdict.get(), after.ending.verdict.get()]);
                 }
             }
-            if (ok[0] == 0) != (ok[1] == 0) && asked == [true; 2] {
-                self.changes.push(Change { host: names.remove(&host[0].0).unwrap_or_default(), iris, ok });
+            equals.sort_unstable_by_key(|equal| (equal.side, equal.partitions, equal.ending));
+            for (side, hosts) in (1..=u8::MAX).zip(&mut self.hosts) {
+                pair.clear();
+                pair.extend(equals.iter().copied().filter(|equal| equal.side == 0 || equal.side == side));
+                match hosts.get_mut(&pair[..]) {
+                    Some(alike) => *alike += 1,
+                    None => drop(hosts.insert(pair[..].into(), 1)),
+                }
             }
+            self.add_shared(host[0].0, &shared);
         }
         Ok(())
     }
 
-    fn add_host(&mut self, rows: impl Iterator<Item = (usize, Row)>, sides: usize) {
-        let mut counts = hashbrown::HashMap::<_, i64>::new();
-        for (scope, row) in rows {
-            row.measures().for_each(|measure| *counts.entry((scope, measure, usize::from(row.side))).or_default() += 1);
-        }
-        for (&(scope, measure, side), &count) in &counts {
-            let sums = self.sums.entry((scope, measure, side)).or_default();
-            sums.count += count;
-            sums.hosts += 1;
-            sums.with_side.resize(sides, [0; 2]);
-            for (other, products) in sums.with_side.iter_mut().enumerate() {
-                for (product, measure) in products.iter_mut().zip([measure, Measure::Total]) {
-                    *product +=
-                        i128::from(count) * i128::from(counts.get(&(scope, measure, other)).copied().unwrap_or(0));
-                }
+    /// Takes the two verdicts of each IRI that the first two sides share on one host.
+    fn add_shared(&mut self, host: u64, verdicts: &[[Verdict; 2]]) {
+        let count = |wanted: &dyn Fn(&[Verdict; 2]) -> bool| verdicts.iter().filter(|&iri| wanted(iri)).count() as i64;
+        let rotted = count(&|[before, after]| before.is_working() && after.is_rotten());
+        let recovered = count(&|[before, after]| before.is_rotten() && after.is_working());
+        self.rotted += rotted;
+        self.recovered += recovered;
+        for (side, changed, working) in [(1, rotted, [rotted, 0]), (0, recovered, [0, recovered])] {
+            if changed > 0 && verdicts.iter().all(|iri| iri[side].is_rotten()) {
+                let counts = verdicts.iter().map(|iri| iri[side]).counts().into_iter();
+                let verdict = counts.max_by_key(|&(verdict, iris)| (iris, verdict as u8)).unwrap_or_default().0;
+                let iris = verdicts.len() as i64;
+                self.unnamed.insert(host, HostChange { host: String::new(), iris, working, verdict });
             }
         }
     }
 
     fn merged(mut self, other: Self) -> Self {
-        for (key, theirs) in other.sums {
-            let ours = self.sums.entry(key).or_default();
-            ours.count += theirs.count;
-            ours.hosts += theirs.hosts;
-            ours.with_side.resize(theirs.with_side.len(), [0; 2]);
-            ours.with_side
-                .as_flattened_mut()
-                .iter_mut()
-                .zip(theirs.with_side.as_flattened())
-                .for_each(|(ours, theirs)| *ours += theirs);
+        for (ours, theirs) in self.hosts.iter_mut().zip(other.hosts) {
+            theirs.into_iter().for_each(|(iris, alike)| *ours.entry(iris).or_default() += alike);
         }
-        other.transitions.into_iter().for_each(|(states, count)| *self.transitions.entry(states).or_default() += count);
-        self.changes.extend(other.changes);
+        let transitions = self.transitions.as_flattened_mut().iter_mut().zip(other.transitions.as_flattened());
+        transitions.for_each(|(ours, theirs)| *ours += theirs);
+        self.rotted += other.rotted;
+        self.recovered += other.recovered;
+        self.unnamed.extend(other.unnamed);
         self
     }
 
-    /// Every measure that some IRI counts towards, in order.
-    pub fn measures(&self) -> impl Iterator<Item = Measure> {
-        self.sums.keys().map(|key| key.1).sorted().dedup()
+    fn name_changes(&mut self, study: &Snapshot) -> Result<()> {
+        let (unnamed, named) = (std::mem::take(&mut self.unnamed), Mutex::new(Vec::new()));
+        study.parts("domains")?.scan(&["host"], &|rows, columns| {
+            let change = |row| {
+                let change = unnamed.get(&hash_of(&columns[0], row))?;
+                Some(HostChange { host: columns[0].text(row)?.into(), ..change.clone() })
+            };
+            let changes = (0..rows).filter_map(change).collect_vec();
+            named.lock().extend(changes);
+            Ok(())
+        })?;
+        self.changes = named.into_inner();
+        self.changes.sort_unstable_by(|a, b| b.iris.cmp(&a.iris).then_with(|| a.host.cmp(&b.host)));
+        self.changes.dedup_by(|a, b| a.host == b.host);
+        Ok(())
     }
 
-    /// A side's rate within one of [`SCOPES`].
-    pub fn rate(&self, scope: usize, measure: Measure, side: usize) -> Rate {
-        let count = |measure| self.sums.get(&(scope, measure, side)).map_or(0, |sums| sums.count);
-        Rate { count: count(measure), total: count(Measure::Total) }
+    fn sum(&self, wanted: impl Fn(usize, u8) -> bool) -> Endings {
+        let mut sum = Endings::default();
+        self.endings.iter().filter(|(key, _)| wanted(key.0, key.1)).for_each(|(_, endings)| sum.add_all(endings));
+        sum
     }
 
-    /// How many of a side's IRIs are in a state.
-    pub fn count_in(&self, state: State, side: usize) -> i64 {
-        let count = |measure| self.rate(0, measure, side).count;
-        let up_to = |state| match state {
-            State::Skipped => count(Measure::Total),
-            State::Failed => count(Measure::Total) - count(Measure::Skipped),
-            _ => count(Measure::Reached(state)),
+    /// The statuses and exception classes that occur on any side.
+    pub fn statuses_and_classes(&self) -> Vec<Measure> {
+        self.sum(|_, _| true).statuses_and_classes()
+    }
+
+    /// A side's rate.
+    pub fn rate(&self, partition: Partition, measure: Measure, side: usize) -> Rate {
+        self.sum(|of, partitions| of == side && partitions & partition as u8 != 0).rate(measure)
+    }
+
+    /// How a later side differs from the first; none if either has no IRIs in the partition.
+    pub fn difference(&self, partition: Partition, measure: Measure, side: usize) -> Option<Difference> {
+        let rates = |iris: &[EqualIris]| {
+            let mut rates = [Rate::default(); 2];
+            for equal in iris.iter().filter(|equal| equal.partitions & partition as u8 != 0) {
+                let rate = &mut rates[usize::from(equal.side > 0)];
+                rate.total += i64::from(equal.iris);
+                rate.count += i64::from(equal.iris) * i64::from(equal.ending.is(measure));
+            }
+            rates
         };
-        up_to(state) - (state as u8).checked_sub(1).and_then(State::from_repr).map_or(0, up_to)
+        let hosts = self.hosts.get(side.checked_sub(1)?)?;
+        interval::of_difference(&hosts.iter().map(|(iris, &alike)| (rates(iris), alike)).collect_vec())
     }
-
-    /// How a side differs from the first; none if either has no IRIs in the scope.
-    pub fn difference(&self, scope: usize, measure: Measure, side: usize) -> Option<Difference> {
-        let (rate, sums) =
-            (|side| self.rate(scope, measure, side), |measure, side| self.sums.get(&(scope, measure, side)));
-        let points = rate(side).percent()? - rate(0).percent()?;
-        let product =
-            |measure, a, b: usize, with: usize| sums(measure, a).map_or(0.0, |sums| sums.with_side[b][with] as f64);
-        // Σ (kₐ − pₐ·mₐ)(k_b − p_b·m_b), over the product of the two totals.
-        let covariance = |a: usize, b: usize| {
-            let [(p_a, total_a), (p_b, total_b)] =
-                [a, b].map(rate).map(|rate| (rate.count as f64 / rate.total as f64, rate.total as f64));
-            let sum = product(measure, a, b, 0) - p_b * product(measure, a, b, 1) - p_a * product(measure, b, a, 1)
-                + p_a * p_b * product(Measure::Total, a, b, 0);
-            sum / total_a / total_b
-        };
-        let hosts = sums(Measure::Total, 0)?.hosts.min(sums(Measure::Total, side)?.hosts);
-        let variance = (covariance(0, 0) + covariance(side, side) - 2.0 * covariance(0, side)).max(0.0);
-        // A few large hosts carry as little evidence as this many of equal size (Kish's effective number).
-        let effective = |side| (rate(side).total as f64).powi(2) / product(Measure::Total, side, side, 0);
-        let freedom = effective(0).min(effective(side)) - 1.0;
-        // Half a host that changed either way is added (after Agresti and Min), or else large hosts that
-        // happen not to differ would make the interval too narrow.
-        let variance = variance * (1.0 + 1.0 / freedom) + (freedom + 1.0).powi(-2);
-        let margin = 100.0 * student(freedom) * variance.sqrt();
-        let sound = hosts >= FEWEST_HOSTS && freedom >= 3.0;
-        let interval = sound.then(|| ((points - margin).max(-100.0), (points + margin).min(100.0)));
-        Some(Difference { points, interval })
-    }
-}
-
-/// The 97.5th percentile of Student's t, by its Cornish–Fisher expansion: within 0.2% from three degrees of freedom.
-fn student(freedom: f64) -> f64 {
-    [1.5895, 2.5558, 2.8225, 2.3723, 1.96].into_iter().fold(0.0, |sum, term| sum / freedom + term)
 }
 
 impl Side {
-    fn spill(&self, side: u8, spill: &Spill) -> Result<()> {
-        let more = ["seed_set", "seed_partition", "host", "iri", "body_bytes", "exception_class"];
-        self.study.parts("requests")?.scan(&[&State::COLUMNS[..], &more].concat(), &|rows, columns| {
-            let [_, status, _, _, _, set, partition, host, iri, body, class] = columns else {
-                unreachable!("as named")
-            };
-            let mut writer = spill.writer();
-            for row in (0..rows).filter(|&row| self.set.is_none() || self.set.as_deref() == set.text(row)) {
-                let Some(state) = State::of_seed(columns, row) else { continue };
-                let class = || {
-                    CLASSES.iter().position(|known| Some(*known) == class.text(row)).map_or(0, |index| index as i64 + 1)
-                };
-                let spilled = Row {
-                    iri: spill::hash(iri.text(row).unwrap_or_default().as_bytes()),
-                    side,
-                    scope: if partition.text(row) == Some("head") { 1 } else { 2 },
-                    state,
-                    body: state <= State::Ok && body.integer(row) > Some(0),
-                    detail: status.integer(row).unwrap_or_else(class).try_into()?,
-                };
-                writer
-                    .push(spill::hash(host.text(row).unwrap_or_default().as_bytes()), &spilled.bytes().to_le_bytes())?;
+    /// Its label and its date, for a sentence.
+    pub fn dated(&self) -> String {
+        match &self.date {
+            Some(date) if *date != self.label => format!("{} ({date})", self.label),
+            _ => self.label.clone(),
+        }
+    }
+
+    /// Returns the study's number of rows at depth 0.
+    fn spill(&self, side: u8, spill: &Spill, progress: &Progress) -> Result<i64> {
+        let (contexts, finished) = (MissingContexts::read(self.study.parts("parses")?)?, Mutex::new(0));
+        let names = [&Ending::COLUMNS[..], &["seed_set", "seed_partition", "host"]].concat();
+        self.study.parts("requests")?.scan(&names, &|rows, columns| {
+            let [.., iri, set, partition, host] = columns else { unreachable!("the columns are as named") };
+            let (mut writer, mut seeds) = (spill.writer(), 0);
+            for row in 0..rows {
+                let Some(ending) = Ending::of_seed(columns, row, &contexts) else { continue };
+                seeds += 1;
+                if self.set.is_none() || self.set.as_deref() == set.text(row) {
+                    let partition = if partition.text(row) == Some("head") { Partition::Head } else { Partition::Tail };
+                    let spilled = SideRow { iri: hash_of(iri, row), side, partitions: partition as u8, ending };
+                    writer.add(hash_of(host, row), &spilled)?;
+                }
             }
+            *finished.lock() += seeds;
+            progress.add(rows as u64);
             Ok(())
-        })
+        })?;
+        Ok(finished.into_inner())
     }
 }

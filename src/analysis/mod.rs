@@ -4,26 +4,32 @@
 //! queries run on a condensed copy of their input (see [`queries::Route`]); tests hold each of them
 //! to what its plain SQL gives.
 
+pub mod by_origin;
 pub mod compare;
 mod condensed;
+mod distinct;
 mod fold;
 mod frames;
 mod hosts;
+pub mod interval;
 mod log_normal;
 mod overlap;
+mod period;
 pub mod power_law;
 pub mod queries;
 mod record;
 mod results;
 mod scan;
+pub mod series;
 mod snapshot;
 pub mod sql;
 mod steps;
 mod unknown;
 mod zeta;
 
+pub use period::Period;
 pub use record::{Rate, Record, Value, frame, records};
-pub use results::{Counts, Results, Scope};
 pub use snapshot::{Snapshot, layouts};
-pub use steps::State;
+pub use results::{Counts, DistinctSeeds, Results, Scope};
+pub use steps::{Measure, State};
 pub use unknown::Unknown;

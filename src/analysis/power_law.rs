@@ -14,6 +14,9 @@ use super::zeta::scaled_zeta;
 /// Synthetic data sets behind a p-value, which is then within about 0.03 of its limit.
 pub const REPLICATES: u64 = 1000;
 
+/// Below this many hosts in the tail, Clauset, Shalizi and Newman do not trust an estimate.
+const FEWEST_HOSTS: u64 = 50;
+
 /// A size, and how many hosts have it.
 pub type Bin = (u64, u64);
 
@@ -135,6 +138,38 @@ pub struct Fit {
     pub ratio: f64,
     /// The chance of a ratio this far from zero if the two fit equally well.
     pub ratio_p_value: f64,
+    /// Whether the tail has enough different sizes, over a wide enough range, to tell a power law from other laws.
+    spans_sizes: bool,
+}
+
+/// What the tests say about a power law.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Support {
+    /// The law fits, on a tail that could have shown otherwise.
+    Plausible,
+    /// The same, but a log-normal fits better.
+    LogNormalBetter,
+    /// The law does not fit.
+    RuledOut,
+    /// The tail is too small or too short to tell.
+    Untestable,
+}
+
+impl Fit {
+    /// Nearly any law passes the bootstrap test on a short tail, so passing counts only on one that spans sizes.
+    pub fn support(&self) -> Support {
+        if self.tail < FEWEST_HOSTS {
+            Support::Untestable
+        } else if self.p_value <= 0.1 {
+            Support::RuledOut
+        } else if !self.spans_sizes {
+            Support::Untestable
+        } else if self.ratio < 0.0 && self.ratio_p_value < 0.1 {
+            Support::LogNormalBetter
+        } else {
+            Support::Plausible
+        }
+    }
 }
 
 /// Fits `bins`, which are in ascending order of size. Fewer than two sizes have no fit.
@@ -154,7 +189,9 @@ pub fn fit(bins: &[Bin]) -> Option<Fit> {
     };
     let p_value = (0..REPLICATES).into_par_iter().filter(fits_no_better).count() as f64 / REPLICATES as f64;
     let (ratio, ratio_p_value) = log_normal::likelihood_ratio(&law, tail);
-    Some(Fit { law, tail: hosts, ks, p_value, ratio, ratio_p_value })
+    let ten_times_larger: u64 = tail.iter().filter(|bin| bin.0 / 10 >= law.xmin).map(|bin| bin.1).sum();
+    let spans_sizes = tail.len() >= 10 && ten_times_larger >= 3;
+    Some(Fit { law, tail: hosts, ks, p_value, ratio, ratio_p_value, spans_sizes })
 }
 
 /// For each possible `xmin`, smallest first: its best law, its bins and their number of hosts.

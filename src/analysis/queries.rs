@@ -50,12 +50,12 @@ macro_rules! queries {
 
 /// Every built-in query.
 pub const QUERIES: &[Query] = queries! {
-    Folded: seeds host_sizes status exceptions linked_data states funnel failures phases redirects rounds
+    Folded: seeds host_sizes status exceptions linked_data states verdicts suspects failures phases redirects rounds
         cdiri_rules formats parse_results media_types latency exchanges timeline archived;
     Overlap: overlap;
-    Hosts: by_host by_rank by_tld population dead_hosts;
+    Hosts: by_host by_rank by_tld population funnel rot hidden_hosts;
     LargestPlds: by_pld;
-    Streamed: moves suspects renamed crawler_health;
+    Streamed: moves renamed crawler_health dead_hosts broken_links annotated failing_addresses address_hosts;
 };
 
 /// The built-in query of this name.

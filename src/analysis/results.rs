@@ -6,8 +6,12 @@ use anyhow::Result;
 use itertools::Itertools;
 use polars::prelude::DataFrame;
 
+use super::distinct::{self, SeedHosts, Totals};
 use super::power_law::Bin;
-use super::{Rate, Record, Snapshot, Unknown, records};
+use super::record::{Rate, Record, records};
+use super::snapshot::Snapshot;
+use super::steps::{Measure, State};
+use super::unknown::Unknown;
 use crate::io::progress::Progress;
 
 /// Some of a study's seed IRIs.
@@ -51,15 +55,86 @@ pub struct Results {
     frames: BTreeMap<&'static str, DataFrame>,
     /// What the study's source cannot tell.
     pub unknown: Unknown,
+    /// The number of rows in `seeds`.
+    pub seed_rows: i64,
+    /// There if the query `funnel` was run, whose pass over `requests` it shares.
+    totals: Option<Totals>,
+    /// The hosts and the seeds of all seed sets, each counted once. They are counted if the query `overlap` is run.
+    pub distinct: Option<DistinctSeeds>,
+    /// If the query `archived` was run: the distinct IRIs that the archive holds, and those with a CDIRI there.
+    pub archived: Option<[Rate; 2]>,
+}
+
+/// How many different hosts and seeds a study has.
+#[derive(Clone, Copy, Debug)]
+pub struct DistinctSeeds {
+    /// The hosts.
+    pub hosts: i64,
+    /// The IRIs to fetch.
+    pub seeds: i64,
 }
 
 impl Results {
     /// Runs the queries, among which must be `seeds`, and `linked_data` for any rate.
     pub fn gather(study: &Snapshot, names: &[&'static str], progress: &Progress) -> Result<Self> {
-        Ok(Self {
-            frames: names.iter().copied().zip(study.run_all(names, progress)?).collect(),
-            unknown: study.unknown.clone(),
-        })
+        let frames = names.iter().copied().zip(study.run_all(names, progress)?).collect();
+        let seed_rows = study.count("seeds")? as i64;
+        let totals = if names.contains(&"funnel") { Some(study.hosts()?.totals.clone()) } else { None };
+        let distinct = match &totals {
+            Some(totals) if totals.of(None, None).rate(Measure::Total).total == seed_rows => {
+                Some(DistinctSeeds { hosts: totals.seed_hosts, seeds: totals.iris.rate(Measure::Total).total })
+            }
+            _ if names.contains(&"overlap") => {
+                let hosts = SeedHosts::read(study.parts("domains")?)?;
+                Some(DistinctSeeds { hosts: hosts.count, seeds: seed_rows - hosts.repeats(study.parts("seeds")?)? })
+            }
+            _ => None,
+        };
+        let archived = names.contains(&"archived").then(|| distinct::archived(study.parts("mementos")?)).transpose()?;
+        Ok(Self { frames, unknown: study.unknown.clone(), seed_rows, totals, distinct, archived })
+    }
+
+    /// Whether the queries that were run can count each IRI of a scope once.
+    pub fn counts_once(&self, scope: &Scope) -> bool {
+        self.totals.is_some() || scope.set.is_some() || self.sets().len() < 2
+    }
+
+    /// The distinct seed IRIs of a scope that count towards a measure.
+    /// None if the study's source cannot tell, or if the queries that were run cannot.
+    pub fn share(&self, measure: Measure, scope: &Scope) -> Option<Rate> {
+        let rate = match &self.totals {
+            Some(totals) if *scope == Scope::ALL => totals.iris.rate(measure),
+            Some(_) => self.share_of_rows(measure, scope)?,
+            None if self.counts_once(scope) && self.frame("linked_data").is_some() => match measure {
+                Measure::Total => self.counts("linked_data", "step").all(scope),
+                Measure::Reached(State::OtherStatus) => self.counts("status", "status").any(scope),
+                Measure::Reached(State::Ok) => self.counts("status", "status").rate("200", scope)?,
+                Measure::Reached(State::Rdf) => self.counts("linked_data", "step").rate("parsed", scope)?,
+                Measure::Reached(State::Cdiri) => self.counts("linked_data", "step").rate("cdiri", scope)?,
+                Measure::Body => self.counts("linked_data", "step").rate("body", scope)?,
+                Measure::NoStatus => self.counts("exceptions", "exception_class").any(scope),
+                _ => return None,
+            },
+            None => return None,
+        };
+        (!self.unknown.hides_measure(measure)).then_some(rate)
+    }
+
+    /// As [`Self::share`], but an IRI counts once for each seed set that has it, as in the totals of tables.
+    pub fn share_of_rows(&self, measure: Measure, scope: &Scope) -> Option<Rate> {
+        let totals = self.totals.as_ref().filter(|_| !self.unknown.hides_measure(measure))?;
+        Some(totals.of(scope.set.as_deref(), scope.partition.as_deref()).rate(measure))
+    }
+
+    /// The distinct hosts of a scope on which some IRI reached a state. `column` is its name in `by_host`.
+    pub fn host_share(&self, state: State, column: &str, scope: &Scope) -> Option<Rate> {
+        let totals = self.totals.as_ref().filter(|_| !self.unknown.hides(column))?;
+        if *scope == Scope::ALL { Some(totals.hosts_reaching(state)) } else { self.rate("by_host", column, scope) }
+    }
+
+    /// The statuses and exception classes that occur.
+    pub fn statuses_and_classes(&self) -> Vec<Measure> {
+        self.totals.as_ref().map(|totals| totals.iris.statuses_and_classes()).unwrap_or_default()
     }
 
     /// A query's result, if it was run.
@@ -150,10 +225,9 @@ impl Counts<'_> {
         Rate { count, total: self.total(scope) }
     }
 
-    /// In the query `funnel`, the IRIs that would reach a step if every skipped one did.
-    pub fn at_most(&self, step: &str, scope: &Scope) -> Option<Rate> {
-        let rows = self.rows.get(step)?.iter().filter(|row| scope.holds(row));
-        let skipped: i64 = rows.filter_map(|row| row.integer("skipped")).sum();
-        self.rate(step, scope).map(|rate| Rate { count: rate.count + skipped, ..rate })
+    /// All seed IRIs in a scope, as a rate.
+    pub fn all(&self, scope: &Scope) -> Rate {
+        let total = self.total(scope);
+        Rate { count: total, total }
     }
 }

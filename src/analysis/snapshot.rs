@@ -79,6 +79,24 @@ impl Snapshot {
         Ok(&self.parts(table)?.paths)
     }
 
+    /// Sets `unknown.page_verdicts`. A study that was upgraded from format 1 shows that only by its missing reasons.
+    pub fn check_verdicts(&mut self) -> Result<()> {
+        let found = OnceLock::new();
+        self.parts("requests")?.scan(&["verdict_reason"], &|rows, columns| {
+            if (0..rows).any(|row| columns[0].text(row).is_none()) {
+                found.get_or_init(|| ());
+            }
+            Ok(())
+        })?;
+        self.unknown.page_verdicts = found.get().is_some();
+        Ok(())
+    }
+
+    /// A table's number of rows.
+    pub fn count(&self, table: &str) -> Result<u64> {
+        self.files(table)?.iter().map(|part| study::table::count(part)).sum()
+    }
+
     /// Whether a table has any file.
     pub fn has(&self, table: &str) -> bool {
         self.unchecked_parts(table).is_ok_and(|parts| !parts.paths.is_empty())
@@ -90,11 +108,11 @@ impl Snapshot {
         Ok(records(&sets[0]).iter().map(|set| set.text("seed_set")).sorted().collect())
     }
 
-    fn hosts(&self) -> Result<&Hosts> {
+    pub(super) fn hosts(&self) -> Result<&Hosts> {
         if let Some(hosts) = self.hosts.get() {
             return Ok(hosts);
         }
-        let hosts = Hosts::new(self.parts("domains")?, self.parts("requests")?)?;
+        let hosts = Hosts::new(self.parts("domains")?, self.parts("requests")?, self.parts("parses")?)?;
         Ok(self.hosts.get_or_init(|| hosts))
     }
 

@@ -3,12 +3,13 @@
 use anyhow::Result;
 use polars::prelude::*;
 
+use super::steps::{Measure, State};
 use crate::study::Manifest;
 
 /// The steps, states and columns that need a body to have been read.
 const NEED_BODIES: [&str; 5] = ["body", "parsed", "rdf", "cdiri", "cdiri_percent"];
 
-/// The gaps of a study that was imported from another crawler's logs.
+/// The gaps of a study that was imported, is of an older format, or holds only some of its seeds.
 #[derive(Clone, Debug, Default)]
 pub struct Unknown {
     /// No bodies, so nothing on RDF and CDIRIs.
@@ -19,6 +20,10 @@ pub struct Unknown {
     pub classes: Vec<String>,
     /// How many bodies, contexts, alternates and CDIRI candidates imported WARC files lack.
     pub documents: u64,
+    /// Some verdicts follow from status and failure alone, as in format 1. Only `Snapshot::check_verdicts` sets it.
+    pub page_verdicts: bool,
+    /// The study is a recrawl of some IRIs only, so it tells nothing of the others.
+    pub other_iris: bool,
 }
 
 impl Unknown {
@@ -26,7 +31,7 @@ impl Unknown {
     pub fn of(manifest: &Manifest) -> Self {
         let lacking = |name| manifest.settings.get("import").and_then(|import| import[name].as_u64()).unwrap_or(0);
         let documents = ["unread", "unfetched", "unvalidated"].map(lacking).iter().sum();
-        let mut unknown = Self { documents, ..Self::default() };
+        let mut unknown = Self { documents, other_iris: manifest.is_partial(), ..Self::default() };
         for gap in &manifest.unknown {
             match gap.as_str() {
                 "body" => unknown.bodies = true,
@@ -42,13 +47,31 @@ impl Unknown {
         (self.bodies && NEED_BODIES.contains(&name)) || self.classes.iter().any(|class| class == name)
     }
 
+    /// Whether a measure cannot be told.
+    pub fn hides_measure(&self, measure: Measure) -> bool {
+        match measure {
+            Measure::In(state) | Measure::Reached(state) | Measure::AtMost(state) => self.bodies && state < State::Ok,
+            Measure::Body | Measure::LacksContext => self.bodies,
+            Measure::Class(class) => self.hides(class),
+            _ => false,
+        }
+    }
+
+    /// Why a named query would give nothing but what cannot be told, if so.
+    pub fn obstacle(&self, query: &str) -> Option<&'static str> {
+        match query {
+            "cdiri_rules" | "formats" | "parse_results" if self.bodies => Some("only WARC files hold bodies"),
+            "redirects" | "moves" | "renamed" if self.redirects => {
+                Some("an access log's redirect targets are only in --redirects files")
+            }
+            "population" if self.other_iris => Some("a partial recrawl is no sample of its seed sets"),
+            _ => None,
+        }
+    }
+
     /// Whether a named query would give anything but what cannot be told.
     pub fn answers(&self, query: &str) -> bool {
-        match query {
-            "cdiri_rules" | "formats" | "parse_results" | "renamed" => !self.bodies,
-            "redirects" | "moves" => !self.redirects,
-            _ => true,
-        }
+        self.obstacle(query).is_none()
     }
 
     /// Turns the numbers of a named query that cannot be told into nulls.
@@ -62,7 +85,9 @@ impl Unknown {
             let name = column.name().as_str();
             if NEED_BODIES.contains(&name) && column.dtype().is_primitive_numeric() {
                 result.with_column(nulls)?;
-            } else if let (Some(steps), "count" | "percent" | "percent_max" | "low" | "high") = (&steps, name) {
+            } else if let (Some(steps), "count" | "count_max" | "percent" | "percent_max" | "low" | "high") =
+                (&steps, name)
+            {
                 let known: BooleanChunked =
                     steps.iter().map(|step| !step.is_some_and(|step| self.hides(step))).collect();
                 result.with_column(column.zip_with(&known, &nulls)?)?;

@@ -162,7 +162,7 @@ fn run_stats(mut args: Stats, monitor: &Monitor) -> Result<()> {
         folder = staged.commit()?;
     }
     match (&args.output, args.format) {
-        (Some(folder), None) => report::announce(folder),
+        (Some(folder), None) => super::report::announce(folder),
         (_, format) => {
             let parts = if args.targets { stats::target_parts(&folder)? } else { stats::uri_parts(&folder)? };
             let rows = Rows::of_parquet(&parts)?;

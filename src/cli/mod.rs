@@ -21,6 +21,7 @@ mod run;
 mod seeds;
 mod verify;
 mod show;
+mod series;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -53,6 +54,7 @@ enum Command {
     Show(show::Args),
     Compare(compare::Args),
     Verify(verify::Args),
+    Series(series::Args),
     Check(check::Args),
     Parse(parse::Args),
     Reparse(reparse::Args),
@@ -79,6 +81,7 @@ impl Command {
             Self::Show(args) => show::run(args),
             Self::Compare(args) => compare::run(args),
             Self::Verify(args) => verify::run(args),
+            Self::Series(args) => series::run(args),
             Self::Check(args) => check::run(args),
             Self::Parse(args) => parse::run(args),
             Self::Reparse(args) => reparse::run(args),

@@ -1,9 +1,11 @@
 //! `ldhealth report`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::io::output::printable;
+use crate::io::progress::Monitor;
 use crate::report::{self, Extent};
 use crate::study::Study;
 
@@ -20,10 +22,19 @@ pub struct Args {
     /// Write only a part of the report
     #[arg(long, value_name = "PART")]
     only: Option<Extent>,
+    /// Add a table and a figure of link rot by this column of the seed files, such as a year; repeatable
+    #[arg(long, value_name = "COLUMN")]
+    by: Vec<String>,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let folder = args.output.unwrap_or_else(|| args.study.join("report"));
-    report::write_only(&Study::open(&args.study)?, &folder, args.only)?;
-    report::announce(&folder)
+    let settings = report::Settings { only: args.only, by: args.by };
+    report::write(&Study::open(&args.study)?, &folder, &settings, &Monitor::stderr())?;
+    announce(&folder)
+}
+
+/// Prints the path of a report's page, as a command's result.
+pub fn announce(folder: &Path) -> Result<()> {
+    super::print(format_args!("{}\n", printable(&folder.join(report::PAGE).to_string_lossy())))
 }

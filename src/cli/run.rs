@@ -3,6 +3,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{crawl, seeds};
+use crate::io::progress::Monitor;
 use crate::report;
 use crate::study::Study;
 
@@ -27,6 +28,6 @@ pub fn run(args: Args) -> Result<()> {
 /// Writes the report into the study, and prints where its page is.
 pub fn write_report(study: &Path) -> Result<()> {
     let folder = study.join("report");
-    report::write(&Study::open(study)?, &folder)?;
-    report::announce(&folder)
+    report::write(&Study::open(study)?, &folder, &report::Settings::default(), &Monitor::stderr())?;
+    super::report::announce(&folder)
 }

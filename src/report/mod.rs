@@ -6,13 +6,16 @@ mod figure;
 mod folder;
 mod page;
 mod print;
+pub mod series;
 mod settings;
+mod studies;
 mod study;
 mod table;
+mod table_latex;
 mod text;
 
 pub use figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, Shares};
-pub use folder::announce;
+pub use folder::PAGE;
 pub use page::{Finding, Page, Section, Tile};
-pub use study::{Extent, write, write_only};
+pub use study::{Extent, Settings, write};
 pub use table::{Cell, Heading, Table};

@@ -1,14 +1,16 @@
 //! A report as one self-contained page, with its tables and figures beside it as files.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use minijinja::{Environment, Value, context};
 use rayon::prelude::*;
 
+use super::figure::{self, Figure};
 use super::folder::{self, File};
-use super::{Cell, Figure, Heading, Table, figure, print, text};
+use super::table::{Cell, Heading, Table};
+use super::{print, text};
 use crate::io::output::printable;
 use crate::io::progress::Monitor;
 
@@ -30,6 +32,13 @@ pub struct Finding {
     pub claim: String,
     /// The numbers behind it.
     pub detail: String,
+}
+
+impl Finding {
+    /// A claim and the numbers behind it.
+    pub fn new(claim: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { claim: claim.into(), detail: detail.into() }
+    }
 }
 
 /// Figures and tables under one heading.
@@ -81,11 +90,15 @@ pub struct Page {
     pub numbers: Vec<(String, String)>,
     /// Names of tables and figures, each with a word to show beside its title.
     pub tags: &'static [(&'static str, &'static str)],
+    /// The names of the tables that `numbers.tex` lists in `\ldByTables`, for the paper to include.
+    pub by_tables: Vec<String>,
+    /// Large files to copy into the folder: the path within it, and where the file lies now.
+    pub attachments: Vec<(String, PathBuf)>,
 }
 
 impl Page {
     /// Writes `index.html`, `tables` and `figures` into `folder`, and leaves other files there alone.
-    pub fn write(&self, folder: &Path) -> Result<()> {
+    pub fn write(&self, folder: &Path, monitor: &Monitor) -> Result<()> {
         let figures: Vec<_> = self.sections.iter().flat_map(|section| &section.figures).collect();
         let drawn = figures
             .par_iter()
@@ -105,10 +118,13 @@ impl Page {
             for (name, value) in &self.numbers {
                 writeln!(macros, "\\newcommand{{\\ld{name}}}{{{}}}", text::latex(value))?;
             }
+            if !self.by_tables.is_empty() {
+                writeln!(macros, "\\newcommand{{\\ldByTables}}{{{}}}", self.by_tables.join(","))?;
+            }
             files.push(("numbers.tex".into(), macros.into()));
         }
-        self.notices.iter().for_each(|notice| Monitor::stderr().note(format_args!("note: {notice}")));
-        folder::write(folder, &files, &html)
+        self.notices.iter().for_each(|notice| monitor.note(format_args!("note: {notice}")));
+        folder::write(folder, &files, &self.attachments, &html)
     }
 
     fn figure_files(&self, figure: &Figure) -> Result<[File; 2]> {

@@ -18,6 +18,11 @@ pub fn flatten(manifest: &Manifest) -> BTreeMap<String, String> {
     flat
 }
 
+/// Whether two crawls that differ in a setting may differ in their results for that reason.
+pub fn shapes_results(name: &str) -> bool {
+    !["recrawl.", "deposit.", "crawl.known_good"].iter().any(|start| name.starts_with(start))
+}
+
 fn add(flat: &mut BTreeMap<String, String>, name: &str, value: &Value) {
     match value {
         Value::Object(fields) => fields.iter().for_each(|(field, value)| add(flat, &format!("{name}.{field}"), value)),

@@ -6,11 +6,8 @@ use polars::prelude::DataFrame;
 use super::text;
 use crate::analysis::{Rate, Value, records};
 
-/// Beyond this many rows a LaTeX table does not fit a page, so it breaks over several.
-const ROWS_PER_PAGE: usize = 45;
-
-/// Beyond this many characters a LaTeX cell wraps.
-const LONGEST_LINE: usize = 50;
+/// A page shows this many rows of a long list. Its CSV file has them all.
+pub(super) const ROWS_SHOWN: usize = 50;
 
 /// One cell of a table as it is shown.
 #[derive(Clone, Debug)]
@@ -41,6 +38,11 @@ impl Cell {
         rate.percent().map_or_else(Self::dash, |percent| Self::Pair(text::count(rate.count), text::percent(percent)))
     }
 
+    /// A percentage and its 95% interval.
+    pub fn estimate(percent: f64, (low, high): (f64, f64)) -> Self {
+        Self::Pair(text::percent(percent), text::interval(low, high))
+    }
+
     /// No value.
     pub fn dash() -> Self {
         Self::Number("–".into())
@@ -52,16 +54,6 @@ impl Cell {
             Self::Text(text) | Self::Number(text) => text.clone(),
             Self::Pair(number, aside) => format!("{number} ({aside})"),
             Self::Unknown => "unknown".into(),
-        }
-    }
-
-    fn latex(&self) -> String {
-        match self {
-            Self::Pair(number, aside) if aside.ends_with('%') && !aside.contains('–') => {
-                format!(r"{} \makebox[4.2em][r]{{({})}}", text::latex(number), text::latex(aside))
-            }
-            Self::Unknown => r"\emph{unknown}".into(),
-            _ => text::latex(&self.plain()),
         }
     }
 }
@@ -153,6 +145,16 @@ impl Table {
         self
     }
 
+    /// Shows only the first rows of a long list, and says so.
+    pub fn shortened(mut self) -> Self {
+        if self.data.height() <= ROWS_SHOWN {
+            return self;
+        }
+        self.rows.truncate(ROWS_SHOWN);
+        let all = text::count(self.data.height() as i64);
+        self.note(&format!("The first {ROWS_SHOWN} of {all} rows are shown; the CSV file has all."))
+    }
+
     /// For each column, whether it holds words rather than numbers.
     pub(super) fn flush_left(&self) -> Vec<bool> {
         let words =
@@ -183,57 +185,5 @@ impl Table {
         }
         let caption = format!("**{}.** {}", text::markdown(&self.caption(simulated)), text::markdown(&self.note));
         format!("{out}\n{}\n", caption.trim_end())
-    }
-
-    pub(super) fn latex(&self, simulated: bool) -> String {
-        let columns = self.latex_columns();
-        let lines =
-            |rows: &[Vec<Cell>]| rows.iter().map(|row| row.iter().map(Cell::latex).join(" & ") + " \\\\\n").join("");
-        let mut body = lines(&self.rows);
-        if !self.footer.is_empty() {
-            let rule = if self.rows.is_empty() { "" } else { "\\midrule\n" };
-            body = format!("{body}{rule}{}", lines(&self.footer));
-        }
-        let caption = format!("{}. {}", self.caption(simulated), self.note);
-        let caption = format!("\\caption{{{}}}\\label{{tab:{}}}", text::latex(caption.trim_end()), self.name);
-        let head = self.latex_head();
-        if self.rows.len() > ROWS_PER_PAGE {
-            return format!(
-                "% Needs booktabs and longtable.\n{{\\scriptsize\\begin{{longtable}}{{{columns}}}\n{caption}\\\\\n\
-                 {head}\\endfirsthead\n{head}\\endhead\n{body}\\bottomrule\n\\end{{longtable}}}}\n"
-            );
-        }
-        format!(
-            "% Needs booktabs, and graphicx where the table is wider than the text.\n\
-             \\begin{{table}}[htbp]\n\\centering\n{caption}\n\\smallskip\n\
-             \\sbox0{{\\small\\begin{{tabular}}{{{columns}}}\n{head}{body}\\bottomrule\n\\end{{tabular}}}}%\n\
-             \\ifdim\\wd0>\\linewidth\\resizebox{{\\linewidth}}{{!}}{{\\usebox0}}\\else\\usebox0\\fi\n\\end{{table}}\n"
-        )
-    }
-
-    /// Long text wraps, in columns that share part of the line.
-    fn latex_columns(&self) -> String {
-        let long = |column: usize| self.rows.iter().any(|row| row[column].plain().len() > LONGEST_LINE);
-        let width = 0.6 / (0..self.headings.len()).filter(|&column| long(column)).count().max(1) as f64;
-        let kind = |(column, left)| match left {
-            true if long(column) => format!("p{{{width:.2}\\linewidth}}"),
-            true => "l".into(),
-            false => "r".into(),
-        };
-        self.flush_left().into_iter().enumerate().map(kind).collect()
-    }
-
-    fn latex_head(&self) -> String {
-        let (mut spans, mut rules, mut first) = (Vec::new(), String::new(), 1);
-        for (width, group) in self.groups() {
-            spans.push(format!("\\multicolumn{{{width}}}{{c}}{{{}}}", text::latex(group)));
-            if !group.is_empty() {
-                rules += &format!("\\cmidrule(lr){{{first}-{}}}", first + width - 1);
-            }
-            first += width;
-        }
-        let groups = if spans.is_empty() { String::new() } else { format!("{} \\\\\n{rules}\n", spans.join(" & ")) };
-        let labels = self.headings.iter().map(|heading| text::latex(&heading.label)).join(" & ");
-        format!("\\toprule\n{groups}{labels} \\\\\n\\midrule\n")
     }
 }

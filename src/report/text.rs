@@ -1,5 +1,6 @@
 //! Numbers as people read them, and text that stays text in each output format.
 
+use crate::analysis::Rate;
 use crate::io::output::printable;
 
 /// A whole number with thousands separators.
@@ -18,6 +19,25 @@ pub fn percent(value: f64) -> String {
         _ if value > 0.0 && value < 0.05 => "<0.1%".into(),
         _ if (99.95..100.0).contains(&value) => ">99.9%".into(),
         _ => format!("{value:.1}%"),
+    }
+}
+
+/// A rate as a percentage; none if it is unknown or of nothing.
+pub fn share(rate: impl Into<Option<Rate>>) -> Option<String> {
+    rate.into()?.percent().map(percent)
+}
+
+/// A rate as "3 of 8 IRIs".
+pub fn out_of(rate: Rate, noun: &str) -> String {
+    format!("{} of {}", count(rate.count), counted(rate.total, noun))
+}
+
+/// Items as "a, b and c".
+pub fn list(items: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let items: Vec<String> = items.into_iter().map(Into::into).collect();
+    match &items[..] {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
     }
 }
 

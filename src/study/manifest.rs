@@ -112,6 +112,11 @@ impl Manifest {
         settings.with_context(|| format!("manifest.json has unreadable settings for {stage}"))
     }
 
+    /// Whether the study is a recrawl of only some of another's IRIs.
+    pub fn is_partial(&self) -> bool {
+        self.settings.get("recrawl").is_some_and(|recrawl| recrawl["only"].is_string())
+    }
+
     /// Whether the study has requests to report on, from a crawl or an import.
     pub fn is_crawled(&self) -> bool {
         ["crawl", "import"].iter().any(|stage| self.settings.contains_key(*stage))

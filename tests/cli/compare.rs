@@ -1,12 +1,11 @@
 //! `ldhealth compare`
 
-use ldhealth::analysis::compare::{Comparison, Measure, Side};
-use ldhealth::analysis::{Snapshot, State};
-use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
+use ldhealth::study::rows::Request;
+use ldhealth::study::table::Timestamp;
+use ldhealth::verdict::Verdict;
 
 use crate::generated::Shape;
-use crate::report::{SMALL, request, study, table};
+use crate::report::{SMALL, draft, partial, request, study, table};
 use crate::support::Scratch;
 
 fn two_dates(unknown_later: &[&str]) -> Scratch {
@@ -38,9 +37,9 @@ fn an_iri_counts_once_and_a_skipped_host_is_not_dead() {
         table(&scratch, "transitions"),
         ["cdiri,cdiri,1", "cdiri,other_status,1", "rdf,failed,1", "200,skipped,1", "failed,200,1"]
     );
-    assert_eq!(table(&scratch, "died"), ["died.test,1,1,0"]);
-    assert_eq!(table(&scratch, "came_back"), ["back.test,1,0,1"]);
-    assert_eq!(table(&scratch, "status")[..2], ["2024,200,4,5,80.0,,,", "2025,200,2,5,40.0,-40.0,,"]);
+    assert_eq!(table(&scratch, "died"), ["died.test,1,1,0,gone"]);
+    assert_eq!(table(&scratch, "came_back"), ["back.test,1,0,1,broken"]);
+    assert_eq!(table(&scratch, "status")[..2], ["2024,200,4,5,80.0,,,", "2025,200,2,5,40.0,-40.0,-100.0,100.0"]);
     assert!(table(&scratch, "settings").is_empty());
 }
 
@@ -69,34 +68,47 @@ fn sides_may_be_seed_sets_and_differing_settings_are_named() {
     scratch.exits(2, &["compare", "new", "-o", "out"]);
 }
 
-/// Each pair of sides draws anew the fate of its hosts, whose sizes follow a power law.
 #[test]
-fn intervals_cover_the_true_difference_although_iris_fail_together() {
-    const PAIRS: usize = 150;
-    let mut random = ChaCha8Rng::seed_from_u64(3);
-    let iris: Vec<Vec<_>> = (0..60)
-        .map(|host| (0..1 + 40 / (host + 2)).map(|page| format!("http://h{host}.test/{page}")).collect())
-        .collect();
+fn a_new_wall_is_no_death_and_parking_is_one() {
     let scratch = Scratch::new();
-    let mut covering = 0;
-    for pair in 0..PAIRS {
-        let (mut before, mut after) = (Vec::new(), Vec::new());
-        for host in &iris {
-            // Half of the hosts start alive, and 20% of all hosts die.
-            let fate: f64 = random.random();
-            before.extend(host.iter().map(|iri| request("before", iri, if fate < 0.5 { "200" } else { "timeout" })));
-            after.extend(host.iter().map(|iri| request("after", iri, if fate < 0.3 { "200" } else { "timeout" })));
-        }
-        let (path, rows) = (scratch.path(pair.to_string()), [before, after].concat());
-        study(&path, &rows, rows.len(), &[]);
-        let sides = ["before", "after"].map(|set| Side {
-            label: set.into(),
-            study: Snapshot::open(&path).unwrap(),
-            set: Some(set.into()),
-        });
-        let (low, high) =
-            Comparison::new(&sides).unwrap().difference(0, Measure::Reached(State::Ok), 1).unwrap().interval.unwrap();
-        covering += usize::from((low..=high).contains(&-20.0));
+    let before = ["http://walled.test/", "http://sold.test/"].map(|iri| request("s", iri, "200"));
+    let after = [request("s", "http://walled.test/", "403"), Request { verdict: Verdict::Parked, ..before[1].clone() }];
+    study(&scratch.path("then"), &before, 2, &[]);
+    study(&scratch.path("now"), &after, 2, &[]);
+    scratch.run(&["compare", "then", "now", "-o", "out"]);
+    assert_eq!(table(&scratch, "died"), ["sold.test,1,1,0,parked"]);
+}
+
+/// Four IRIs on one day of 1970, of which the first `alive` work.
+fn dated(day: i64, alive: usize) -> Vec<Request<'static>> {
+    let iris = ["http://a.test/", "http://b.test/", "http://c.test/", "http://d.test/"].into_iter().enumerate();
+    let started_at = Some(Timestamp(day * 86_400_000));
+    iris.map(|(index, iri)| Request { started_at, ..request("s", iri, if index < alive { "200" } else { "404" }) })
+        .collect()
+}
+
+#[test]
+fn with_three_sides_the_headline_is_the_whole_change_and_sentences_name_their_dates() {
+    let scratch = Scratch::new();
+    for (day, (name, alive)) in (0..).zip([("one", 4), ("two", 3), ("three", 1)]) {
+        study(&scratch.path(name), &dated(day, alive), 4, &[]);
     }
-    assert!((0.91..=0.995).contains(&(covering as f64 / PAIRS as f64)), "{covering} of {PAIRS}");
+    let notes = scratch.run(&["compare", "one", "two", "three", "-o", "out"]).stderr;
+    let page = scratch.read("out/index.html");
+    assert!(notes.contains("ldhealth series") && page.contains("<b>+75.0 points</b>"));
+    assert!(page.contains("75.0% of the IRIs are rotten in three (1970-01-03), against 0.0% in one (1970-01-01)."));
+    assert!(page.contains("From one (1970-01-01) to two (1970-01-02), 1 host died and 0 came back."));
+}
+
+#[test]
+fn a_partial_recrawl_is_compared_on_the_iris_that_it_holds() {
+    let scratch = Scratch::new();
+    study(&scratch.path("whole"), &dated(0, 2), 4, &[]);
+    draft(&scratch.path("retry"), &dated(1, 3)[2..], 2).commit(&partial()).unwrap();
+    let notes = scratch.run(&["compare", "whole", "retry", "-o", "out"]).stderr;
+    assert!(notes.contains("on those alone: 2 IRIs") && !notes.contains("not finished") && !notes.contains("settings"));
+    assert_eq!(table(&scratch, "rot")[..2], ["whole,working,0,2,0.0,,,", "retry,working,1,2,50.0,50.0,-100.0,100.0"]);
+    assert_eq!(table(&scratch, "came_back"), ["c.test,1,0,1,gone"]);
+    scratch.run(&["report", "retry", "-o", "out"]);
+    assert!(!scratch.path("out/tables/population.csv").exists());
 }

@@ -8,6 +8,7 @@ use ldhealth::iri;
 use ldhealth::study::rows::{Domain, Exception, Hop, Parse, Request, Seed};
 use ldhealth::study::table::{Timestamp, Writer};
 use ldhealth::study::{Draft, Manifest, Study};
+use ldhealth::verdict::Verdict;
 use rayon::prelude::*;
 
 const SETS: [&str; 2] = ["dumps", "links"];
@@ -75,6 +76,7 @@ impl Shape {
             host: host.into(),
             pld: iri::pld(host).into(),
             tld: iri::tld(host).map(Into::into),
+            weight: Some(1),
             ..Request::default()
         };
         let Request { seed_set, seed_partition, host, pld, .. } = row.clone();
@@ -100,16 +102,33 @@ impl Shape {
             tables.seeds.push(&Seed { iri: iri.as_str().into(), ..seed.clone() })?;
             let mut request = Request { iri: iri.as_str().into(), ..row.clone() };
             self.fetch(&mut request, rank);
+            self.judge(&mut request);
             tables.log(&request)?;
         }
         Ok(())
+    }
+
+    fn judge(self, request: &mut Request) {
+        request.verdict = match (Verdict::of_answer(request.status, request.failure), request.redirects) {
+            (Verdict::Alive, _) if request.title.as_deref() == Some("Page Not Found") => Verdict::Soft404,
+            (Verdict::Alive, Some(1)) => Verdict::Moved,
+            (verdict, _) => verdict,
+        };
+        request.verdict_reason = Some("generated".into());
+        request.replacement = request.final_url.clone().filter(|_| request.verdict == Verdict::Moved);
+        request.phase =
+            request.failure.map(|_| [Phase::Connect, Phase::Robots][usize::from(dice(&request.host, 3, 9) == 0)]);
+        let edition = self.year / (1 + dice(&request.iri, 3, 20));
+        request.digest = request.body_bytes.map(|_| format!("{:016x}", dice(&request.iri, edition, u64::MAX)).into());
     }
 
     fn fetch(self, request: &mut Request, rank: i64) {
         let changed = self.year > 0 && dice(&request.host, 2 + self.year, 5) == 0;
         let site = dice(&request.host, if changed { 100 + self.year } else { 2 }, 12 + u64::from(rank.ilog10()) * 3);
         let page = dice(&request.iri, 0, 20);
-        request.started_at = Some(Timestamp(1_700_000_000_000 + dice(&request.host, 9, 86_400_000) as i64));
+        request.started_at = Some(Timestamp(
+            1_700_000_000_000 + self.year as i64 * 365 * 86_400_000 + dice(&request.host, 9, 86_400_000) as i64,
+        ));
         request.duration_ms = Some(20 + dice(&request.iri, 1, 90).pow(2) as i64);
         match (site, page) {
             (0, 0..=14) => return request.fail(Failure::DomainTooSlow),
@@ -145,6 +164,8 @@ impl Tables {
         self.hops.push(&Hop {
             iri: Some(iri()),
             url: iri(),
+            host: request.host.clone(),
+            ip: Some(format!("127.0.0.{}", dice(&request.host, 4, 60)).into()),
             status: request.status,
             failure: request.failure,
             ..Hop::default()

@@ -3,17 +3,21 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use ldhealth::failure::Failure;
+use ldhealth::failure::{Failure, Phase};
 use ldhealth::study::mementos::Memento;
 use ldhealth::study::rows::{Domain, Request, Seed};
 use ldhealth::study::table::Writer;
 use ldhealth::study::{Draft, Manifest, part_path};
+use ldhealth::verdict::Verdict;
 
 use crate::generated::Shape;
 use crate::support::Scratch;
 
 /// Large enough for a head and a tail, and for every kind of outcome.
 pub const SMALL: Shape = Shape { hosts: 150, largest: 400, cap: 40, year: 0 };
+
+/// The number of sampled IRIs behind a seed that records no weight.
+const FRAGMENTS: i64 = 3;
 
 /// An IRI of a seed set that got as far as `state`: `cdiri`, `rdf`, a status or a failure.
 pub fn request<'a>(set: &'a str, iri: &'a str, state: &str) -> Request<'a> {
@@ -24,12 +28,15 @@ pub fn request<'a>(set: &'a str, iri: &'a str, state: &str) -> Request<'a> {
         host: host.into(),
         pld: host.into(),
         iri: iri.into(),
+        weight: Some(1),
         ..Request::default()
     };
     match state.parse::<Failure>() {
         Ok(failure) => row.fail(failure),
         Err(_) => row.status = Some(state.parse().unwrap_or(200)),
     }
+    row.verdict = Verdict::of_answer(row.status, row.failure);
+    row.phase = row.failure.map(|_| Phase::Request);
     if row.status == Some(200) {
         row.body_bytes = Some(9);
         row.triples = Some((state != "200").into());
@@ -40,6 +47,19 @@ pub fn request<'a>(set: &'a str, iri: &'a str, state: &str) -> Request<'a> {
 
 /// Writes a study whose seeds are `rows`, of which the first `done` are crawled. A head host has 100 IRIs.
 pub fn study(path: &Path, rows: &[Request], done: usize, unknown: &[&str]) {
+    let unknown = unknown.iter().map(|&gap| gap.into()).collect();
+    draft(path, rows, done).commit(&Manifest { unknown, ..Manifest::default() }).unwrap();
+}
+
+/// The manifest of a recrawl with `--only failing`.
+pub fn partial() -> Manifest {
+    let mut manifest = Manifest::default();
+    manifest.set("recrawl", &serde_json::json!({ "only": "failing" })).unwrap();
+    manifest
+}
+
+/// As [`study`], for a test that adds tables or chooses the manifest.
+pub fn draft(path: &Path, rows: &[Request], done: usize) -> Draft {
     let draft = Draft::new(path).unwrap();
     let (mut domains, mut seeds) = (draft.writer::<Domain>("0").unwrap(), draft.writer::<Seed>("0").unwrap());
     for (rank, host) in (1..).zip(rows.chunk_by(|a, b| (&a.seed_set, &a.host) == (&b.seed_set, &b.host))) {
@@ -52,7 +72,8 @@ pub fn study(path: &Path, rows: &[Request], done: usize, unknown: &[&str]) {
             weight: Some(1),
         };
         host.iter().for_each(|row| seeds.push(&Seed { iri: row.iri.clone(), ..seed.clone() }).unwrap());
-        let iri_count = if seed_partition == "head" { 100 } else { count };
+        let sampled_count = host.iter().map(|row| row.weight.unwrap_or(FRAGMENTS)).sum();
+        let iri_count = if seed_partition == "head" { 100 } else { sampled_count };
         let domain = Domain {
             seed_set,
             seed_partition,
@@ -60,7 +81,7 @@ pub fn study(path: &Path, rows: &[Request], done: usize, unknown: &[&str]) {
             pld,
             host_rank: rank,
             iri_count,
-            sampled_count: count,
+            sampled_count,
             seed_count: count,
         };
         domains.push(&domain).unwrap();
@@ -72,8 +93,6 @@ pub fn study(path: &Path, rows: &[Request], done: usize, unknown: &[&str]) {
         requests.finish().unwrap();
     }
     draft
-        .commit(&Manifest { unknown: unknown.iter().map(|&gap| gap.into()).collect(), ..Manifest::default() })
-        .unwrap();
 }
 
 fn rows() -> Vec<Request<'static>> {
@@ -89,7 +108,7 @@ fn rows() -> Vec<Request<'static>> {
     ]
 }
 
-fn report(rows: &[Request], done: usize, unknown: &[&str]) -> Scratch {
+pub fn report(rows: &[Request], done: usize, unknown: &[&str]) -> Scratch {
     let scratch = Scratch::new();
     study(&scratch.path("study"), rows, done, unknown);
     scratch.run(&["report", "study", "-o", "out"]);
@@ -121,18 +140,28 @@ fn tables_hold_the_right_numbers() {
         table(&scratch, "linked_data")[..3],
         ["a,head,body,3,4,75.0", "a,head,parsed,3,4,75.0", "a,head,cdiri,2,4,50.0"]
     );
-    assert_eq!(table(&scratch, "funnel")[3], "a,head,cdiri,2,4,50.0,1,75.0");
+    assert_eq!(table(&scratch, "funnel")[3], "a,head,cdiri,2,4,50.0,1,75.0,3");
     assert_eq!(table(&scratch, "by_host")[2], "b,tail,2,1,1,0,0,0,50.0,0.0");
     // Half of the head host's 100 IRIs, out of 102; a set with no head has no sampling error.
     assert!(table(&scratch, "population")[3].starts_with("a,cdiri,102,49.019608,"));
-    assert_eq!(table(&scratch, "population")[5], "b,ok,2,50.0,50.0,50.0");
+    assert_eq!(table(&scratch, "population")[5], "b,ok,2,50.0,50.0,50.0,50.0");
 
     let markdown = scratch.read("out/tables/status.md");
     assert!(markdown.starts_with("| Status | a head | a tail | b tail | Total |"), "{markdown}");
     assert!(markdown.contains("| 200 | 3 (75.0%) | 1 (50.0%) | 1 (50.0%) | 5 (62.5%) |"), "{markdown}");
     assert!(scratch.read("out/numbers.tex").contains(r"\newcommand{\ldSetAHeadCdiriPercent}{50.0\%}"));
     let page = scratch.read("out/index.html");
-    assert!(page.contains("25.0% of the IRIs lead to Linked Data") && page.contains("between 25.0% and 37.5%"));
+    // The IRI and the host that both sets have count once.
+    for claim in [
+        "28.6% of the links are rotten (at least 28.6%, at most 42.9%).",
+        "That is 2 of 7 seed IRIs: 2 gone.",
+        "28.6% of the IRIs lead to Linked Data",
+        "Up to 42.9% could have a CDIRI",
+        "That is 1 of 3 hosts",
+    ] {
+        assert!(page.contains(claim), "{claim}");
+    }
+    assert_eq!(table(&scratch, "verdicts")[..2], ["a,head,alive,3,4,75.0", "a,head,unknown,1,4,25.0"]);
     assert!(!page.to_lowercase().contains("simulated data") && !page.contains("not finished"));
 }
 
@@ -164,7 +193,7 @@ fn a_study_that_was_not_crawled_gets_its_seed_tables() {
 #[test]
 fn a_crawl_in_progress_is_marked_and_has_no_rate_for_what_is_not_done() {
     let scratch = report(&rows(), 2, &[]);
-    assert!(scratch.read("out/index.html").contains("2 of 8 seed IRIs have a result"));
+    assert!(scratch.read("out/index.html").contains("2 of 7 seed IRIs have a result"));
     assert!(scratch.read("out/tables/status.md").contains("| 200 | 2 (100.0%) | – | – | 2 (100.0%) |"));
     assert!(
         files(&scratch.path("out"))
@@ -179,7 +208,7 @@ fn what_a_log_cannot_tell_is_unknown_and_never_zero() {
     assert_eq!(table(&scratch, "linked_data"), ["log,tail,body,,1,", "log,tail,parsed,,1,", "log,tail,cdiri,,1,"]);
     assert_eq!(table(&scratch, "exceptions"), ["log,tail,ConnectException,,1,"]);
     assert_eq!(table(&scratch, "by_host"), ["log,tail,1,1,0,,,0,0.0,"]);
-    for name in ["linked_data", "funnel", "bounds", "states", "by_host", "population", "published"] {
+    for name in ["linked_data", "funnel", "bounds", "states", "by_host", "published"] {
         assert!(scratch.read(&format!("out/tables/{name}.md")).contains("| CDIRI found | unknown |"), "{name}");
     }
     assert!(scratch.read("out/numbers.tex").contains(r"\ldCdiriPercent}{unknown}"));
@@ -198,7 +227,14 @@ fn later_rounds_and_rescued_iris_get_tables_and_change_no_other() {
     for (result, triples) in [("rescued", Some(2)), ("not_archived", None)] {
         let (seed_set, seed_partition) = ("b".into(), "tail".into());
         mementos
-            .push(&Memento { seed_set, seed_partition, result: result.into(), triples, ..Memento::default() })
+            .push(&Memento {
+                seed_set,
+                seed_partition,
+                iri: result.into(),
+                result: result.into(),
+                triples,
+                ..Memento::default()
+            })
             .unwrap();
     }
     found.finish().and(mementos.finish()).unwrap();

@@ -4,14 +4,12 @@ use anyhow::Result;
 use polars::df;
 use strum::VariantArray;
 
-use crate::analysis::compare::{Change, Comparison, Side};
+use crate::analysis::compare::{Comparison, HostChange, Side};
 use crate::analysis::{Rate, State, frame};
 use crate::report::study::{label, state_chart};
-use crate::report::text::{count, counted, percent};
+use crate::report::table::ROWS_SHOWN;
+use crate::report::text::{count, counted, list, percent};
 use crate::report::{Cell, Figure, Finding, Heading, Table};
-
-/// The page shows this many hosts of a list; its CSV file has them all.
-const HOSTS_SHOWN: usize = 20;
 
 pub struct Changes<'a> {
     pub sides: &'a [Side],
@@ -19,6 +17,19 @@ pub struct Changes<'a> {
 }
 
 impl Changes<'_> {
+    /// The first two sides, for a sentence.
+    pub fn both(&self) -> String {
+        list(self.sides[..2].iter().map(Side::dated))
+    }
+
+    /// Each pair of states that occurs, with its number of IRIs.
+    fn pairs(&self) -> impl Iterator<Item = (State, State, i64)> {
+        let pairs = itertools::iproduct!(State::VARIANTS, State::VARIANTS);
+        let pairs = pairs
+            .map(|(&before, &after)| (before, after, self.comparison.transitions[before as usize][after as usize]));
+        pairs.filter(|pair| pair.2 > 0)
+    }
+
     fn bodies(&self) -> bool {
         self.sides[..2].iter().all(|side| !side.study.unknown.bodies)
     }
@@ -28,12 +39,7 @@ impl Changes<'_> {
     }
 
     fn count(&self, wanted: impl Fn(State, State) -> bool) -> i64 {
-        self.comparison
-            .transitions
-            .iter()
-            .filter(|((before, after), _)| wanted(*before, *after))
-            .map(|(_, count)| count)
-            .sum()
+        self.pairs().filter(|&(before, after, _)| wanted(before, after)).map(|pair| pair.2).sum()
     }
 
     /// For each state that some IRI had on the first side, the rate of each state on the second.
@@ -49,9 +55,9 @@ impl Changes<'_> {
     }
 
     pub fn transitions(&self) -> Result<Table> {
-        let transitions = self.comparison.transitions.iter();
-        let data: Vec<_> = transitions
-            .map(|((before, after), &count)| vec![before.name().into(), after.name().into(), count.into()])
+        let data: Vec<_> = self
+            .pairs()
+            .map(|(before, after, count)| vec![before.name().into(), after.name().into(), count.into()])
             .collect();
         let first = if self.bodies() { 0 } else { State::Ok as usize };
         let mut headings = vec![Heading::within("", &self.sides[0].label)];
@@ -66,7 +72,11 @@ impl Changes<'_> {
         let rows = self.rows().into_iter().map(row).collect();
         let table =
             Table::laid_out("transitions", "Transitions", frame(&["before", "after", "count"], &data)?, headings, rows);
-        let table = table.note("Shared IRIs by their state on the first side (rows) and on the second (columns). Percentages are of the row.");
+        let table = table.note(&format!(
+            "Shared IRIs by their state in {} (rows) and in {} (columns). Percentages are of the row.",
+            self.sides[0].dated(),
+            self.sides[1].dated()
+        ));
         Ok(if self.bodies() {
             table
         } else {
@@ -78,7 +88,8 @@ impl Changes<'_> {
         let rows: Vec<_> = self.rows().into_iter().map(|(before, rates)| (self.name(before).into(), rates)).collect();
         let note = format!(
             "Each bar is the IRIs in one state in {}, divided by their state in {}.",
-            self.sides[0].label, self.sides[1].label
+            self.sides[0].dated(),
+            self.sides[1].dated()
         );
         (!rows.is_empty()).then(|| {
             Figure::new(
@@ -90,62 +101,73 @@ impl Changes<'_> {
         })
     }
 
-    fn changed(&self, died: bool) -> impl Iterator<Item = &Change> {
-        self.comparison.changes.iter().filter(move |change| (change.ok[1] == 0) == died)
+    fn changed(&self, died: bool) -> impl Iterator<Item = &HostChange> {
+        self.comparison.changes.iter().filter(move |change| (change.working[1] == 0) == died)
     }
 
     /// The hosts that died, or those that came back.
     pub fn hosts(&self, died: bool) -> Result<Table> {
-        let numbers = |number: fn(&Change) -> i64| self.changed(died).map(number).collect::<Vec<_>>();
+        let numbers = |number: fn(&HostChange) -> i64| self.changed(died).map(number).collect::<Vec<_>>();
         let data = df! {
             "host" => self.changed(died).map(|change| change.host.as_str()).collect::<Vec<_>>(),
             "iris" => numbers(|change| change.iris),
-            "ok_before" => numbers(|change| change.ok[0]),
-            "ok_after" => numbers(|change| change.ok[1]),
+            "working_before" => numbers(|change| change.working[0]),
+            "working_after" => numbers(|change| change.working[1]),
+            "verdict" => self.changed(died).map(|change| <&str>::from(change.verdict)).collect::<Vec<_>>(),
         }?;
         let mut headings = vec!["Host".into(), "Shared IRIs".into()];
-        headings.extend(self.sides[..2].iter().map(|side| Heading::within("Status 200", &side.label)));
-        let row = |change: &Change| {
-            let rates = change.ok.map(|count| Cell::rate(Rate { count, total: change.iris }));
-            [[Cell::text(&change.host), Cell::count(change.iris)], rates].concat()
+        headings.extend(self.sides[..2].iter().map(|side| Heading::within("Working", &side.label)));
+        headings.push("Verdict".into());
+        let row = |change: &HostChange| {
+            let rates = change.working.map(|count| Cell::rate(Rate { count, total: change.iris }));
+            [
+                &[Cell::text(&change.host), Cell::count(change.iris)][..],
+                &rates,
+                &[Cell::text(change.verdict.to_string())],
+            ]
+            .concat()
         };
         let (name, title, with, without) =
             if died { ("died", "Hosts that died", 0, 1) } else { ("came_back", "Hosts that came back", 1, 0) };
-        let mut note = format!(
-            "Some shared IRI gave a 200 in {}, and none did in {}, though some were asked.",
-            self.sides[with].label, self.sides[without].label
+        let note = format!(
+            "Some shared IRI was working in {}, and all are rotten in {}, most with the verdict that is shown. The \
+             largest hosts come first.",
+            self.sides[with].dated(),
+            self.sides[without].dated()
         );
-        if data.height() > HOSTS_SHOWN {
-            note += &format!(
-                " The {HOSTS_SHOWN} largest of {} are shown; the CSV file has all.",
-                count(data.height() as i64)
-            );
-        }
-        Ok(Table::laid_out(name, title, data, headings, self.changed(died).take(HOSTS_SHOWN).map(row).collect())
-            .note(&note))
+        let rows = self.changed(died).take(ROWS_SHOWN).map(row).collect();
+        Ok(Table::laid_out(name, title, data, headings, rows).note(&note).shortened())
     }
 
     pub fn findings(&self) -> Vec<Finding> {
         let changed = Rate { count: self.count(|before, after| before != after), total: self.count(|_, _| true) };
         let Some(share) = changed.percent() else {
-            return vec![Finding {
-                claim: "The first two sides share no IRI.".into(),
-                detail: "There are no transitions to show.".into(),
-            }];
+            return vec![Finding::new(format!("{} share no IRI.", self.both()), "There are no transitions to show.")];
         };
         let (best, goal) = if self.bodies() { (State::Cdiri, "a CDIRI") } else { (State::Ok, "a 200") };
         let [lost, gained] =
             [true, false].map(|had| self.count(|before, after| (before == best) == had && (after == best) != had));
         let [died, back] = [true, false].map(|died| self.changed(died).count() as i64);
+        let span = format!("From {} to {}", self.sides[0].dated(), self.sides[1].dated());
         vec![
-            Finding {
-                claim: format!("{} of {} changed state.", percent(share), counted(changed.total, "shared IRI")),
-                detail: format!("{} lost {goal}, and {} gained one.", count(lost), count(gained)),
-            },
-            Finding {
-                claim: format!("{} died, and {} came back.", counted(died, "host"), count(back)),
-                detail: "A host is alive here if any of its shared IRIs gives a 200.".into(),
-            },
+            Finding::new(
+                format!(
+                    "{span}, {} rotted and {} recovered.",
+                    counted(self.comparison.rotted, "working IRI"),
+                    count(self.comparison.recovered)
+                ),
+                format!(
+                    "Of their {}, {} changed state; {} lost {goal}, and {} gained one.",
+                    counted(changed.total, "shared IRI"),
+                    percent(share),
+                    count(lost),
+                    count(gained)
+                ),
+            ),
+            Finding::new(
+                format!("{span}, {} died and {} came back.", counted(died, "host"), count(back)),
+                "A host died if one of its shared IRIs was working and all are now rotten. A wall or a skip is no death.",
+            ),
         ]
     }
 }

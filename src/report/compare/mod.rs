@@ -8,10 +8,13 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::study::{gaps, host_curves};
-use super::{Cell, Heading, Page, Section, Table, settings};
-use crate::analysis::compare::{Comparison, Side};
-use crate::analysis::{Results, Scope, Snapshot, frame};
+use super::page::{Page, Section};
+use super::study::host_curves;
+use super::table::{Cell, Heading, Table};
+use super::text::{counted, list};
+use super::{settings, studies};
+use crate::analysis::compare::{Comparison, Partition, Side};
+use crate::analysis::{Measure, Period, Results, Scope, Snapshot, frame};
 use crate::io::progress::Monitor;
 use crate::study::Study;
 
@@ -19,15 +22,16 @@ use crate::study::Study;
 const SETTINGS_IN_NOTICE: usize = 12;
 
 /// Compares sides that are given as `[NAME=]STUDY[:SET]`, and writes the report into `folder`.
-pub fn write(arguments: &[String], folder: &Path) -> Result<()> {
+pub fn write(arguments: &[String], folder: &Path, monitor: &Monitor) -> Result<()> {
     ensure!(arguments.len() > 1, "a comparison needs at least two sides");
     let mut sides = arguments.iter().map(|argument| open(argument)).collect::<Result<Vec<_>>>()?;
     label(&mut sides);
-    let progress = Monitor::stderr().items("compare", "queries", None);
-    let seeds =
-        sides.iter().map(|side| Results::gather(&side.study, &["seeds", "host_sizes", "linked_data"], &progress));
+    let periods: Vec<_> = sides.iter().map(|side| Period::of(&side.study)).try_collect()?;
+    sides.iter_mut().zip(Period::labels(&periods)).for_each(|(side, date)| side.date = date);
+    let progress = monitor.items("compare", "rows", None);
+    let seeds = sides.iter().map(|side| Results::gather(&side.study, &["seeds", "host_sizes"], &progress));
     let seeds = seeds.collect::<Result<Vec<_>>>()?;
-    let comparison = Comparison::new(&sides)?;
+    let comparison = Comparison::new(&sides, &progress)?;
     let (rates, changes) = (
         rates::Rates { sides: &sides, comparison: &comparison },
         changes::Changes { sides: &sides, comparison: &comparison },
@@ -42,27 +46,29 @@ pub fn write(arguments: &[String], folder: &Path) -> Result<()> {
     }
     let [iris_per_host, cumulative_share] = host_curves(&sizes);
     let settings = differing_settings(&sides)?;
-    let [status, exceptions, linked_data, funnel, head, tail] = rates.tables()?;
+    let [rot, verdicts, status, exceptions, linked_data, funnel, head, tail] = rates.tables()?;
     let page = Page {
         title: "Crawls side by side".into(),
-        subtitle: sides.iter().map(|side| &side.label).join(" against "),
+        subtitle: list(sides.iter().map(Side::dated)),
         simulated: sides.iter().any(|side| side.study.manifest.simulated),
-        notices: notices(&sides, &seeds, &settings),
+        notices: notices(&sides, &seeds, &comparison, &settings),
         tiles: rates.tiles(),
         findings: rates.findings().into_iter().chain(changes.findings()).collect(),
         numbers: rates.numbers(),
-        tags: &[],
         sections: vec![
             Section::new("Rates", rates::INTRODUCTION)
+                .figure(rates.verdicts())
                 .figure(rates.states())
                 .figure(rates.funnel())
+                .table(rot)
+                .table(verdicts)
                 .table(funnel)
                 .table(head)
                 .table(tail)
                 .table(status)
                 .table(exceptions)
                 .table(linked_data),
-            Section::new("Changes", "What became of the IRIs that the first two sides share.")
+            Section::new("Changes", &format!("What became of the IRIs that {} share.", changes.both()))
                 .figure(changes.figure())
                 .table(changes.transitions()?)
                 .table(changes.hosts(true)?)
@@ -70,8 +76,9 @@ pub fn write(arguments: &[String], folder: &Path) -> Result<()> {
             Section::new("Seeds", "").figure(iris_per_host).figure(cumulative_share).table(seed_table(&sides, &seeds)?),
             Section::new("Method", "").table(settings),
         ],
+        ..Page::default()
     };
-    page.write(folder)
+    page.write(folder, monitor)
 }
 
 /// Paths and names may hold `=` and `:` themselves, so the longest part that is a study wins.
@@ -83,36 +90,20 @@ fn open(argument: &str) -> Result<Side> {
     }
     let (name, path, set) =
         *readings.iter().find(|reading| Study::exists(Path::new(reading.1))).unwrap_or(&readings[0]);
-    let study = Snapshot::open(Path::new(path))?;
+    let mut study = Snapshot::open(Path::new(path))?;
+    study.check_verdicts()?;
     Study::open(&study.path)?.ensure_crawled()?;
     if let Some(set) = set {
         let sets = study.seed_sets()?;
         ensure!(sets.iter().any(|known| known == set), "{path} has no seed set \"{set}\"; it has {}", sets.join(", "));
     }
-    Ok(Side { label: name.into(), study, set: set.map(Into::into) })
+    Ok(Side { label: name.into(), date: None, study, set: set.map(Into::into) })
 }
 
 /// Names each side that has no name by what tells its path from the others', and by its set.
 fn label(sides: &mut [Side]) {
-    let paths: Vec<Vec<String>> = sides
-        .iter()
-        .map(|side| {
-            side.study
-                .path
-                .canonicalize()
-                .unwrap_or_default()
-                .iter()
-                .map(|part| part.to_string_lossy().into())
-                .collect()
-        })
-        .collect();
-    let from_end = |back: usize| paths.iter().map(move |path| path.iter().nth_back(back).cloned().unwrap_or_default());
-    let studies = paths.iter().unique().count();
-    let depth = paths.iter().map(Vec::len).max().unwrap_or(0);
-    let names: Vec<_> = match (0..depth).find(|&back| from_end(back).unique().count() == studies) {
-        Some(back) => from_end(back).collect(),
-        None => sides.iter().map(|side| side.study.path.display().to_string()).collect(),
-    };
+    let names = studies::names(&sides.iter().map(|side| side.study.path.as_path()).collect_vec());
+    let studies = names.iter().unique().count();
     for (side, name) in sides.iter_mut().zip(names).filter(|(side, _)| side.label.is_empty()) {
         side.label = match &side.set {
             Some(set) if studies == 1 => set.clone(),
@@ -129,14 +120,36 @@ fn scope(side: &Side) -> Scope {
     Scope { set: side.set.clone(), partition: None }
 }
 
-fn notices(sides: &[Side], seeds: &[Results], settings: &Table) -> Vec<String> {
+fn notices(sides: &[Side], seeds: &[Results], comparison: &Comparison, settings: &Table) -> Vec<String> {
     let mut notices = Vec::new();
-    for (side, results) in sides.iter().zip(seeds) {
-        if Some(results.counts("linked_data", "step").total(&scope(side))) < results.sum("seeds", "seeds", &scope(side))
-        {
-            notices.push(format!("The crawl of {} is not finished, so its rates will change.", side.label));
+    if let [first, second, .., last] = sides {
+        let series = if sides.iter().map(|side| &side.date).all_equal() {
+            ""
+        } else {
+            " To follow links through all the dates, use `ldhealth series`."
+        };
+        notices.push(format!(
+            "Every side is compared with {}. The headline numbers are for the last side, {}; transitions and the \
+             hosts that died are for the second, {}.{series}",
+            first.dated(),
+            last.dated(),
+            second.dated()
+        ));
+    }
+    let partial = sides.iter().filter(|side| side.study.unknown.other_iris).collect_vec();
+    if !partial.is_empty() {
+        notices.push(format!(
+            "Only IRIs that were not working were asked again in {}, so every side is compared on those alone: {}. \
+             Their rates say nothing of the other IRIs.",
+            list(partial.iter().map(|side| side.dated())),
+            counted(comparison.rate(Partition::All, Measure::Total, 0).total, "IRI")
+        ));
+    }
+    for ((side, results), &finished) in sides.iter().zip(seeds).zip(&comparison.finished) {
+        if finished < results.seed_rows {
+            notices.push(format!("The crawl of {} is not finished, so its rates will change.", side.dated()));
         }
-        notices.extend(gaps(&side.study.unknown).map(|gaps| format!("{} {gaps}", side.label)));
+        notices.extend(studies::gaps(&side.study.unknown).map(|gaps| format!("{} {gaps}", side.label)));
     }
     if !settings.rows.is_empty() {
         let names = settings.rows.iter().take(SETTINGS_IN_NOTICE).map(|row| row[0].plain());
@@ -161,7 +174,8 @@ fn seed_table(sides: &[Side], seeds: &[Results]) -> Result<Table> {
 
 fn differing_settings(sides: &[Side]) -> Result<Table> {
     let flat: Vec<_> = sides.iter().map(|side| settings::flatten(&side.study.manifest)).collect();
-    let names = flat.iter().flat_map(|settings| settings.keys()).sorted().dedup();
+    let names =
+        flat.iter().flat_map(|settings| settings.keys()).filter(|name| settings::shapes_results(name)).sorted().dedup();
     let (mut data, mut rows) = (Vec::new(), Vec::new());
     for name in names.filter(|name| !flat.iter().map(|settings| settings.get(*name)).all_equal()) {
         let values = || flat.iter().map(|settings| settings.get(name).map(String::as_str));

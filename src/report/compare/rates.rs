@@ -1,13 +1,16 @@
 //! The rates of each side, and their differences from the first.
 
 use anyhow::Result;
-use strum::VariantArray;
+use strum::{IntoEnumIterator, VariantArray};
 
-use crate::analysis::compare::{Comparison, Difference, FEWEST_HOSTS, Measure, SCOPES, Side};
-use crate::analysis::{Rate, State, Value, frame};
-use crate::report::study::{label, state_chart};
-use crate::report::text::{self, count, percent, signed};
+use crate::analysis::compare::{Comparison, Partition, Side};
+use crate::analysis::interval::Difference;
+use crate::analysis::{Measure, Rate, State, Value, frame};
+use crate::report::figure::COLOURS;
+use crate::report::study::{PALE_END, label, state_chart, verdict_chart};
+use crate::report::text::{self, list, out_of, share, signed};
 use crate::report::{Bar, Bars, Cell, Chart, Figure, Finding, Heading, Table, Tile};
+use crate::verdict::Verdict;
 
 pub const INTRODUCTION: &str = "Each side's distinct seed IRIs, and its difference from the first side in percentage points. \
     A 95% interval covers the chance of having drawn other hosts like these; it treats a host's IRIs as one unit, because they \
@@ -21,7 +24,9 @@ const STEPS: [(&str, &str, Measure); 4] = [
     ("cdiri", "Cdiri", Measure::Reached(State::Cdiri)),
 ];
 
-const ALL: usize = 0;
+const ROTTEN: (&str, &str, Measure) = ("rotten", "Rotten", Measure::Rotten);
+
+const ALL: Partition = Partition::All;
 
 pub struct Rates<'a> {
     pub sides: &'a [Side],
@@ -29,102 +34,114 @@ pub struct Rates<'a> {
 }
 
 impl Rates<'_> {
-    fn rate(&self, scope: usize, (name, measure): (&str, Measure), side: usize) -> Option<Rate> {
-        (!self.sides[side].study.unknown.hides(name)).then(|| self.comparison.rate(scope, measure, side))
+    fn rate(&self, partition: Partition, measure: Measure, side: usize) -> Option<Rate> {
+        (!self.sides[side].study.unknown.hides_measure(measure)).then(|| self.comparison.rate(partition, measure, side))
     }
 
-    fn difference(&self, scope: usize, row: (&str, Measure), side: usize) -> Option<Difference> {
-        self.rate(scope, row, 0).and(self.rate(scope, row, side)).filter(|_| side > 0)?;
-        self.comparison.difference(scope, row.1, side)
+    fn difference(&self, partition: Partition, measure: Measure, side: usize) -> Option<Difference> {
+        self.rate(partition, measure, 0).and(self.rate(partition, measure, side))?;
+        self.comparison.difference(partition, measure, side)
     }
 
-    /// Status, exceptions, Linked Data, and the funnel for all IRIs, the head and the tail.
-    pub fn tables(&self) -> Result<[Option<Table>; 6]> {
+    /// Rot, verdicts, status, exceptions, Linked Data, and the funnel for all IRIs, the head and the tail.
+    pub fn tables(&self) -> Result<[Option<Table>; 8]> {
         let (mut statuses, mut classes) = (Vec::new(), Vec::new());
-        for measure in self.comparison.measures() {
+        for measure in self.comparison.statuses_and_classes() {
             match measure {
                 Measure::Status(status) => statuses.push((status.to_string(), measure)),
                 Measure::Class(class) => classes.push((class.to_owned(), measure)),
                 _ => {}
             }
         }
+        let rot = [("working".into(), Measure::Working), ("rotten".into(), Measure::Rotten)];
+        let verdicts: Vec<_> =
+            Verdict::iter().map(|verdict| (verdict.to_string(), Measure::Verdict(verdict))).collect();
         let steps = STEPS.map(|(name, _, measure)| (name.to_owned(), measure));
         let linked_data = [&[("body".into(), Measure::Body)], &steps[2..]].concat();
-        let funnel = [&steps[..], &[("skipped".into(), Measure::Skipped)]].concat();
-        let has = |scope| (0..self.sides.len()).any(|side| self.comparison.rate(scope, Measure::Total, side).total > 0);
-        let part = |scope: usize| {
-            let title = format!("From seed to CDIRI, in the {}", SCOPES[scope]);
-            (has(1) && has(2))
-                .then(|| self.table(&format!("funnel_{}", SCOPES[scope]), &title, "step", scope, &funnel))
+        let funnel = [&steps[..], &[("skipped".into(), Measure::In(State::Skipped))]].concat();
+        let has = |partition| {
+            (0..self.sides.len()).any(|side| self.comparison.rate(partition, Measure::Total, side).total > 0)
+        };
+        let part = |partition, name: &str| {
+            let title = format!("From seed to CDIRI, in the {name}");
+            (has(Partition::Head) && has(Partition::Tail))
+                .then(|| self.table(&format!("funnel_{name}"), &title, "step", partition, &funnel))
                 .transpose()
         };
         Ok([
+            Some(self.table("rot", "Link rot", "state", ALL, &rot)?),
+            Some(self.table("verdicts", "Verdicts", "verdict", ALL, &verdicts)?),
             Some(self.table("status", "Final HTTP status", "status", ALL, &statuses)?),
             Some(self.table("exceptions", "Exceptions", "exception_class", ALL, &classes)?),
             Some(self.table("linked_data", "Linked Data", "step", ALL, &linked_data)?),
             Some(self.table("funnel", "From seed to CDIRI", "step", ALL, &funnel)?),
-            part(1)?,
-            part(2)?,
+            part(Partition::Head, "head")?,
+            part(Partition::Tail, "tail")?,
         ])
     }
 
-    fn table(&self, name: &str, title: &str, key: &str, scope: usize, measures: &[(String, Measure)]) -> Result<Table> {
+    fn table(
+        &self,
+        name: &str,
+        title: &str,
+        key: &str,
+        partition: Partition,
+        measures: &[(String, Measure)],
+    ) -> Result<Table> {
         let mut headings = vec![Heading::from(label(key))];
+        let mut totals = vec![Cell::text("Seed IRIs")];
         for (index, side) in self.sides.iter().enumerate() {
             let columns = ["IRIs", "Difference", "95% interval"].map(|column| Heading::within(&side.label, column));
             headings.extend(columns.into_iter().take(if index == 0 { 1 } else { 3 }));
+            totals.push(Cell::rate(self.comparison.rate(partition, Measure::Total, index)));
+            totals.resize(headings.len(), Cell::Number(String::new()));
         }
         let (mut data, mut rows) = (Vec::new(), Vec::new());
-        let mut totals = vec![Cell::text("Seed IRIs")];
         for (value, measure) in measures {
-            let mut row = vec![Cell::text(if key == "step" { label(value) } else { value })];
+            let mut row = vec![Cell::text(if key == "status" { value } else { label(value) })];
             for (index, side) in self.sides.iter().enumerate() {
-                let (rate, difference) =
-                    (self.rate(scope, (value, *measure), index), self.difference(scope, (value, *measure), index));
-                let interval = difference.and_then(|difference| difference.interval);
+                let rate = self.rate(partition, *measure, index);
+                let difference = self.difference(partition, *measure, index);
+                let (points, interval) = difference.map(|difference| (difference.points, difference.interval)).unzip();
                 row.push(rate.map_or(Cell::Unknown, Cell::rate));
                 if index > 0 {
-                    row.push(difference.map_or_else(Cell::dash, |difference| Cell::Number(signed(difference.points))));
-                    row.push(interval.map_or_else(Cell::dash, |interval| Cell::Number(between(interval))));
+                    row.extend(
+                        [points.map(signed), interval.map(between)]
+                            .map(|text| text.map_or_else(Cell::dash, Cell::Number)),
+                    );
                 }
-                let total = self.comparison.rate(scope, Measure::Total, index).total;
                 let mut values: Vec<Value> = vec![
                     side.label.as_str().into(),
                     value.as_str().into(),
                     rate.map(|rate| rate.count).into(),
-                    total.into(),
+                    self.comparison.rate(partition, Measure::Total, index).total.into(),
                 ];
-                let reals = [
-                    rate.and_then(Rate::percent),
-                    difference.map(|difference| difference.points),
-                    interval.unzip().0,
-                    interval.unzip().1,
-                ];
+                let reals = [rate.and_then(Rate::percent), points, interval.unzip().0, interval.unzip().1];
                 values.extend(reals.map(|real| real.map(text::rounded).into()));
                 data.push(values);
             }
             rows.push(row);
         }
-        for index in 0..self.sides.len() {
-            totals.push(Cell::rate(self.comparison.rate(scope, Measure::Total, index)));
-            totals.resize(2 + 3 * index, Cell::Number(String::new()));
-        }
         let data = frame(&["side", key, "count", "total", "percent", "difference", "low", "high"], &data)?;
         let note = format!(
-            "Differences are from {}, in percentage points. An interval needs {FEWEST_HOSTS} hosts on each side, and \
-             no handful of them may hold nearly all IRIs.",
-            self.sides[0].label
+            "Differences are from {}, in percentage points. An interval is wide where a few hosts hold many of the IRIs.",
+            self.sides[0].dated()
         );
         Ok(Table::laid_out(name, title, data, headings, rows).footer(totals).note(&note))
+    }
+
+    pub fn verdicts(&self) -> Figure {
+        let labels = self.sides.iter().map(|side| side.label.clone()).collect();
+        let chart = verdict_chart(labels, |side, verdict| self.rate(ALL, Measure::Verdict(verdict), side));
+        let note = "Blues are working, yellows and browns are rotten, and greys are neither.";
+        Figure::new("verdicts", "Whether each link still works", note, chart)
     }
 
     pub fn states(&self) -> Figure {
         let bodies = self.sides.iter().all(|side| !side.study.unknown.bodies);
         let row = |(index, side): (usize, &Side)| {
-            let total = self.comparison.rate(ALL, Measure::Total, index).total;
-            let counts =
-                State::VARIANTS.iter().map(|&state| Rate { count: self.comparison.count_in(state, index), total });
-            (side.label.clone(), counts.collect())
+            let rates = State::VARIANTS.iter().map(|&state| self.comparison.rate(ALL, Measure::In(state), index));
+            (side.label.clone(), rates.collect())
         };
         let chart = state_chart("Share of seed IRIs", self.sides.iter().enumerate().map(row).collect(), bodies);
         Figure::new(
@@ -136,75 +153,81 @@ impl Rates<'_> {
     }
 
     pub fn funnel(&self) -> Figure {
-        let bar = |step, side| {
-            let percent = self.rate(ALL, step, side)?.percent()?;
-            Some(Bar { percent, at_most: percent + self.comparison.rate(ALL, Measure::Skipped, side).percent()? })
+        let last = self.sides.len() - 1;
+        let (shown, which): (Vec<usize>, _) =
+            if last < COLOURS { ((0..=last).collect(), "") } else { (vec![0, last], "The first side and the last. ") };
+        let bar = |measure, side| {
+            let Measure::Reached(state) = measure else { return None };
+            let [reached, at_most] = [measure, Measure::AtMost(state)].map(|measure| self.rate(ALL, measure, side));
+            Some(Bar::bounded(reached?.percent()?, at_most?.percent()?))
         };
-        let bars = |(name, _, measure)| {
-            (label(name).into(), (0..self.sides.len()).map(|side| bar((name, measure), side)).collect())
-        };
+        let bars = |(name, _, measure)| (label(name).into(), shown.iter().map(|&side| bar(measure, side)).collect());
         let chart = Bars {
             axis: "Share of seed IRIs".into(),
-            series: self.sides.iter().map(|side| side.label.clone()).collect(),
+            series: shown.iter().map(|&side| self.sides[side].label.clone()).collect(),
             rows: STEPS.map(bars).into(),
         };
-        let note = "The pale end of a bar is how far it could grow if every skipped IRI had reached the step too.";
-        Figure::new("funnel", "From seed to CDIRI", note, Chart::Bars(chart))
+        Figure::new("funnel", "From seed to CDIRI", &format!("{which}{PALE_END}"), Chart::Bars(chart))
     }
 
-    fn share(&self, step: (&str, Measure), side: usize) -> Option<String> {
-        self.rate(ALL, step, side)?.percent().map(percent)
+    fn share(&self, measure: Measure, side: usize) -> Option<String> {
+        share(self.rate(ALL, measure, side))
     }
 
+    /// From the first side to the last.
     pub fn tiles(&self) -> Vec<Tile> {
+        let last = self.sides.len() - 1;
         let tile = |(name, _, measure)| {
-            let step = (name, measure);
-            let value = format!("{} points", signed(self.difference(ALL, step, 1)?.points));
+            let [before, after] =
+                [0, last].map(|side| Some(format!("{} in {}", self.share(measure, side)?, self.sides[side].label)));
             Some(Tile {
-                value,
+                value: format!("{} points", signed(self.difference(ALL, measure, last)?.points)),
                 label: label(name).into(),
-                detail: format!("{} → {}", self.share(step, 0)?, self.share(step, 1)?),
+                detail: format!("{} → {}", before?, after?),
             })
         };
-        STEPS.into_iter().filter_map(tile).collect()
+        [ROTTEN].into_iter().chain(STEPS.into_iter().skip(1)).filter_map(tile).collect()
     }
 
+    /// From the first side to the last, with the rates of the sides between.
     pub fn findings(&self) -> Vec<Finding> {
-        let finding = |(side, (step, goal)): (usize, (usize, &str))| {
-            let step = (STEPS[step].0, STEPS[step].2);
-            let (difference, [first, other]) =
-                (self.difference(ALL, step, side)?, [0, side].map(|side| &self.sides[side].label));
+        let last = self.sides.len() - 1;
+        let finding = |(measure, predicate): (Measure, &str)| {
+            let Difference { points, interval } = self.difference(ALL, measure, last)?;
             let claim = format!(
-                "{} of the IRIs have {goal} in {other}, against {} in {first}.",
-                self.share(step, side)?,
-                self.share(step, 0)?
+                "{} of the IRIs {predicate} in {}, against {} in {}.",
+                self.share(measure, last)?,
+                self.sides[last].dated(),
+                self.share(measure, 0)?,
+                self.sides[0].dated()
             );
-            let verdict = match difference.interval {
-                Some((low, high)) if low > 0.0 || high < 0.0 => {
-                    format!("its 95% interval, {}, excludes zero", between((low, high)))
-                }
-                Some(interval) => format!("its 95% interval, {}, includes zero", between(interval)),
-                None => "there are too few hosts for an interval".into(),
-            };
-            let [before, after] = [0, side].map(|side| self.comparison.rate(ALL, step.1, side));
-            let [before, after] = [before, after].map(|rate| format!("{} of {}", count(rate.count), count(rate.total)));
-            let detail = format!(
-                "That is {after} against {before}, a difference of {} points; {verdict}.",
-                signed(difference.points)
+            let mut detail = format!(
+                "That is {} against {}, a difference of {} points; its 95% interval, {}, {} zero.",
+                out_of(self.rate(ALL, measure, last)?, "IRI"),
+                out_of(self.rate(ALL, measure, 0)?, "IRI"),
+                signed(points),
+                between(interval),
+                if interval.0 > 0.0 || interval.1 < 0.0 { "excludes" } else { "includes" }
             );
-            Some(Finding { claim, detail })
+            let rate = |side: usize| Some(format!("{} in {}", self.share(measure, side)?, self.sides[side].dated()));
+            let others = list((1..last).filter_map(rate));
+            if !others.is_empty() {
+                detail += &format!(" The share is {others}.");
+            }
+            Some(Finding::new(claim, detail))
         };
-        itertools::iproduct!(1..self.sides.len(), [(3, "a CDIRI"), (1, "a 200")]).filter_map(finding).collect()
+        let measures = [(Measure::Rotten, "are rotten"), (STEPS[3].2, "have a CDIRI"), (STEPS[1].2, "have a 200")];
+        measures.into_iter().filter_map(finding).collect()
     }
 
     pub fn numbers(&self) -> Vec<(String, String)> {
         let mut numbers = Vec::new();
         for (letter, (index, side)) in ('A'..='Z').zip(self.sides.iter().enumerate()) {
             numbers.push((format!("Side{letter}"), side.label.clone()));
-            for (name, word, measure) in STEPS {
-                let difference =
-                    self.difference(ALL, (name, measure), index).map(|difference| signed(difference.points));
-                let values = [("Percent", self.share((name, measure), index)), ("Difference", difference)];
+            numbers.extend(side.date.clone().map(|date| (format!("Side{letter}Date"), date)));
+            for (_, word, measure) in STEPS.into_iter().chain([ROTTEN]) {
+                let difference = self.difference(ALL, measure, index).map(|difference| signed(difference.points));
+                let values = [("Percent", self.share(measure, index)), ("Difference", difference)];
                 let shown = values.into_iter().take(if index == 0 { 1 } else { 2 });
                 numbers.extend(
                     shown.map(|(kind, value)| (format!("Side{letter}{word}{kind}"), value.unwrap_or("unknown".into()))),

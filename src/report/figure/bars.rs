@@ -3,8 +3,8 @@
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor, WHITE};
 
+use super::axis::{Axis, Scale};
 use super::canvas::{Canvas, GRID, INK, Point, QUIET, Shape, WIDTH, colour, shorten, text_width};
-use super::{Axis, Scale};
 use crate::report::text;
 
 /// One bar.
@@ -14,9 +14,21 @@ pub struct Bar {
     pub percent: f64,
     /// How far it could reach; drawn as a pale extension.
     pub at_most: f64,
+    /// Its 95% interval; drawn as a thin line.
+    pub interval: Option<(f64, f64)>,
 }
 
 impl Bar {
+    /// A bar with an upper bound.
+    pub fn bounded(percent: f64, at_most: f64) -> Self {
+        Self { percent, at_most, interval: None }
+    }
+
+    /// Where its label starts.
+    fn end(&self) -> f64 {
+        self.interval.map_or(self.at_most, |(_, high)| high.max(self.at_most))
+    }
+
     fn label(&self) -> String {
         text::range(self.percent, self.at_most)
     }
@@ -24,7 +36,7 @@ impl Bar {
 
 impl From<f64> for Bar {
     fn from(percent: f64) -> Self {
-        Self { percent, at_most: percent }
+        Self::bounded(percent, percent)
     }
 }
 
@@ -33,7 +45,7 @@ impl From<f64> for Bar {
 pub struct Bars {
     /// What the percentages are of.
     pub axis: String,
-    /// The legend.
+    /// The legend. A single series may have an empty name.
     pub series: Vec<String>,
     /// Each row's label, and its bars in the order of `series`; `None` is unknown.
     pub rows: Vec<(String, Vec<Option<Bar>>)>,
@@ -43,12 +55,13 @@ impl Bars {
     pub(super) fn draw(&self, canvas: &mut Canvas) {
         const THICKNESS: f64 = 16.0;
         const GAP: f64 = 12.0;
-        for (index, key) in canvas.legend(self.series.iter().map(String::as_str)).into_iter().enumerate() {
+        let named = self.series.iter().map(String::as_str).filter(|name| !name.is_empty());
+        for (index, key) in canvas.legend(named).into_iter().enumerate() {
             swatch(canvas, key, colour(index));
         }
         let pitch = THICKNESS * self.series.len() as f64 + GAP;
         let bars = || self.rows.iter().flat_map(|row| &row.1).flatten();
-        let longest = bars().map(|bar| bar.at_most).fold(0.0, f64::max);
+        let longest = bars().map(|bar| bar.end()).fold(0.0, f64::max);
         let room = 8.0 + bars().map(|bar| text_width(&bar.label())).fold(12.0, f64::max);
         let labels: Vec<&str> = self.rows.iter().map(|row| row.0.as_str()).collect();
         let (top, across) = frame(canvas, &labels, pitch, (&self.axis, longest), WIDTH - room);
@@ -59,10 +72,16 @@ impl Bars {
                     canvas.text("unknown", (across(0.0) + 4.0, y + THICKNESS / 2.0), HPos::Left, QUIET);
                     continue;
                 };
-                for (percent, fill) in [(bar.at_most, pale(colour(index))), (bar.percent, colour(index))] {
+                // An interval's line must show against its bar.
+                let solid = if bar.interval.is_some() { colour(4) } else { colour(index) };
+                for (percent, fill) in [(bar.at_most, pale(solid)), (bar.percent, solid)] {
                     canvas.add(Shape::Box((across(0.0), y + 1.0), (across(percent), y + THICKNESS - 1.0), fill));
                 }
-                canvas.text(&bar.label(), (across(bar.at_most) + 4.0, y + THICKNESS / 2.0), HPos::Left, INK);
+                if let Some((low, high)) = bar.interval {
+                    let middle = y + THICKNESS / 2.0;
+                    canvas.add(Shape::Line(vec![(across(low), middle), (across(high), middle)], INK, 1.25));
+                }
+                canvas.text(&bar.label(), (across(bar.end()) + 4.0, y + THICKNESS / 2.0), HPos::Left, INK);
             }
         }
     }
@@ -81,18 +100,18 @@ pub struct Shares {
 
 impl Shares {
     pub(super) fn draw(&self, canvas: &mut Canvas) {
-        const PITCH: f64 = 40.0;
+        let (pitch, half) = if self.rows.len() > 8 { (21.0, 8.5) } else { (40.0, 14.0) };
         let fills: Vec<_> = self.parts.iter().map(|&(_, [red, green, blue])| RGBColor(red, green, blue)).collect();
         for (key, &fill) in canvas.legend(self.parts.iter().map(|part| part.0.as_str())).into_iter().zip(&fills) {
             swatch(canvas, key, fill);
         }
         let labels: Vec<&str> = self.rows.iter().map(|row| row.0.as_str()).collect();
-        let (top, across) = frame(canvas, &labels, PITCH, (&self.axis, 100.0), WIDTH - 20.0);
+        let (top, across) = frame(canvas, &labels, pitch, (&self.axis, 100.0), WIDTH - 20.0);
         for (row, (_, percents)) in self.rows.iter().enumerate() {
-            let (middle, mut start) = (top + (row as f64 + 0.5) * PITCH, 0.0);
+            let (middle, mut start) = (top + (row as f64 + 0.5) * pitch, 0.0);
             for (&percent, &fill) in percents.iter().zip(&fills).filter(|part| *part.0 > 0.0) {
                 let (from, to) = (across(start), across(start + percent));
-                canvas.add(Shape::Box((from, middle - 14.0), (to, middle + 14.0), fill));
+                canvas.add(Shape::Box((from, middle - half), (to, middle + half), fill));
                 let label = format!("{percent:.0}");
                 if text_width(&label) + 4.0 < to - from {
                     let (red, green, _) = fill.rgb();

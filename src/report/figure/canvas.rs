@@ -20,9 +20,12 @@ const UNITS_PER_PIXEL: f64 = 8.0;
 
 pub type Point = (f64, f64);
 
+/// The number of colours that readers can tell apart, and so the most series that share one pair of axes.
+pub const COLOURS: usize = 7;
+
 /// The colour of a series, from Okabe and Ito's palette for colour-blind readers.
 pub fn colour(index: usize) -> RGBColor {
-    const PALETTE: [RGBColor; 7] = [
+    const PALETTE: [RGBColor; COLOURS] = [
         RGBColor(0x00, 0x72, 0xb2),
         RGBColor(0xe6, 0x9f, 0x00),
         RGBColor(0x00, 0x9e, 0x73),
@@ -61,6 +64,8 @@ pub enum Shape {
     /// Centre, colour and radius.
     Dot(Point, RGBColor, f64),
     Box(Point, Point, RGBColor),
+    /// The outline of a pale area that other shapes show through.
+    Area(Vec<Point>, RGBColor),
     Text(String, Point, HPos, RGBColor),
     /// Centred text that reads upwards.
     Upright(String, Point),
@@ -129,6 +134,7 @@ impl Canvas {
                         area.draw(&Circle::new(at(centre), units(radius), colour.filled()))
                     }
                     Shape::Box(from, to, colour) => area.draw(&Rectangle::new([at(from), at(to)], colour.filled())),
+                    Shape::Area(points, colour) => area.draw(&Polygon::new(path(&points), colour.mix(0.18).filled())),
                     Shape::Text(text, point, anchor, colour) => area.draw_text(&text, &font(anchor, colour), at(point)),
                     Shape::Upright(text, point) => {
                         area.draw_text(&text, &font(HPos::Center, INK).transform(FontTransform::Rotate270), at(point))

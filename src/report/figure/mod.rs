@@ -12,6 +12,7 @@ use svg2pdf::usvg;
 
 pub use axis::{Axis, Scale};
 pub use bars::{Bar, Bars, Shares};
+pub use canvas::COLOURS;
 pub use plot::{Mark, Plot, Series};
 
 /// What a figure shows.

@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use plotters::style::text_anchor::HPos;
 
-use super::Axis;
-use super::canvas::{Canvas, GRID, INK, Point, QUIET, Shape, WIDTH, colour, text_width};
+use super::axis::{Axis, Ruler};
+use super::canvas::{COLOURS, Canvas, GRID, INK, Point, QUIET, Shape, WIDTH, colour, text_width};
 
+/// The height of the axes, and that of each panel where there are several.
 const HEIGHT: f64 = 240.0;
+const PANEL_HEIGHT: f64 = 150.0;
 
 /// How a series is drawn.
 #[derive(Clone, Copy, Debug)]
@@ -29,12 +32,29 @@ pub struct Series {
     colour: usize,
     mark: Mark,
     points: Vec<Point>,
+    intervals: Vec<(f64, f64)>,
 }
 
 impl Series {
     /// A series in the `colour`-th colour of the palette.
     pub fn new(label: &str, colour: usize, mark: Mark, points: Vec<(f64, f64)>) -> Self {
-        Self { label: label.into(), colour, mark, points }
+        Self { label: label.into(), colour, mark, points, intervals: Vec::new() }
+    }
+
+    /// Gives each point an interval: a band around a plain line, and otherwise a whisker.
+    pub fn intervals(self, intervals: Vec<(f64, f64)>) -> Self {
+        Self { intervals, ..self }
+    }
+
+    fn draw_intervals(&self, canvas: &mut Canvas, place: impl Fn(f64, f64) -> Point) {
+        let ends =
+            self.points.iter().zip(&self.intervals).map(|(&(x, _), &(low, high))| (place(x, low), place(x, high)));
+        if matches!(self.mark, Mark::Line) && self.intervals.len() > 1 {
+            let (lows, highs): (Vec<_>, Vec<_>) = ends.unzip();
+            canvas.add(Shape::Area(lows.into_iter().chain(highs.into_iter().rev()).collect(), colour(self.colour)));
+        } else {
+            ends.for_each(|(low, high)| canvas.add(Shape::Line(vec![low, high], colour(self.colour), 1.0)));
+        }
     }
 
     fn draw(&self, canvas: &mut Canvas, line: Vec<Point>, dots: &[Point]) {
@@ -55,7 +75,7 @@ impl Series {
     }
 }
 
-/// Series on shared axes.
+/// Series on shared axes. Where colours would repeat, they go into further panels with the same axes.
 #[derive(Clone, Debug)]
 pub struct Plot {
     /// The horizontal axis.
@@ -68,19 +88,30 @@ pub struct Plot {
 
 impl Plot {
     pub(super) fn draw(&self, canvas: &mut Canvas) {
-        let keys = canvas.legend(self.series.iter().map(|series| series.label.as_str()));
         let points = || self.series.iter().flat_map(|series| &series.points);
-        let (x, y) = (self.x.fit(points().map(|point| point.0)), self.y.fit(points().map(|point| point.1)));
+        let highs = self.series.iter().flat_map(|series| &series.intervals).map(|interval| interval.1);
+        let x = self.x.fit(points().map(|point| point.0));
+        let y = self.y.fit(points().map(|point| point.1).chain(highs));
+        let panels = self.series.iter().map(|series| series.colour / COLOURS + 1).max().unwrap_or(1);
+        for panel in 0..panels {
+            let series = self.series.iter().filter(|series| series.colour / COLOURS == panel).collect_vec();
+            self.draw_panel(canvas, &series, [&x, &y], if panels > 1 { PANEL_HEIGHT } else { HEIGHT });
+        }
+    }
+
+    fn draw_panel(&self, canvas: &mut Canvas, series: &[&Series], [x, y]: [&Ruler; 2], height: f64) {
+        let keys = canvas.legend(series.iter().map(|series| series.label.as_str()));
         let left = 32.0 + y.ticks.iter().map(|tick| text_width(&tick.1)).fold(0.0, f64::max);
         let (right, top) = (WIDTH - 20.0, canvas.bottom + 4.0);
-        let base = top + HEIGHT;
+        let base = top + height;
         let across = |value| left + x.place(value) * (right - left);
-        let up = |value| base - y.place(value) * HEIGHT;
+        let up = |value| base - y.place(value) * height;
 
         let mut free = 0.0;
         for (value, label) in &x.ticks {
             let (at, half) = (across(*value), text_width(label) / 2.0);
             canvas.add(Shape::Line(vec![(at, top), (at, base)], GRID, 1.0));
+            let at = at.min(WIDTH - half - 2.0);
             if at - half >= free {
                 canvas.text(label, (at, base + 13.0), HPos::Center, QUIET);
                 free = at + half + 6.0;
@@ -92,9 +123,10 @@ impl Plot {
         }
         canvas.add(Shape::Line(vec![(left, top), (left, base), (right, base)], QUIET, 1.0));
         canvas.text(&self.x.label, ((left + right) / 2.0, base + 33.0), HPos::Center, INK);
-        canvas.add(Shape::Upright(self.y.label.clone(), (11.0, top + HEIGHT / 2.0)));
+        canvas.add(Shape::Upright(self.y.label.clone(), (11.0, top + height / 2.0)));
 
-        for (series, key) in self.series.iter().zip(keys) {
+        series.iter().for_each(|series| series.draw_intervals(canvas, |x, y| (across(x), up(y))));
+        for (series, key) in series.iter().zip(keys) {
             series.draw(canvas, vec![(key.0 - 9.0, key.1), (key.0 + 9.0, key.1)], &[key]);
             let placed = thinned(series.points.iter().map(|point| (across(point.0), up(point.1))));
             series.draw(canvas, placed.clone(), &placed);

@@ -1,11 +1,17 @@
 //! The figures that go beyond the paper.
 
 use chrono::NaiveDate;
-use strum::VariantArray;
+use strum::{IntoEnumIterator, VariantArray};
 
-use super::layout::{self, STEPS, label};
-use crate::analysis::{Rate, Record, Results, Scope, State};
+use super::layout::{self, STEP_STATES, STEPS, label};
+use crate::analysis::{Measure, Rate, Record, Results, Scope, State};
+use crate::report::figure::COLOURS;
 use crate::report::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, Shares};
+use crate::verdict::Verdict;
+
+/// What the upper bound of a bar in a funnel stands for.
+pub const PALE_END: &str = "The pale end of a bar adds the IRIs that were skipped, that failed at robots.txt, or that \
+    lack their JSON-LD context.";
 
 /// For each [`State`]: blues that darken with success, then colours that differ in lightness too.
 const STATE_COLOURS: [[u8; 3]; 6] = [
@@ -41,6 +47,44 @@ fn sets(results: &Results) -> Vec<Scope> {
     results.sets().iter().map(|set| Scope::set(set)).collect()
 }
 
+/// The series of a bar chart: each seed set, or all together where there are more sets than colours.
+fn bar_series(results: &Results) -> (Vec<Scope>, Vec<String>) {
+    match sets(results) {
+        sets if sets.len() > COLOURS => (vec![Scope::ALL], vec![format!("All {} seed sets", sets.len())]),
+        sets => (sets.clone(), sets.iter().map(Scope::label).collect()),
+    }
+}
+
+/// Bars that are divided by verdict. `rate` gives a verdict's rate in the row at a position of `labels`.
+pub fn verdict_chart(labels: Vec<String>, rate: impl Fn(usize, Verdict) -> Option<Rate>) -> Chart {
+    let colour = |verdict| match verdict {
+        Verdict::Alive => [0x0b, 0x45, 0x7a],
+        Verdict::Moved => [0x7d, 0xb9, 0xe3],
+        Verdict::Soft404 => [0xf8, 0xe0, 0x9c],
+        Verdict::Parked => [0xee, 0xa8, 0x3c],
+        Verdict::Gone => [0xc4, 0x52, 0x00],
+        Verdict::Broken => [0x6e, 0x24, 0x00],
+        Verdict::Blocked => [0x76, 0x7e, 0x86],
+        Verdict::Unknown => [0xd3, 0xd6, 0xd9],
+    };
+    let row = |(row, label)| {
+        Some((label, Verdict::iter().map(|verdict| rate(row, verdict)?.percent()).collect::<Option<_>>()?))
+    };
+    Chart::Shares(Shares {
+        axis: "Share of seed IRIs".into(),
+        parts: Verdict::iter().map(|verdict| (verdict.to_string(), colour(verdict))).collect(),
+        rows: labels.into_iter().enumerate().filter_map(row).collect(),
+    })
+}
+
+pub fn verdicts(results: &Results) -> Option<Figure> {
+    let scopes = if results.sets().len() > COLOURS { sets(results) } else { results.parts() };
+    let labels = scopes.iter().map(Scope::label).collect();
+    let chart = verdict_chart(labels, |row, verdict| results.share(Measure::Verdict(verdict), &scopes[row]));
+    let note = "Blues are working, yellows and browns are rotten, and greys are neither.";
+    layout::figure(results, "verdicts", "verdicts", "Whether each link still works", note, chart)
+}
+
 pub fn states(results: &Results) -> Option<Figure> {
     let counts = results.counts("states", "state");
     let rate = |state: &State, scope: &Scope| {
@@ -54,37 +98,41 @@ pub fn states(results: &Results) -> Option<Figure> {
 }
 
 pub fn funnel(results: &Results) -> Option<Figure> {
-    let (counts, sets) = (results.counts("funnel", "step"), sets(results));
-    let bar = |step, set| {
-        Some(Bar { percent: counts.rate(step, set)?.percent()?, at_most: counts.at_most(step, set)?.percent()? })
+    let (scopes, series) = bar_series(results);
+    let bar = |state, scope: &Scope| {
+        let [reached, at_most] =
+            [Measure::Reached(state), Measure::AtMost(state)].map(|measure| results.share(measure, scope));
+        Some(Bar::bounded(reached?.percent()?, at_most?.percent()?))
     };
-    let chart = Bars {
-        axis: "Share of seed IRIs".into(),
-        series: sets.iter().map(Scope::label).collect(),
-        rows: STEPS.map(|step| (label(step).into(), sets.iter().map(|set| bar(step, set)).collect())).into(),
-    };
-    let note = "The IRIs that reached each step. The pale end of a bar is how far it could grow if every skipped IRI had reached it too.";
-    layout::figure(results, "funnel", "funnel", "From seed to CDIRI", note, Chart::Bars(chart))
+    let row = |(step, state)| (label(step).into(), scopes.iter().map(|scope| bar(state, scope)).collect());
+    let chart =
+        Bars { axis: "Share of seed IRIs".into(), series, rows: STEPS.into_iter().zip(STEP_STATES).map(row).collect() };
+    let note = format!("The IRIs that reached each step. {PALE_END}");
+    layout::figure(results, "funnel", "funnel", "From seed to CDIRI", &note, Chart::Bars(chart))
 }
 
 pub fn head_share(results: &Results) -> Option<Figure> {
-    let sets = results.sets();
-    results.parts().iter().find(|part| part.partition.as_deref() == Some("head"))?;
-    let bars = |column| sets.iter().map(|set| results.in_head(set, column)?.percent().map(Bar::from)).collect();
-    let rows =
-        [("Hosts", "hosts"), ("IRIs", "iris"), ("Seeds", "seeds")].map(|(name, column)| (name.into(), bars(column)));
-    let chart = Bars { axis: "Share in the head".into(), series: sets.clone(), rows: rows.into() };
+    let heads = results.parts().into_iter().filter(|part| part.partition.as_deref() == Some("head"));
+    let sets: Vec<_> = heads.filter_map(|part| part.set).collect();
+    sets.first()?;
+    let bar = |set: &str, column| results.in_head(set, column)?.percent().map(Bar::from);
+    let measures = [("Hosts", "hosts"), ("IRIs", "iris"), ("Seeds", "seeds")];
+    let chart = Bars {
+        axis: "Share in the head".into(),
+        series: measures.map(|measure| measure.0.into()).into(),
+        rows: sets.iter().map(|set| (set.clone(), measures.map(|measure| bar(set, measure.1)).into())).collect(),
+    };
     let note =
         "How much of a seed set its head is: of the hosts, of the IRIs before sampling, and of the seeds after it.";
     layout::figure(results, "seeds", "head_share", "The weight of the head", note, Chart::Bars(chart))
 }
 
 pub fn failures(results: &Results) -> Option<Figure> {
-    let (counts, sets) = (results.counts("failures", "failure"), sets(results));
+    let (counts, (sets, series)) = (results.counts("failures", "failure"), bar_series(results));
     let bars = |name: &str| sets.iter().map(|set| counts.rate(name, set)?.percent().map(Bar::from)).collect();
     let chart = Bars {
         axis: "Share of seed IRIs".into(),
-        series: sets.iter().map(Scope::label).collect(),
+        series,
         rows: counts.keys_by_count().into_iter().take(8).map(|name| (name.clone(), bars(&name))).collect(),
     };
     let note = "The failures that ended the most seed IRIs, skips included.";

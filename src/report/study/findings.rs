@@ -1,14 +1,15 @@
-//! A study's results in sentences.
+//! A whole study's results in sentences. Each IRI and host counts once, whatever its seed sets.
 
 use itertools::Itertools;
+use strum::IntoEnumIterator;
 
-use super::power_law::{SetFit, verdict};
-use crate::analysis::{Counts, Rate, Record, Results, Scope, Unknown};
-use crate::report::text::{count, counted, interval, percent};
-use crate::report::{Finding, Tile};
-
-/// Findings go through the seed sets one by one only up to this many; the tables have them all.
-const SETS_IN_WORDS: usize = 4;
+use super::layout::STEP_STATES;
+use super::power_law::SetFit;
+use super::set_findings::{self, last_step};
+use crate::analysis::{Measure, Rate, Results, Scope, State};
+use crate::report::page::{Finding, Tile};
+use crate::report::text::{count, counted, list, out_of, share};
+use crate::verdict::Verdict;
 
 /// The days on which IRIs were asked.
 pub fn dates(results: &Results) -> Option<String> {
@@ -16,105 +17,91 @@ pub fn dates(results: &Results) -> Option<String> {
     Some([hours.first()?, hours.last()?].iter().map(|hour| hour.text("utc_date")).dedup().join(" to "))
 }
 
-/// What a study's source cannot tell, in a sentence.
-pub fn gaps(unknown: &Unknown) -> Option<String> {
-    let mut gaps = Vec::new();
-    gaps.extend(unknown.bodies.then(|| "bodies (so nothing on RDF or CDIRIs)".to_owned()));
-    gaps.extend(unknown.redirects.then(|| "where redirects led".to_owned()));
-    let mut missing = "";
-    if !unknown.classes.is_empty() {
-        gaps.push(format!("failures of the classes {}", unknown.classes.join(", ")));
-        missing = " IRIs that failed so may be missing from the totals, which makes rates of success too high.";
-    }
-    let unrecorded = (!gaps.is_empty()).then(|| {
-        format!("comes from a log that does not record {}. These show as unknown.{missing}", gaps.join(", or "))
-    });
-    let unread = (unknown.documents > 0 && !unknown.bodies).then(|| {
-        format!(
-            "lacks {} that a crawl would have read (originals of revisits, JSON-LD contexts, alternates, CDIRI \
-             candidates), so its rates of RDF and CDIRIs are lower bounds.",
-            crate::io::units::counted(unknown.documents, "document")
-        )
-    });
-    unread.into_iter().chain(unrecorded).reduce(|first, second| format!("{first} It {second}"))
+fn overall(results: &Results, measure: Measure) -> Option<Rate> {
+    results.share(measure, &Scope::ALL)
 }
 
-pub fn notices(results: &Results) -> Vec<String> {
-    let seeds = results.sum("seeds", "seeds", &Scope::ALL).unwrap_or(0);
-    let done = results.counts("linked_data", "step").total(&Scope::ALL);
-    let progress = match results.frame("linked_data") {
-        None => Some("This study has not been crawled, so the report covers only its seeds.".into()),
-        Some(_) => (done < seeds).then(|| {
-            format!(
-                "The crawl is not finished: {} of {} have a result. Rates and estimates are of those, and hosts \
-                 that fail fast finish first, so expect them to change.",
-                count(done),
-                counted(seeds, "seed IRI")
-            )
-        }),
-    };
-    progress.into_iter().chain(gaps(&results.unknown).map(|gaps| format!("This study {gaps}"))).collect()
-}
-
-/// The rates that the page leads with, from the paper's tables alone: any status, a 200, RDF and a CDIRI.
-pub fn headline(results: &Results, scope: &Scope) -> [Option<Rate>; 4] {
-    let (status, steps) = (results.counts("status", "status"), results.counts("linked_data", "step"));
-    [Some(status.any(scope)), status.rate("200", scope), steps.rate("parsed", scope), steps.rate("cdiri", scope)]
+/// A rate, unless no IRI counts towards it.
+fn occurring(results: &Results, measure: Measure) -> Option<Rate> {
+    overall(results, measure).filter(|rate| rate.count > 0)
 }
 
 pub fn tiles(results: &Results) -> Vec<Tile> {
-    let rates = headline(results, &Scope::ALL);
-    if rates[0].and_then(Rate::percent).is_none() {
-        let tile = |(column, label, detail): (&str, &str, &str)| Tile {
-            value: count(results.sum("seeds", column, &Scope::ALL).unwrap_or(0)),
-            label: label.into(),
-            detail: detail.into(),
-        };
-        return [
-            ("iris", "IRIs", "before sampling"),
-            ("hosts", "hosts", "over all seed sets"),
-            ("seeds", "seeds", "to fetch"),
-        ]
-        .map(tile)
-        .into();
+    if occurring(results, Measure::Total).is_none() {
+        return seed_tiles(results);
     }
-    let tile = |(rate, label): (Option<Rate>, &str)| Tile {
-        value: rate.and_then(Rate::percent).map_or("unknown".into(), percent),
-        label: label.into(),
-        detail: rate.map_or("not in the source".into(), |rate| {
-            format!("{} of {}", count(rate.count), counted(rate.total, "IRI"))
-        }),
+    let tile = |(measure, label): (Measure, &str)| {
+        let rate = overall(results, measure);
+        Tile {
+            value: share(rate).unwrap_or("unknown".into()),
+            label: label.into(),
+            detail: rate.map_or("not in the source".into(), |rate| out_of(rate, "IRI")),
+        }
     };
-    rates.into_iter().zip(["got an HTTP status", "got a 200", "gave RDF", "have a CDIRI"]).map(tile).collect()
+    let rot = results.frame("rot").map(|_| (Measure::Rotten, "are rotten"));
+    let labels = ["got an HTTP status", "got a 200", "gave RDF", "have a CDIRI"];
+    rot.into_iter().chain(STEP_STATES.map(Measure::Reached).into_iter().zip(labels)).map(tile).collect()
+}
+
+/// The IRIs before sampling are not kept, so those of several seed sets cannot be counted once.
+fn seed_tiles(results: &Results) -> Vec<Tile> {
+    let iris = results.sum("seeds", "iris", &Scope::ALL).filter(|_| results.sets().len() == 1);
+    let tiles = [
+        (iris, "IRIs", "before sampling"),
+        (results.distinct.map(|distinct| distinct.hosts), "hosts", "each counted once"),
+        (results.distinct.map(|distinct| distinct.seeds), "seeds", "to fetch"),
+    ];
+    let tile = |(number, label, detail): (Option<i64>, &str, &str)| {
+        Some(Tile { value: count(number?), label: label.into(), detail: detail.into() })
+    };
+    tiles.into_iter().filter_map(tile).collect()
 }
 
 pub fn findings(results: &Results, fits: &[SetFit]) -> Vec<Finding> {
-    let sets: Vec<_> = results.sets().into_iter().take(SETS_IN_WORDS).collect();
-    let mut findings = vec![reach(results)];
-    findings.extend(sets.iter().map(|set| head_and_tail(results, set)));
-    findings.extend([obstacle(results), skipped(results), by_host(results), suspects(results), archived(results)]);
-    findings.extend(sets.iter().map(|set| concentration(results, set, fits)));
-    findings.into_iter().flatten().map(|(claim, detail)| Finding { claim, detail }).collect()
+    let first = [rot(results), reach(results)].into_iter().flatten();
+    let later = [obstacle(results), bounds(results), robots(results), by_host(results), archived(results)];
+    let sets = set_findings::rates(results);
+    first.chain(sets).chain(later.into_iter().flatten()).chain(set_findings::seeds(results, fits)).collect()
 }
 
-/// A claim and its detail, if the study has the numbers for them.
-type Sentences = Option<(String, String)>;
-
-fn share(rate: impl Into<Option<Rate>>) -> Option<String> {
-    rate.into()?.percent().map(percent)
+pub fn rot(results: &Results) -> Option<Finding> {
+    let [rotten, least, most] =
+        [Measure::Rotten, Measure::RottenAtLeast, Measure::RottenAtMost].map(|measure| overall(results, measure));
+    let (rotten, least, most) = (rotten?, least?, most?);
+    let mut claim = format!("{} of the links are rotten", share(rotten)?);
+    if least != most {
+        claim += &format!(" (at least {}, at most {})", share(least)?, share(most)?);
+    }
+    let kinds = Verdict::iter().filter(|verdict| verdict.is_rotten());
+    let kinds = kinds.filter_map(|verdict| Some((occurring(results, Measure::Verdict(verdict))?.count, verdict)));
+    let kinds = kinds.sorted_by_key(|kind| -kind.0).map(|(iris, verdict)| match verdict {
+        Verdict::Soft404 => counted(iris, "soft 404"),
+        _ => format!("{} {verdict}", count(iris)),
+    });
+    let kinds = if rotten.count > 0 { format!(": {}", list(kinds)) } else { String::new() };
+    let mut detail = format!("That is {}{kinds}.", out_of(rotten, "seed IRI"));
+    if least != rotten {
+        let iris = count(rotten.count - least.count);
+        let failed = if occurring(results, Measure::PhaseUnknown).is_some() { "may have failed" } else { "failed" };
+        detail += &format!(" The lower bound leaves out {iris} that {failed} at robots.txt, before being asked.");
+    }
+    if most != rotten {
+        let iris = count(most.count - rotten.count);
+        detail += &format!(" The upper bound adds {iris} whose verdict is blocked or unknown.");
+    }
+    Some(Finding::new(claim + ".", detail))
 }
 
-fn reach(results: &Results) -> Sentences {
-    let [answered, ok, parsed, cdiri] = headline(results, &Scope::ALL);
+fn reach(results: &Results) -> Option<Finding> {
+    let [answered, ok, parsed, cdiri] = STEP_STATES.map(|state| overall(results, Measure::Reached(state)));
     let start = format!(
-        "Of {}{}, {} got an HTTP status and {} a 200",
+        "Of {}, {} got an HTTP status and {} a 200",
         counted(ok?.total, "seed IRI"),
-        if results.sets().len() > 1 { " (one in several seed sets counts in each)" } else { "" },
         count(answered?.count),
         count(ok?.count)
     );
     let Some((parsed, cdiri)) = parsed.zip(cdiri) else {
-        return Some((format!("{} of the IRIs can be fetched.", share(ok)?), format!("{start}.")));
+        return Some(Finding::new(format!("{} of the IRIs gave a 200.", share(ok)?), format!("{start}.")));
     };
     let detail = format!(
         "{start}; {} gave RDF, and for {} that RDF names the thing that was asked for by a consistently \
@@ -122,128 +109,86 @@ fn reach(results: &Results) -> Sentences {
         count(parsed.count),
         count(cdiri.count)
     );
-    Some((format!("{} of the IRIs lead to Linked Data about them.", share(cdiri)?), detail))
+    Some(Finding::new(format!("{} of the IRIs lead to Linked Data about them.", share(cdiri)?), detail))
 }
 
-/// The step that findings speak of, as an index into [`headline`], its column, and its wording.
-fn last_step(results: &Results) -> (usize, &'static str, &'static str) {
-    if results.unknown.bodies { (1, "ok", "a 200") } else { (3, "cdiri", "a CDIRI") }
-}
-
-fn head_and_tail(results: &Results, set: &str) -> Sentences {
-    let (index, step, goal) = last_step(results);
-    let [head, tail] = ["head", "tail"].map(|partition| headline(results, &Scope::part(set, partition))[index]);
-    let claim = format!("In {set}, {} of head IRIs have {goal}, and {} of tail IRIs.", share(head)?, share(tail)?);
-    let mut detail = format!(
-        "That is {} of {}, and {} of {}.",
-        count(head?.count),
-        count(head?.total),
-        count(tail?.count),
-        count(tail?.total)
-    );
-    let sampled = |row: &&Record| row.float("low") < row.float("high");
-    let wanted = |row: &&Record| row.text("seed_set") == set && row.text("step") == step;
-    if let Some(row) = results.rows("population").iter().find(wanted).filter(sampled) {
-        detail += &format!(
-            " Before sampling, the hosts that were crawled have {}; for those, the estimate is {} (95% interval {}).",
-            counted(row.integer("total")?, "IRI"),
-            percent(row.float("percent")?),
-            interval(row.float("low")?, row.float("high")?)
-        );
-    }
-    Some((claim, detail))
-}
-
-fn obstacle(results: &Results) -> Sentences {
-    let (classes, statuses) = (results.counts("exceptions", "exception_class"), results.counts("status", "status"));
-    let top = |counts: &Counts| {
-        let key = counts.keys_by_count().into_iter().find(|key| key != "200")?;
-        Some((share(counts.rate(&key, &Scope::ALL))?, key))
-    };
-    let (class_share, class) = top(&classes)?;
-    let meaning = match class.as_str() {
+fn obstacle(results: &Results) -> Option<Finding> {
+    let rates = results.statuses_and_classes().into_iter().filter_map(|kind| Some((kind, overall(results, kind)?)));
+    let ranked = rates.sorted_by_key(|(_, rate)| -rate.count).collect_vec();
+    let (class, rate) = ranked.iter().find_map(|&(kind, rate)| match kind {
+        Measure::Class(class) => Some((class, rate)),
+        _ => None,
+    })?;
+    let meaning = match class {
         "ConnectException" => "no address or no server",
         "RequestTimeout" => "no answer in time",
         "IOException" => "the connection was closed",
         "InvalidRedirectIRI" => "a redirect to something that is no IRI",
-        "Other" => "broken TLS, HTTP or compression",
+        "Other" => "broken TLS, HTTP, compression or robots.txt",
         "UnreliableDomain" => "the crawler gave up on the host",
         _ => "stopped by a rule of the crawler",
     };
-    let mut detail = format!("The largest class is {class} ({meaning}), at {class_share} of all IRIs.");
-    if let Some((share, status)) = top(&statuses) {
-        detail += &format!(" The most frequent status other than 200 is {status}, at {share}.");
+    let mut detail = format!("The largest class is {class} ({meaning}), at {} of all IRIs.", share(rate)?);
+    if let Some((Measure::Status(status), rate)) =
+        ranked.iter().find(|(kind, _)| matches!(kind, Measure::Status(status) if *status != 200))
+    {
+        detail += &format!(" The most frequent status other than 200 is {status}, at {}.", share(*rate)?);
     }
-    Some((format!("{} got no status at all.", share(classes.any(&Scope::ALL))?), detail))
+    Some(Finding::new(format!("{} got no status at all.", share(overall(results, Measure::NoStatus))?), detail))
 }
 
-fn skipped(results: &Results) -> Sentences {
-    let skipped = results.counts("states", "state").rate("skipped", &Scope::ALL).filter(|rate| rate.count > 0)?;
-    let ((_, step, goal), funnel) = (last_step(results), results.counts("funnel", "step"));
+pub fn bounds(results: &Results) -> Option<Finding> {
+    let (state, _, goal) = last_step(results);
+    let [reached, at_most] = [Measure::Reached(state), Measure::AtMost(state)].map(|measure| overall(results, measure));
+    (at_most?.count > reached?.count).then_some(())?;
+    let iris = |measure| overall(results, measure).map_or(0, |rate| rate.count);
+    let (skipped, unphased) = (iris(Measure::In(State::Skipped)), iris(Measure::PhaseUnknown));
+    let reasons = [
+        (skipped, "that the crawler's own rules skipped"),
+        (iris(Measure::Undecided) - skipped - unphased, "that failed at robots.txt"),
+        (unphased, "that may have failed at robots.txt"),
+        (iris(Measure::LacksContext), "whose JSON-LD context could not be had"),
+    ];
+    let reasons = reasons.into_iter().filter(|reason| reason.0 > 0);
     let detail = format!(
-        "The fate of {} is not known, so the true share with {goal} lies between {} and {}.",
-        counted(skipped.count, "IRI"),
-        share(funnel.rate(step, &Scope::ALL))?,
-        share(funnel.at_most(step, &Scope::ALL))?
+        "The measured share is {}. The bound adds {}. It does not allow for a timeout that was too short, or for a \
+         host that was down only during the crawl.",
+        share(reached)?,
+        list(reasons.map(|(iris, reason)| format!("{} {reason}", counted(iris, "IRI"))))
     );
-    Some((format!("The crawler's own rules skipped {}.", share(skipped)?), detail))
-}
-
-fn by_host(results: &Results) -> Sentences {
-    let (_, step, goal) = last_step(results);
-    let [reached, answered] = [step, "answered"].map(|column| results.rate("by_host", column, &Scope::ALL));
-    let detail = format!(
-        "That is {} of {}; {} gave any status at all.",
-        count(reached?.count),
-        counted(reached?.total, "host"),
-        share(answered)?
-    );
-    Some((format!("{} of hosts have at least one IRI with {goal}.", share(reached)?), detail))
-}
-
-fn suspects(results: &Results) -> Sentences {
-    let counts = results.counts("suspects", "suspicion");
-    let any = Some(counts.any(&Scope::ALL)).filter(|rate| rate.count > 0)?;
-    let kinds = counts
-        .keys_by_count()
-        .into_iter()
-        .filter_map(|kind| Some(format!("a {kind} for {}", counted(counts.rate(&kind, &Scope::ALL)?.count, "IRI"))))
-        .join(", ");
-    Some((
-        format!("{} got an answer that may mislead.", share(any)?),
-        format!("Suspected: {kinds}. These guesses change no other number."),
+    Some(Finding::new(
+        format!("Up to {} could have {goal}, with the IRIs that were not tested.", share(at_most)?),
+        detail,
     ))
 }
 
-fn archived(results: &Results) -> Sentences {
-    let [held, cdiri] = ["held", "with_cdiri"].map(|column| results.rate("archived", column, &Scope::ALL));
+pub fn robots(results: &Results) -> Option<Finding> {
+    let hidden = occurring(results, Measure::HiddenByRobots)?;
+    let hosts = results.rows("hidden_hosts").iter().map(|row| row.text("host")).unique().take(3).collect_vec();
     let detail = format!(
-        "That is {} of {} that were looked up; {} of them have a CDIRI there.",
-        count(held?.count),
-        count(held?.total),
-        count(cdiri?.count)
+        "For {}, it forbade the request, asked for too long a delay or could not be fetched. The largest {} {}.",
+        counted(hidden.count, "IRI"),
+        if hosts.len() == 1 { "such host is" } else { "such hosts are" },
+        list(&hosts)
     );
-    Some((format!("The archive still holds {} of the dead IRIs.", share(held)?), detail))
+    Some(Finding::new(format!("{} of the IRIs lie behind robots.txt.", share(hidden)?), detail))
 }
 
-fn concentration(results: &Results, set: &str, fits: &[SetFit]) -> Sentences {
-    let [hosts, iris] = ["hosts", "iris"].map(|column| results.in_head(set, column));
-    let claim = match hosts?.count {
-        0 => format!("No host in {set} is above the cap, so nothing was sampled."),
-        head => format!(
-            "In {set}, {} of the IRIs lie on {} out of {}.",
-            share(iris)?,
-            counted(head, "head host"),
-            count(hosts?.total)
-        ),
-    };
-    let detail = fits.iter().find(|fit| fit.0 == set).and_then(|fit| fit.1).map(|fit| {
-        format!(
-            "A power law of host sizes (exponent {:.2}, from {} up) is {}.",
-            fit.law.alpha,
-            counted(fit.law.xmin as i64, "IRI"),
-            verdict(Some(&fit))
-        )
-    });
-    Some((claim, detail.unwrap_or_default()))
+pub fn by_host(results: &Results) -> Option<Finding> {
+    let (state, step, goal) = last_step(results);
+    let reached = results.host_share(state, step, &Scope::ALL)?;
+    let answered = results.host_share(State::OtherStatus, "answered", &Scope::ALL);
+    let detail = format!("That is {}; {} gave any status at all.", out_of(reached, "host"), share(answered)?);
+    Some(Finding::new(format!("{} of hosts have at least one IRI with {goal}.", share(reached)?), detail))
+}
+
+fn archived(results: &Results) -> Option<Finding> {
+    let [held, cdiri] = results.archived?;
+    let detail = format!(
+        "That is {} of {} that were looked up; {} of them have a CDIRI there.",
+        count(held.count),
+        count(held.total),
+        count(cdiri.count)
+    );
+    Some(Finding::new(format!("The archive still holds {} of the dead IRIs.", share(held)?), detail))
 }

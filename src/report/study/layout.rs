@@ -1,7 +1,7 @@
 //! The two shapes of a study's tables: a column for each partition, or a row for each row of a query.
 
 use crate::analysis::queries::named;
-use crate::analysis::{Rate, Record, Results, Scope};
+use crate::analysis::{Rate, Record, Results, Scope, State};
 use crate::report::{Cell, Chart, Figure, Heading, Table};
 
 /// What people call a step, a state or a column.
@@ -24,13 +24,18 @@ pub fn label(name: &str) -> &str {
         "step" => "Step",
         "state" => "State",
         "failure" => "Failure",
-        "suspicion" => "Suspicion",
+        "verdict" => "Verdict",
+        "working" => "Working",
+        "rotten" => "Rotten",
         "redirects" => "Redirects",
         "move" => "Move",
         "cdiri_rule" => "Rule",
         other => other,
     }
 }
+
+/// The state that each of [`STEPS`] stands for.
+pub const STEP_STATES: [State; 4] = [State::OtherStatus, State::Ok, State::Rdf, State::Cdiri];
 
 /// The steps of the funnel, in order.
 pub const STEPS: [&str; 4] = ["answered", "ok", "parsed", "cdiri"];
@@ -90,7 +95,7 @@ impl<'a> Pivot<'a> {
     /// The row of denominators.
     pub fn totals(&self) -> Vec<Cell> {
         let counts = self.results.counts("linked_data", "step");
-        self.row("Seed IRIs", |scope| Cell::rate(Rate { count: counts.total(scope), total: counts.total(scope) }))
+        self.row("Seed IRIs", |scope| Cell::rate(counts.all(scope)))
     }
 
     /// A table whose rows exclude each other, with their sum and the denominators below.

@@ -1,28 +1,39 @@
 //! The report on one study.
 
+mod by_origin;
 mod figures;
 mod findings;
 mod layout;
+mod notices;
 mod numbers;
 mod paper;
 mod power_law;
+mod set_findings;
 mod tables;
 
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Page, Section, settings, text};
+use super::page::{Page, Section};
+use super::{settings, text};
 use crate::analysis::queries::named;
 use crate::analysis::{Results, Snapshot};
 use crate::io::progress::Monitor;
 use crate::study::Study;
+pub(super) use figures::{PALE_END, state_chart, verdict_chart};
 pub(super) use layout::label;
-pub(super) use {figures::state_chart, findings::gaps, paper::host_curves};
+pub(super) use paper::host_curves;
 
-const OUTCOMES: &str = "The head is the hosts with more IRIs than the sampling cap; the tail is all others. \
-    Tags such as “Table 3” name the same table in Frey, Hofer and Hellmann's study of the long tail (2023). \
-    Totals, here and below, count an IRI or a host once for each seed set that has it.";
+const ROT: &str = "A status says what the server answered, and a verdict says whether the link still works. \
+    The head is the hosts with more IRIs than the sampling cap; the tail is all others. \
+    The findings above count each IRI and host once. A table's total counts them once for each seed set that has them.";
+
+const OUTCOMES: &str = "Tags such as “Table 3” name the same table in Frey, Hofer and Hellmann's study of the long \
+    tail (2023). These tables go by status, as that study does.";
+
+/// The subtitle names the seed sets only up to this many.
+const SETS_IN_SUBTITLE: usize = 8;
 
 /// A part of the report that can be written by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -31,33 +42,46 @@ pub enum Extent {
     Paper,
 }
 
-/// Writes the whole report on a study into `folder`.
-pub fn write(study: &Study, folder: &Path) -> Result<()> {
-    write_only(study, folder, None)
+/// What a report holds.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Only this part.
+    pub only: Option<Extent>,
+    /// Columns of `origins`, each of which gets a table and a figure of link rot.
+    pub by: Vec<String>,
 }
 
-/// Writes the report on a study into `folder`, or only a part of it.
-pub fn write_only(study: &Study, folder: &Path, only: Option<Extent>) -> Result<()> {
-    let study = Snapshot::open(study.path())?;
-    let names = queries(&study, only);
-    let progress = Monitor::stderr().items("report", "queries", Some(names.len() as u64));
-    let results = Results::gather(&study, &names, &progress)?;
+/// Writes the report on a study into `folder`.
+pub fn write(study: &Study, folder: &Path, settings: &Settings, monitor: &Monitor) -> Result<()> {
+    let only = settings.only;
+    let mut snapshot = Snapshot::open(study.path())?;
+    if only.is_none() {
+        snapshot.check_verdicts()?;
+    }
+    let splits = by_origin::splits(study, &snapshot, &settings.by)?;
+    let names = queries(&snapshot, only);
+    let progress = monitor.items("report", "queries", Some(names.len() as u64));
+    let results = Results::gather(&snapshot, &names, &progress)?;
     let fits = if only.is_none() { power_law::fit(&results) } else { Vec::new() };
-    let notices = findings::notices(&results);
-    let mut numbers = numbers::numbers(&results, &fits, study.manifest.simulated);
-    numbers.extend(numbers::method(&study.manifest, &notices));
+    let notices = notices::notices(&results);
+    let mut numbers = numbers::numbers(&results, &fits, snapshot.manifest.simulated);
+    numbers.extend(numbers::method(&snapshot.manifest, &notices));
+    let mut sections = sections(&snapshot, &results, &fits)?;
+    sections.insert(1, by_origin::section(&splits));
     let page = Page {
         title: "Can this Linked Data be fetched?".into(),
         subtitle: subtitle(&results),
-        simulated: study.manifest.simulated,
+        simulated: snapshot.manifest.simulated,
         notices,
         tiles: findings::tiles(&results),
         findings: findings::findings(&results, &fits),
         numbers,
-        sections: sections(&study, &results, &fits)?,
+        sections,
         tags: paper::TAGS,
+        by_tables: splits.iter().map(|split| split.table.name.clone()).collect(),
+        attachments: Vec::new(),
     };
-    page.write(folder)?;
+    page.write(folder, monitor)?;
     // Users go on writing in it, so it is never replaced.
     let paper = folder.join("paper.tex");
     if only.is_none() && paper.symlink_metadata().is_err() {
@@ -78,7 +102,10 @@ fn queries(study: &Snapshot, only: Option<Extent>) -> Vec<&'static str> {
             more,
             &["states", "funnel", "failures", "phases", "rounds", "media_types", "latency", "exchanges", "timeline"],
         ),
-        (more, &["by_host", "by_rank", "by_tld", "by_pld", "population", "suspects"]),
+        (
+            more,
+            &["by_host", "by_rank", "by_tld", "by_pld", "population", "verdicts", "rot", "suspects", "hidden_hosts"],
+        ),
         (more, &["cdiri_rules", "formats", "parse_results", "redirects", "moves"]),
         (more && study.has("health"), &["crawler_health"]),
         (more && study.has("mementos"), &["archived"]),
@@ -90,7 +117,8 @@ fn queries(study: &Snapshot, only: Option<Extent>) -> Vec<&'static str> {
 fn subtitle(results: &Results) -> String {
     let sets = results.sets();
     let dates = findings::dates(results).map(|dates| format!(" · crawled {dates}")).unwrap_or_default();
-    format!("{}: {}{dates}", text::counted(sets.len() as i64, "seed set"), sets.join(", "))
+    let names = if sets.len() > SETS_IN_SUBTITLE { String::new() } else { format!(": {}", sets.join(", ")) };
+    format!("{}{names}{dates}", text::counted(sets.len() as i64, "seed set"))
 }
 
 fn sections(study: &Snapshot, results: &Results, fits: &[power_law::SetFit]) -> Result<Vec<Section>> {
@@ -101,6 +129,11 @@ fn sections(study: &Snapshot, results: &Results, fits: &[power_law::SetFit]) -> 
     let sql = named("host_sizes")?.sql();
     let [iris_per_host, cumulative_share] = host_curves(&sizes).map(|figure| figure.sql(sql.clone()));
     Ok(vec![
+        Section::new("Link rot", ROT)
+            .figure(figures::verdicts(results))
+            .table(tables::rot(results))
+            .table(tables::verdicts(results))
+            .table(tables::suspects(results)),
         Section::new("Outcomes", OUTCOMES)
             .figure(figures::states(results))
             .figure(figures::funnel(results))
@@ -135,7 +168,7 @@ fn sections(study: &Snapshot, results: &Results, fits: &[power_law::SetFit]) -> 
             .figure(figures::timeline(results))
             .table(tables::failures(results))
             .table(tables::phases(results))
-            .table(by_count(results, "suspects", "suspicion", "Suspected soft 404s, parked domains and bot blocks")),
+            .table(tables::hidden_hosts(results)),
         Section::new("Redirects", "")
             .table(in_order(results, "redirects", "redirects", "Length of redirect chains"))
             .table(by_count(results, "moves", "move", "Where redirects lead")),

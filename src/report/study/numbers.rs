@@ -1,8 +1,12 @@
 //! The macros of `numbers.tex`, so that a paper's prose follows its data.
 
-use super::findings::{dates, headline};
-use super::power_law::{SetFit, verdict};
-use crate::analysis::{Rate, Results, Scope};
+use itertools::Itertools;
+
+use super::findings::{self, dates};
+use super::power_law::{SetFit, assessment};
+use super::set_findings;
+use crate::analysis::{Measure, Rate, Results, Scope, State};
+use crate::report::page::Finding;
 use crate::report::text::{count, outwards, percent};
 use crate::study::Manifest;
 
@@ -14,7 +18,10 @@ pub fn numbers(results: &Results, fits: &[SetFit], simulated: bool) -> Vec<(Stri
         ("Sets".into(), sets.len().to_string()),
     ];
     numbers.extend(dates(results).map(|dates| ("Dates".into(), dates)));
-    numbers.extend(of_scope(results, "", &Scope::ALL));
+    if results.counts_once(&Scope::ALL) || results.distinct.is_some() {
+        numbers.extend(of_scope(results, "", &Scope::ALL));
+    }
+    numbers.extend(in_words(results, fits));
     for (letter, set) in ('A'..='Z').zip(&sets) {
         let prefix = format!("Set{letter}");
         numbers.push((prefix.clone(), set.clone()));
@@ -26,7 +33,7 @@ pub fn numbers(results: &Results, fits: &[SetFit], simulated: bool) -> Vec<(Stri
             let values = [
                 ("Alpha", alpha),
                 ("Xmin", fit.map(|fit| count(fit.law.xmin as i64))),
-                ("PowerLaw", Some(verdict(fit.as_ref()).into())),
+                ("PowerLaw", Some(assessment(fit.as_ref()).into())),
             ];
             numbers.extend(values.map(|(name, value)| (format!("{prefix}{name}"), value.unwrap_or("–".into()))));
         }
@@ -55,26 +62,53 @@ pub fn method(manifest: &Manifest, notices: &[String]) -> Vec<(String, String)> 
     values.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
 }
 
+/// Whole sentences, where the wording depends on the number of seed sets or on what the study has.
+fn in_words(results: &Results, fits: &[SetFit]) -> Vec<(String, String)> {
+    let passages: [(&str, Vec<Finding>); 5] = [
+        ("Seeds", set_findings::seeds(results, fits)),
+        ("Rot", findings::rot(results).into_iter().collect()),
+        ("Sets", set_findings::rates(results)),
+        ("Bounds", findings::bounds(results).into_iter().chain(findings::robots(results)).collect()),
+        ("Hosts", findings::by_host(results).into_iter().collect()),
+    ];
+    let text =
+        |findings: &[Finding]| findings.iter().map(|finding| format!("{} {}", finding.claim, finding.detail)).join(" ");
+    passages.iter().map(|(name, findings)| (format!("{name}InWords"), text(findings).trim().into())).collect()
+}
+
 fn of_scope(results: &Results, prefix: &str, scope: &Scope) -> Vec<(String, String)> {
-    let sizes = [("Hosts", "hosts"), ("Iris", "iris"), ("Sampled", "sampled"), ("Seeds", "seeds")];
-    let mut numbers = sizes
-        .map(|(name, column)| (format!("{prefix}{name}"), count(results.sum("seeds", column, scope).unwrap_or(0))))
-        .to_vec();
+    let sum = |column| results.sum("seeds", column, scope).unwrap_or(0);
+    let distinct = results.distinct.filter(|_| *scope == Scope::ALL);
+    let sizes = [
+        ("Hosts", distinct.map_or(sum("hosts"), |distinct| distinct.hosts)),
+        ("Iris", sum("iris")),
+        ("Sampled", sum("sampled")),
+        ("Seeds", distinct.map_or(sum("seeds"), |distinct| distinct.seeds)),
+    ];
+    let mut numbers = sizes.map(|(name, size)| (format!("{prefix}{name}"), count(size))).to_vec();
+    let Some(all) = results.share(Measure::Total, scope) else { return numbers };
+    numbers.push((format!("{prefix}Requests"), count(all.total)));
+    let mut measures = vec![
+        ("Answered", Measure::Reached(State::OtherStatus)),
+        ("Ok", Measure::Reached(State::Ok)),
+        ("Parsed", Measure::Reached(State::Rdf)),
+        ("Cdiri", Measure::Reached(State::Cdiri)),
+        ("Body", Measure::Body),
+        ("Exceptions", Measure::NoStatus),
+    ];
     let mut rates = Vec::new();
-    if results.frame("linked_data").is_some() {
-        let steps = results.counts("linked_data", "step");
-        numbers.push((format!("{prefix}Requests"), count(steps.total(scope))));
-        rates.extend(["Answered", "Ok", "Parsed", "Cdiri"].into_iter().zip(headline(results, scope)));
-        rates.extend([
-            ("Body", steps.rate("body", scope)),
-            ("Exceptions", Some(results.counts("exceptions", "exception_class").any(scope))),
-        ]);
-    }
     if results.frame("funnel").is_some() {
-        rates.push(("Skipped", results.counts("states", "state").rate("skipped", scope)));
-        rates.push(("CdiriAtMost", results.counts("funnel", "step").at_most("cdiri", scope)));
-        rates.push(("CdiriHosts", results.rate("by_host", "cdiri", scope)));
+        measures.extend([
+            ("Skipped", Measure::In(State::Skipped)),
+            ("CdiriAtMost", Measure::AtMost(State::Cdiri)),
+            ("Working", Measure::Working),
+            ("Rotten", Measure::Rotten),
+            ("RottenAtLeast", Measure::RottenAtLeast),
+            ("RottenAtMost", Measure::RottenAtMost),
+        ]);
+        rates.push(("CdiriHosts", results.host_share(State::Cdiri, "cdiri", scope)));
     }
+    rates.extend(measures.into_iter().map(|(name, measure)| (name, results.share(measure, scope))));
     for (name, rate) in rates {
         let shown = |show: fn(Rate) -> String| rate.map_or("unknown".into(), show);
         numbers.push((format!("{prefix}{name}"), shown(|rate| count(rate.count))));

@@ -4,12 +4,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::layout;
-use crate::analysis::power_law::{self, Fit, REPLICATES};
+use crate::analysis::power_law::{self, Fit, REPLICATES, Support};
 use crate::analysis::{Results, Value, frame};
 use crate::report::{Axis, Cell, Chart, Figure, Mark, Plot, Scale, Series, Table, text};
-
-/// Below this many hosts in the tail, Clauset, Shalizi and Newman do not trust an estimate.
-const FEWEST_HOSTS: u64 = 50;
 
 /// A seed set, and its fit if its hosts differ in size.
 pub type SetFit = (String, Option<Fit>);
@@ -18,17 +15,13 @@ pub fn fit(results: &Results) -> Vec<SetFit> {
     results.sets().into_par_iter().map(|set| (set.clone(), power_law::fit(&results.host_sizes(&set)))).collect()
 }
 
-/// What the tests say about a power law.
-pub fn verdict(fit: Option<&Fit>) -> &'static str {
-    match fit {
-        Some(fit) if fit.tail >= FEWEST_HOSTS => {
-            match (fit.p_value > 0.1, fit.ratio < 0.0 && fit.ratio_p_value < 0.1) {
-                (true, false) => "plausible",
-                (true, true) => "plausible, but a log-normal fits better",
-                (false, _) => "ruled out",
-            }
-        }
-        _ => "not testable on so few sizes",
+/// What the tests say about a power law, to follow "a power law is".
+pub fn assessment(fit: Option<&Fit>) -> &'static str {
+    match fit.map(Fit::support) {
+        Some(Support::Plausible) => "plausible",
+        Some(Support::LogNormalBetter) => "plausible, but a log-normal fits better",
+        Some(Support::RuledOut) => "ruled out",
+        Some(Support::Untestable) | None => "not testable on these sizes",
     }
 }
 
@@ -48,7 +41,7 @@ pub fn table(fits: &[SetFit]) -> Result<Option<Table>> {
         }
         values.resize(8, Value::Null);
         cells.resize(8, Cell::dash());
-        cells.push(Cell::text(verdict(fit.as_ref())));
+        cells.push(Cell::text(assessment(fit.as_ref())));
         data.push(values);
         rows.push(cells);
     }
@@ -60,7 +53,8 @@ pub fn table(fits: &[SetFit]) -> Result<Option<Table>> {
     let note = format!(
         "The discrete maximum-likelihood fit of Clauset, Shalizi and Newman (2009), from the size that minimises the \
          Kolmogorov–Smirnov (KS) distance. p is the share of {} synthetic data sets that fit no better; 0.1 or less rules the law out. \
-         The ratio is the normalised log-likelihood ratio against a log-normal, and favours the power law above zero.",
+         The ratio is the normalised log-likelihood ratio against a log-normal, and favours the power law above zero. \
+         A law is called plausible only if it covers 50 hosts of ten or more sizes, three of them ten times the smallest.",
         text::count(REPLICATES as i64)
     );
     Ok((!fits.is_empty())
@@ -68,8 +62,8 @@ pub fn table(fits: &[SetFit]) -> Result<Option<Table>> {
 }
 
 pub fn figure(results: &Results, fits: &[SetFit]) -> Option<Figure> {
-    let mut series = Vec::new();
-    for (index, (set, fit)) in fits.iter().enumerate() {
+    let mut series = Vec::<(bool, Series)>::new();
+    for (set, fit) in fits {
         let (sizes, Some(fit)) = (results.host_sizes(set), fit) else { continue };
         let seen = sizes.iter().rev().scan(0, |hosts, &(size, count)| {
             *hosts += count;
@@ -81,15 +75,21 @@ pub fn figure(results: &Results, fits: &[SetFit]) -> Option<Figure> {
         });
         let fitted =
             steps.map(|size| (size as f64, fit.tail as f64 * fit.law.at_least(size))).filter(|point| point.1 >= 1.0);
-        series.push(Series::new(set, index, Mark::Dots, seen.collect()));
-        series.push(Series::new(&format!("α = {:.2}", fit.law.alpha), index, Mark::Dashed, fitted.collect()));
+        let colour = series.iter().filter(|(is_law, _)| !is_law).count();
+        series.push((false, Series::new(set, colour, Mark::Dots, seen.collect())));
+        if fit.support() != Support::Untestable {
+            series.push((
+                true,
+                Series::new(&format!("α = {:.2}", fit.law.alpha), colour, Mark::Dashed, fitted.collect()),
+            ));
+        }
     }
     series.first()?;
     let plot = Plot {
         x: Axis::new("IRIs on a host", Scale::Log),
         y: Axis::new("Hosts at least this large", Scale::Log),
-        series,
+        series: series.into_iter().map(|(_, series)| series).collect(),
     };
-    let note = "Dots are the hosts; each dashed line is the fitted law, from the size at which it starts.";
+    let note = "Dots are the hosts; a dashed line is the fitted law from the size at which it starts, where one can be tested.";
     layout::figure(results, "host_sizes", "power_law", "Host sizes and the fitted power law", note, Chart::Plot(plot))
 }

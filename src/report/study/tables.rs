@@ -1,15 +1,16 @@
 //! The tables that go beyond the paper.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use strum::VariantArray;
+use strum::{IntoEnumIterator, VariantArray};
 
 use super::layout::Show::{Part, Plain, Share, With};
-use super::layout::{self, Pivot, STEPS, label, listing, step_columns};
-use crate::analysis::{Rate, Record, Results, Scope, State, frame};
+use super::layout::{self, Pivot, STEP_STATES, STEPS, label, listing, step_columns};
+use crate::analysis::{Measure, Rate, Record, Results, Scope, State, frame};
 use crate::failure::Failure;
 use crate::report::{Cell, Heading, Table, text};
+use crate::verdict::Verdict;
 
 pub fn states(results: &Results) -> Option<Table> {
     let pivot = Pivot::new(results);
@@ -23,39 +24,82 @@ pub fn funnel(results: &Results) -> Option<Table> {
     Some(table.footer(pivot.row("Skipped", |scope| layout::rate(states.rate("skipped", scope)))).footer(pivot.totals()))
 }
 
-pub fn bounds(results: &Results) -> Option<Table> {
-    let (pivot, funnel) = (Pivot::new(results), results.counts("funnel", "step"));
-    let range = |step, scope: &Scope| match [funnel.rate(step, scope), funnel.at_most(step, scope)]
-        .map(|rate| rate.and_then(Rate::percent))
-    {
-        [Some(low), Some(high)] => Cell::Number(text::range(low, high)),
-        _ if funnel.total(scope) == 0 => Cell::dash(),
+/// The range from one measure's rate to another's.
+fn range(results: &Results, ends: [Measure; 2], scope: &Scope) -> Cell {
+    match ends.map(|measure| results.share_of_rows(measure, scope).map(Rate::percent)) {
+        [Some(Some(low)), Some(Some(high))] => Cell::Number(text::range(low, high)),
+        [Some(None), _] => Cell::dash(),
         _ => Cell::Unknown,
+    }
+}
+
+pub fn bounds(results: &Results) -> Option<Table> {
+    let pivot = Pivot::new(results);
+    let row = |(step, state)| {
+        pivot.row(label(step), |scope| range(results, [Measure::Reached(state), Measure::AtMost(state)], scope))
     };
-    let rows = STEPS.map(|step| pivot.row(label(step), |scope| range(step, scope)));
-    let mut table = layout::table(
-        results,
-        "funnel",
-        "Bounds that skipped IRIs put on each rate",
-        pivot.headings("step"),
-        rows.into(),
-    )?;
+    let rows = STEPS.into_iter().zip(STEP_STATES).map(row).collect();
+    let mut table = layout::table(results, "funnel", "Bounds on each rate", pivot.headings("step"), rows)?;
     table.name = "bounds".into();
-    table.note = "From the rate as measured to the rate if every skipped IRI had reached the step. These are hard \
-        bounds, not confidence intervals."
-        .into();
-    Some(table.footer(pivot.totals()))
+    Some(table.note("These are not confidence intervals.").footer(pivot.totals()))
+}
+
+pub fn verdicts(results: &Results) -> Option<Table> {
+    let pivot = Pivot::new(results);
+    let verdicts: Vec<(&str, &str)> = Verdict::iter().map(|verdict| (verdict.into(), verdict.into())).collect();
+    Some(pivot.table("verdicts", "verdict", "Verdicts", &verdicts)?.footer(pivot.totals()))
+}
+
+pub fn rot(results: &Results) -> Option<Table> {
+    let pivot = Pivot::new(results);
+    let row = |name, measure| pivot.row(name, |scope| layout::rate(results.share_of_rows(measure, scope)));
+    let bounds =
+        pivot.row("Bounds on rot", |scope| range(results, [Measure::RottenAtLeast, Measure::RottenAtMost], scope));
+    let rows = vec![row("Working", Measure::Working), row("Rotten", Measure::Rotten), bounds];
+    Some(layout::table(results, "rot", "Link rot", pivot.headings(""), rows)?.footer(pivot.totals()))
+}
+
+pub fn suspects(results: &Results) -> Option<Table> {
+    let (pivot, rows) = (Pivot::new(results), results.rows("suspects"));
+    let totals = results.counts("linked_data", "step");
+    let name = |row: &Record| ["verdict", "verdict_reason"].map(|column| row.text(column));
+    let line = |names: [String; 2]| {
+        let alike: Vec<_> = rows.iter().filter(|row| name(row) == names).collect();
+        let mut cells = pivot.row(&names[0], |scope| {
+            let count = alike.iter().filter(|row| scope.holds(row)).filter_map(|row| row.integer("count")).sum();
+            Cell::rate(Rate { count, total: totals.total(scope) })
+        });
+        cells.insert(1, Cell::text(&names[1]));
+        cells
+    };
+    let mut headings = pivot.headings("verdict");
+    headings.insert(1, "Reason".into());
+    let lines = BTreeSet::from_iter(rows.iter().map(name)).into_iter().map(line).collect();
+    layout::table(results, "suspects", "Soft 404s, parked domains and walls", headings, lines)
+}
+
+pub fn hidden_hosts(results: &Results) -> Option<Table> {
+    let columns = [
+        ("Host", Plain("host")),
+        ("seed_set", Plain("seed_set")),
+        ("IRIs", Plain("iri_count")),
+        ("Seed IRIs", Plain("total")),
+        ("Hidden", Share("robots_hidden")),
+    ];
+    listing(results, "hidden_hosts", "The largest hosts that robots.txt hid", columns)
 }
 
 pub fn overlap(results: &Results) -> Option<Table> {
+    let size = |set: String| (["seeds", "hosts"].map(|column| results.sum("seeds", column, &Scope::set(&set))), set);
+    let sizes: BTreeMap<_, _> = results.sets().into_iter().map(size).map(|(sizes, set)| (set, sizes)).collect();
     let row = |row: &Record| {
         let sets = ["set_a", "set_b"].map(|column| row.text(column));
-        let shared = |(column, of)| {
+        let shared = |(column, of): (&str, usize)| {
             let count = row.integer(column).unwrap_or(0);
-            let both: i64 = sets.iter().filter_map(|set| results.sum("seeds", of, &Scope::set(set))).sum();
+            let both: i64 = sets.iter().filter_map(|set| sizes.get(set)?[of]).sum();
             Cell::rate(Rate { count, total: both - count })
         };
-        sets.iter().map(Cell::text).chain([("iris", "seeds"), ("hosts", "hosts")].map(shared)).collect()
+        sets.iter().map(Cell::text).chain([("iris", 0), ("hosts", 1)].map(shared)).collect()
     };
     let headings = ["Seed set", "Other seed set", "Shared seeds", "Shared hosts"].map(Into::into);
     let table = layout::table(
@@ -63,9 +107,15 @@ pub fn overlap(results: &Results) -> Option<Table> {
         "overlap",
         "Overlap of seed sets",
         headings.into(),
-        results.rows("overlap").iter().map(row).collect(),
+        results
+            .rows("overlap")
+            .iter()
+            .filter(|row| sizes.len() <= 4 || row.integer("hosts") > Some(0))
+            .map(row)
+            .collect(),
     )?;
-    Some(table.note("Percentages are of the two sets' union."))
+    let left_out = if sizes.len() > 4 { " Pairs that share no host are left out." } else { "" };
+    Some(table.note(&format!("Percentages are of the two sets' union.{left_out}")))
 }
 
 pub fn by_host(results: &Results) -> Option<Table> {
@@ -78,24 +128,20 @@ pub fn by_host(results: &Results) -> Option<Table> {
 }
 
 pub fn population(results: &Results) -> Option<Table> {
-    let (estimates, sets) = (results.rows("population"), results.sets());
-    let find =
-        |set: &str, step: &str| estimates.iter().find(|row| row.text("seed_set") == set && row.text("step") == step);
-    let row = |name: &str, step, cell: fn(&Record) -> Cell| -> Vec<Cell> {
-        [Cell::text(name)]
-            .into_iter()
-            .chain(sets.iter().map(|set| find(set, step).map_or_else(Cell::dash, cell)))
-            .collect()
-    };
     let estimate = |row: &Record| match ["percent", "low", "high"].map(|column| row.float(column)) {
-        [Some(percent), Some(low), Some(high)] => Cell::Pair(text::percent(percent), text::interval(low, high)),
+        [Some(percent), Some(low), Some(high)] => Cell::estimate(percent, (low, high)),
+        [None, Some(low), Some(high)] => Cell::Number(text::interval(low, high)),
         _ => Cell::Unknown,
     };
-    let headings = ["Step"].into_iter().chain(sets.iter().map(String::as_str)).map(Heading::from).collect();
-    let rows = STEPS.map(|step| row(label(step), step, estimate));
-    let table =
-        layout::table(results, "population", "Estimates for all IRIs, with 95% intervals", headings, rows.into())?;
-    Some(table.footer(row("IRIs before sampling", "ok", |row| row.get("total").into())))
+    let at_most = |row: &Record| row.float("percent_max").map_or(Cell::Unknown, |max| Cell::Number(text::percent(max)));
+    let columns = [
+        ("seed_set", Plain("seed_set")),
+        ("IRIs before sampling", Plain("total")),
+        ("step", With(|row| Cell::text(label(&row.text("step"))))),
+        ("Estimate and 95% interval", With(estimate)),
+        ("Upper bound", With(at_most)),
+    ];
+    listing(results, "population", "Estimates for all IRIs", columns)
 }
 
 pub fn by_rank(results: &Results) -> Option<Table> {

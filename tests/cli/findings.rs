@@ -1,0 +1,131 @@
+//! The statistics and sentences of `ldhealth report`, and the named queries that go by verdicts.
+
+use itertools::Itertools;
+use ldhealth::failure::Phase;
+use ldhealth::study::rows::{Hop, Parse, Request};
+use ldhealth::verdict::Verdict;
+
+use crate::report::{draft, report, request, table};
+use crate::support::Scratch;
+
+fn query(scratch: &Scratch, name: &str) -> Vec<String> {
+    scratch.run(&["query", "study", name, "--format", "csv"]).stdout.lines().skip(1).map(Into::into).collect()
+}
+
+#[test]
+fn the_estimate_weights_a_seed_by_its_fragments() {
+    let rows = |weights: [Option<i64>; 2]| {
+        let [living, dead] = weights;
+        [
+            Request { weight: living, ..request("s", "http://a.test/terms", "200") },
+            Request { weight: dead, ..request("s", "http://a.test/gone", "404") },
+        ]
+    };
+    assert_eq!(table(&report(&rows([Some(19), Some(1)]), 2, &[]), "population")[1], "s,ok,20,95.0,95.0,95.0,95.0");
+    // Without weights, four of the six IRIs may belong to either seed.
+    let scratch = report(&rows([None, None]), 2, &[]);
+    let estimates = table(&scratch, "population");
+    assert_eq!(estimates[..2], ["s,answered,6,100.0,100.0,100.0,100.0", "s,ok,6,,16.666667,83.333333,83.333333"]);
+    assert!(scratch.read("out/index.html").contains("only a range"));
+}
+
+#[test]
+fn bounds_take_in_robots_txt_and_missing_contexts() {
+    let rows = [
+        Request { phase: Some(Phase::Robots), ..request("s", "http://hung.test/", "timeout") },
+        Request { phase: None, ..request("s", "http://old.test/", "timeout") },
+        request("s", "http://slow.test/", "timeout"),
+        request("s", "http://head.test/", "robots_denied"),
+        request("s", "http://needy.test/", "200"),
+    ];
+    let scratch = Scratch::new();
+    let draft = draft(&scratch.path("study"), &rows, rows.len());
+    let mut parses = draft.writer::<Parse>("0").unwrap();
+    parses.push(&Parse { iri: rows[4].iri.clone(), result: "context_unavailable".into(), ..Parse::default() }).unwrap();
+    parses.finish().unwrap();
+    draft.commit(&Default::default()).unwrap();
+    scratch.run(&["report", "study", "-o", "out"]);
+    assert_eq!(table(&scratch, "rot")[1], "s,tail,4,1,3,75.0,25.0,75.0");
+    assert_eq!(table(&scratch, "funnel")[5..].iter().map(|row| row.rsplit(',').next().unwrap()).join(" "), "3 3 3");
+    assert_eq!(table(&scratch, "hidden_hosts"), ["s,head.test,100,1,1,100", "s,hung.test,1,1,1,1"]);
+    let page = scratch.read("out/index.html");
+    assert!(page.contains("60.0% of the links are rotten (at least 20.0%, at most 80.0%)"));
+    assert!(page.contains("Up to 80.0% could have a CDIRI") && page.contains("1 IRI whose JSON-LD context"));
+    assert!(page.contains("does not record whether that happened at robots.txt"));
+    // The view gives what its plain SQL gives.
+    let plain = format!("{} ORDER BY host", ldhealth::analysis::queries::HOSTS_VIEW.split_once('\n').unwrap().1);
+    assert_eq!(query(&scratch, &plain), query(&scratch, "SELECT * FROM hosts ORDER BY host"));
+}
+
+#[test]
+fn sentences_and_tables_hold_for_any_number_of_seed_sets() {
+    for (sets, host) in [1, 2, 20].into_iter().cartesian_product(["head", "small"]) {
+        let names = (0..sets).map(|set| (format!("set{set:02}"), format!("http://{host}{set}.test/"))).collect_vec();
+        let rows = names.iter().enumerate().flat_map(|(number, (set, iri))| {
+            [
+                request(set, iri, if number % 2 == 0 { "cdiri" } else { "404" }),
+                request(set, "http://shared.test/", "200"),
+            ]
+        });
+        let scratch = report(&rows.collect_vec(), 2 * sets, &[]);
+        let (page, macros) = (scratch.read("out/index.html"), scratch.read("out/numbers.tex"));
+        let findings = page.split("class=\"findings\"").nth(1).unwrap().split("</ul>").next().unwrap();
+        assert!(names.iter().all(|(set, _)| findings.contains(set)), "{findings}");
+        assert!(findings.contains(&format!("of {} hosts", sets + 1)) && !findings.contains(" – "), "{findings}");
+        assert!(macros.contains(&format!("\\ldSeeds}}{{{}}}", sets + 1)));
+        assert_eq!(findings.contains("head"), host == "head" && sets < 20, "{findings}");
+        let latex = scratch.read("out/tables/status.tex");
+        assert!(latex.lines().all(|line| line.matches(" & ").count() < 9) && latex.contains(&names[sets - 1].0));
+    }
+}
+
+#[test]
+fn named_queries_go_by_verdicts() {
+    let judged = |iri, verdict, reason: &'static str| Request {
+        verdict,
+        verdict_reason: Some(reason.into()),
+        ..request("s", iri, "200")
+    };
+    let rows = [
+        judged("http://sold.test/", Verdict::Parked, "says_parked"),
+        Request {
+            replacement: Some("http://a.test/new".into()),
+            ..judged("http://a.test/old", Verdict::Moved, "permanent_redirect")
+        },
+        Request { cdiri: Some("http://a.test/other".into()), ..request("s", "http://a.test/detour", "cdiri") },
+        request("s", "http://wall.test/", "403"),
+        request("s", "http://head.test/1", "timeout"),
+        request("s", "http://head.test/2", "too_many_failures"),
+        request("s", "http://shy.test/1", "404"),
+        request("s", "http://shy.test/2", "robots_denied"),
+    ];
+    let scratch = Scratch::new();
+    let draft = draft(&scratch.path("study"), &rows, rows.len());
+    let mut hops = draft.writer::<Hop>("0").unwrap();
+    for (host, ip, status) in [("a", 1, None), ("b", 1, Some(502)), ("c", 1, Some(404)), ("d", 2, None)] {
+        hops.push(&Hop { host: host.into(), ip: Some(format!("127.0.0.{ip}").into()), status, ..Hop::default() })
+            .unwrap();
+    }
+    hops.finish().unwrap();
+    draft.commit(&Default::default()).unwrap();
+    assert_eq!(
+        query(&scratch, "dead_hosts"),
+        ["s,head.test,100,2,1,broken,timeout", "s,sold.test,1,1,0,parked,says_parked"]
+    );
+    assert_eq!(query(&scratch, "renamed"), ["http://a.test/old,http://a.test/new,,"]);
+    assert_eq!(
+        query(&scratch, "suspects"),
+        ["s,tail,blocked,,1,6,16.666667", "s,tail,parked,says_parked,1,6,16.666667"]
+    );
+    assert_eq!(
+        query(&scratch, "broken_links"),
+        [
+            "http://a.test/old,moved,permanent_redirect,200,,http://a.test/new,",
+            "http://head.test/1,broken,,,timeout,,",
+            "http://shy.test/1,gone,,404,,,",
+            "http://sold.test/,parked,says_parked,200,,,",
+        ]
+    );
+    assert_eq!(query(&scratch, "failing_addresses"), ["127.0.0.1,3,2,3,a"]);
+    assert_eq!(query(&scratch, "address_hosts").len(), 3);
+}
