@@ -29,7 +29,7 @@ mod zeta;
 
 pub use period::Period;
 pub use record::{Rate, Record, Value, frame, records};
-pub use snapshot::{Snapshot, layouts};
 pub use results::{Counts, DistinctSeeds, Results, Scope};
+pub use snapshot::{Snapshot, layouts};
 pub use steps::{Measure, State};
 pub use unknown::Unknown;

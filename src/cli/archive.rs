@@ -158,7 +158,7 @@ fn run_stats(mut args: Stats, monitor: &Monitor) -> Result<()> {
     let overview = stats::run(source, &args.iris, folder, args.memory, monitor)?;
     let mut folder = folder.to_owned();
     if let Some(staged) = staged {
-        report::archive::page(&overview)?.write(&folder)?;
+        report::archive::page(&overview)?.write(&folder, monitor)?;
         folder = staged.commit()?;
     }
     match (&args.output, args.format) {

@@ -19,9 +19,9 @@ mod reparse;
 mod report;
 mod run;
 mod seeds;
-mod verify;
-mod show;
 mod series;
+mod show;
+mod verify;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
