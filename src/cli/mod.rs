@@ -20,6 +20,7 @@ mod report;
 mod run;
 mod seeds;
 mod series;
+mod serve;
 mod show;
 mod verify;
 
@@ -64,6 +65,7 @@ enum Command {
     Extract(extract::Args),
     Identity(identity::Args),
     Fuse(fuse::Args),
+    Serve(serve::Args),
     Cluster(Box<cluster::Args>),
     Manual(manual::Args),
 }
@@ -91,6 +93,7 @@ impl Command {
             Self::Extract(args) => extract::run(args),
             Self::Identity(args) => identity::run(args),
             Self::Fuse(args) => fuse::run(args),
+            Self::Serve(args) => serve::run(args),
             Self::Cluster(args) => cluster::run(*args),
             Self::Manual(args) => manual::run(args),
         }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::identity::mention::Name;
+use crate::ids::KeyedIri;
 use crate::io::spill::{self, SpillWriter};
 
 /// A source's position in the order of trust.
@@ -55,5 +55,5 @@ pub fn bare(term: &[u8]) -> Result<&str> {
 /// The hash under which a term meets its ID, if it has one.
 #[inline]
 pub fn join_hash(term: &[u8]) -> Result<u64> {
-    Ok(if term.starts_with(b"<") { Name::new(bare(term)?).hash() } else { spill::hash(term) })
+    Ok(if term.starts_with(b"<") { KeyedIri::new(bare(term)?).hash() } else { spill::hash(term) })
 }

@@ -36,7 +36,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::rdf_files;
-use crate::identity::Folder;
+use crate::ids::Folder;
 use crate::io::jobs::{self, Job, Shuffle, Step};
 use crate::io::output::{self, Scratch, Staged};
 use crate::io::progress::Monitor;
@@ -44,7 +44,8 @@ use claim::SourceIndex;
 use graphs::Graph;
 use predicates::NEVER_FUNCTIONAL;
 pub use predicates::{PREDICATE_LIMIT, Predicate, Reason};
-pub use select::Provenance;
+pub use crate::ids::Provenance;
+use crate::ids::{FusedManifest, members};
 use select::{SELECTED, Selected};
 pub use summary::{Contribution, Disagreement, Summary};
 
@@ -102,6 +103,8 @@ impl Job for Fusing {
         Step { name: "subjects", spread: true, run: rewrite::subjects },
         Step { name: "count", spread: true, run: count::run },
         Step { name: "select", spread: true, run: select::run },
+        Step { name: "group-members", spread: true, run: |job, task| members::group(&job.identity, task) },
+        Step { name: "write-members", spread: true, run: |_, task| members::write(task) },
     ];
 }
 
@@ -173,6 +176,8 @@ impl Fusion {
         let tasks: Vec<Selected> = jobs::notes(scratch, SELECTED)?;
         let folders: Vec<_> = tasks.iter().map(|task| task.folder.as_path()).collect();
         jobs::gather_parts(folders.iter().copied(), &draft.join("provenance"))?;
+        members::gather(scratch, draft)?;
+        crate::study::manifest::write(draft, &FusedManifest::new(job.identity.manifest.clone()))?;
         let enriched =
             job.sources.iter().zip(0..).map(|(name, source)| (Graph::Enriched(source), format!("enriched/{name}")));
         let graphs: Vec<_> = enriched.chain([(Graph::Fused, "fused".into())]).collect();

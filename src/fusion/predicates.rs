@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Fusing;
 use super::claim::PredicateHash;
-use crate::identity::vocabulary::{SAME_AS, TYPE};
+use crate::rdf::vocabulary::{SAME_AS, TYPE};
 use crate::io::jobs;
 
 pub const NAMES: &str = "predicates";

@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::claim::{Claim, bare, join_hash};
 use super::{BY_ENTITY, BY_OBJECT, BY_SUBJECT, Fusing, LINKS_BY_SUBJECT};
 use crate::formats::rdf_files;
-use crate::identity::keys::Keys;
-use crate::identity::mention::Name;
-use crate::identity::{Id, Namespace};
+use crate::ids::Keys;
+use crate::ids::KeyedIri;
+use crate::ids::{Id, Namespace};
 use crate::io::jobs::{Shuffle, Task};
 use crate::io::progress::Monitor;
 use crate::io::spill::{self, Bucket, SpillWriter};
@@ -20,7 +20,7 @@ const ID: u8 = 0;
 
 /// Sends an IRI's cluster ID to both joins.
 #[inline]
-pub fn send_id(name: &Name, cluster: Id, writers: &mut [SpillWriter; 2]) -> Result<()> {
+pub fn send_id(name: &KeyedIri, cluster: Id, writers: &mut [SpillWriter; 2]) -> Result<()> {
     let (hash, cluster) = (name.hash(), cluster.to_le_bytes());
     writers.iter_mut().try_for_each(|writer| writer.push_parts(hash, &[&[ID], &cluster, name.key.as_bytes()]))
 }

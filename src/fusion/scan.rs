@@ -10,8 +10,8 @@ use super::predicates::{NAMES, Names};
 use super::rewrite::send_id;
 use super::{BY_OBJECT, BY_SUBJECT, Fusing};
 use crate::formats::rdf_files::{self, READ};
-use crate::identity::Assignment;
-use crate::identity::mention::Name;
+use crate::ids::Assignment;
+use crate::ids::KeyedIri;
 use crate::io::jobs::Task;
 use crate::io::spill;
 use crate::rdf::Term;
@@ -33,7 +33,7 @@ pub fn run(job: &Fusing, task: &Task) -> Result<()> {
                 object: scoped(statement.object, &blank_prefix, &mut object),
             };
             match statement.object.iri() {
-                Some(iri) => claim.send(Name::new(iri).hash(), &mut by_object)?,
+                Some(iri) => claim.send(KeyedIri::new(iri).hash(), &mut by_object)?,
                 None => claim.send(join_hash(claim.subject)?, &mut by_subject)?,
             }
         }
@@ -42,7 +42,7 @@ pub fn run(job: &Fusing, task: &Task) -> Result<()> {
     })?;
     job.identity.par_batches::<Assignment>(task.share, |batch| {
         let mut writers = [by_object.writer(), by_subject.writer()];
-        batch.rows().try_for_each(|row| send_id(&Name::new(&row.iri), job.identity.id(row.cluster_id)?, &mut writers))
+        batch.rows().try_for_each(|row| send_id(&KeyedIri::new(&row.iri), job.identity.id(row.cluster_id)?, &mut writers))
     })?;
     task.deliver(BY_OBJECT, by_object)?;
     task.deliver(BY_SUBJECT, by_subject)?;

@@ -17,27 +17,10 @@ use super::summary::Contribution;
 use super::{BY_ENTITY, Fusing, HOLDERS};
 use crate::io::jobs::Task;
 use crate::io::progress::Monitor;
-use crate::study::table::{Text, Writer};
-use crate::table;
+use crate::study::table::Writer;
+use crate::ids::Provenance;
 
 pub const SELECTED: &str = "selected";
-
-table! {
-    name = "provenance", unique = [subject, object];
-    /// One row per distinct statement and source that makes it.
-    pub struct Provenance<'a> {
-        /// An IRI without angle brackets, or a blank node.
-        subject: Text<'a>,
-        /// An IRI without angle brackets.
-        predicate: Text<'a>,
-        /// An IRI without angle brackets, or a blank node or literal as N-Triples writes it.
-        object: Text<'a>,
-        /// The source's name.
-        source: Text<'a>,
-        /// Whether the statement is in the fused graph.
-        selected: bool,
-    }
-}
 
 /// A predicate, the source whose value was chosen, and one that has only other values.
 pub type Dispute = (PredicateHash, SourceIndex, SourceIndex);

@@ -1,12 +1,9 @@
 //! The record that says that an IRI occurred, and in what role.
 
-use std::borrow::Cow;
-
 use anyhow::Result;
 
-use super::Id;
-use crate::io::spill::{self, SpillWriter};
-use crate::iri;
+use crate::ids::{Id, KeyedIri};
+use crate::io::spill::SpillWriter;
 
 /// A role takes six bytes: two bits for its kind, one for [`SPELLED`], and the rest for its number.
 const ROLE_BYTES: usize = 6;
@@ -39,24 +36,7 @@ pub struct Mention<'a> {
     pub spelling: &'a [u8],
 }
 
-/// An IRI with the key by which it compares.
-pub struct Name<'a> {
-    spelling: &'a str,
-    pub key: Cow<'a, str>,
-}
-
-impl<'a> Name<'a> {
-    #[inline]
-    pub fn new(spelling: &'a str) -> Self {
-        Self { spelling, key: iri::key(spelling) }
-    }
-
-    /// Decides the IRI's bucket, and its place among the rows of `ids`.
-    #[inline]
-    pub fn hash(&self) -> u64 {
-        spill::hash(self.key.as_bytes())
-    }
-
+impl KeyedIri<'_> {
     /// Sends a [`Mention`] to the IRI's bucket.
     #[inline]
     pub fn mention(&self, role: Role, writer: &mut SpillWriter) -> Result<()> {
@@ -76,7 +56,7 @@ impl<'a> Name<'a> {
 }
 
 impl<'a> Mention<'a> {
-    /// Reads what [`Name::mention`] sent.
+    /// Reads what [`KeyedIri::mention`] sent.
     #[inline]
     pub fn read(record: &'a [u8]) -> Self {
         let (mut head, (role, rest)) = ([0; 8], record.split_at(ROLE_BYTES));

@@ -16,16 +16,13 @@
 mod changes;
 mod components;
 mod entity;
-mod folder;
 mod forest;
-mod global;
-pub(crate) mod keys;
-mod lookup;
-pub(crate) mod mention;
+mod mention;
 mod number;
 mod scan;
 mod summary;
-pub(crate) mod vocabulary;
+mod target;
+mod vocabulary;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -39,10 +36,9 @@ use crate::io::output::{self, Scratch, Staged};
 use crate::io::progress::Monitor;
 use crate::study::Study;
 pub use changes::Changes;
-use folder::Target;
-pub use folder::{Assignment, FORMAT_VERSION, Folder, IdRow, Manifest};
-pub use global::{Id, Namespace};
-pub use lookup::Member;
+use target::Target;
+use crate::ids::{FORMAT_VERSION, IDS, IdentityManifest};
+pub use crate::ids::{Assignment, Folder, Id, IdRow, Member, Namespace};
 pub use summary::{GIANT, Large, Summary};
 use write::{WRITTEN, Written};
 
@@ -153,11 +149,11 @@ impl Release {
         let (job, scratch, draft) = (&self.job, self.scratch.path(), self.staged.path());
         rdf_files::warn_of_bad_lines(&job.files, scratch)?;
         let written: Vec<Written> = jobs::notes(scratch, WRITTEN)?;
-        jobs::gather_parts(written.iter().map(|task| task.folder.as_path()), &draft.join(folder::IDS))?;
+        jobs::gather_parts(written.iter().map(|task| task.folder.as_path()), &draft.join(IDS))?;
         output::rename(&scratch.join(changes::FILE), &draft.join(changes::FILE))?;
         let summary = Summary::new(job, jobs::note(scratch, components::JOINED)?, &written);
         summary.write(draft)?;
-        let manifest = Manifest {
+        let manifest = IdentityManifest {
             format_version: FORMAT_VERSION,
             release: job.previous.as_ref().map_or(1, |previous| previous.manifest.release + 1),
             namespace: job.namespace.clone(),

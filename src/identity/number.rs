@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::entity::{Entity, Node};
-use super::keys::{Keys, mix};
+use crate::ids::{Keys, mix};
 use super::mention::{Mention, Role};
 use super::{Clustering, ENDS, ENTITIES, Id, MENTIONS};
 use crate::formats::rdf_files;

@@ -8,9 +8,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::folder::Assignment;
-use super::mention::{LINK_LIMIT, Name, Role};
-use super::vocabulary::{SAME_AS, Vocabulary};
+use crate::ids::{Assignment, KeyedIri};
+use super::mention::{LINK_LIMIT, Role};
+use super::vocabulary::Vocabulary;
+use crate::rdf::vocabulary::SAME_AS;
 use super::{Clustering, MENTIONS};
 use crate::formats::rdf_files::{self, READ};
 use crate::io::input::Share;
@@ -44,7 +45,7 @@ pub fn run(job: &Clustering, task: &Task) -> Result<()> {
         previous.par_batches::<Assignment>(task.share, |batch| {
             let mut writer = scanner.spill.writer();
             batch.rows().try_for_each(|row| {
-                Name::new(&row.iri).mention(Role::Known(previous.id(row.singleton_id)?), &mut writer)
+                KeyedIri::new(&row.iri).mention(Role::Known(previous.id(row.singleton_id)?), &mut writer)
             })
         })?;
     }
@@ -81,7 +82,7 @@ impl Scanner {
                 vocabulary.extend(predicate);
             }
             if predicate == Some(SAME_AS) {
-                let ends = [subject.map(Name::new), object.map(Name::new)];
+                let ends = [subject.map(KeyedIri::new), object.map(KeyedIri::new)];
                 let is_link = matches!(&ends, [Some(a), Some(b)] if a.key != b.key);
                 let role = if is_link { Role::End(link) } else { Role::Subject };
                 ends.iter().flatten().try_for_each(|end| end.mention(role, &mut writer))?;
@@ -92,10 +93,10 @@ impl Scanner {
             vocabulary.extend(object.filter(|_| shown.object));
             if let Some(iri) = subject.filter(|_| subject != last_subject) {
                 last_subject = subject;
-                Name::new(iri).mention(Role::Subject, &mut writer)?;
+                KeyedIri::new(iri).mention(Role::Subject, &mut writer)?;
             }
         }
-        vocabulary.into_iter().try_for_each(|iri| Name::new(iri).mention(Role::Vocabulary, &mut writer))
+        vocabulary.into_iter().try_for_each(|iri| KeyedIri::new(iri).mention(Role::Vocabulary, &mut writer))
     }
 
     fn study(&self, path: &Path, task: &Task) -> Result<()> {
@@ -116,7 +117,7 @@ impl Scanner {
         for (row, link) in batch.rows().zip(self.link_numbers(batch.rows().len())?) {
             let is_mention = row.cdiri_rule.as_deref() == Some(Rule::Mention.name());
             let Some(cdiri) = row.cdiri.as_deref().filter(|_| !is_mention) else { continue };
-            let ends = [Name::new(&row.iri), Name::new(cdiri)];
+            let ends = [KeyedIri::new(&row.iri), KeyedIri::new(cdiri)];
             let role = if ends[0].key == ends[1].key { Role::Subject } else { Role::End(link) };
             ends.iter().try_for_each(|end| end.mention(role, &mut writer))?;
         }

@@ -1,9 +1,6 @@
 //! What a statement shows about its terms: a link, or that one is a class or a property.
 
-/// The IRI of `owl:sameAs`.
-pub const SAME_AS: &str = "http://www.w3.org/2002/07/owl#sameAs";
-/// The IRI of `rdf:type`.
-pub const TYPE: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type";
+use crate::rdf::vocabulary::TYPE;
 
 const W3C: &str = "http://www.w3.org/";
 

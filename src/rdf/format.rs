@@ -22,6 +22,7 @@ pub enum Format {
     Html,
 }
 
+/// A format's registered type comes before its other names.
 const MEDIA_TYPES: [(&str, Format); 17] = [
     ("text/html", Format::Html),
     ("text/turtle", Format::Turtle),
@@ -46,6 +47,11 @@ impl Format {
     /// The name in a study's tables.
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    /// The registered media type.
+    pub fn media_type(self) -> &'static str {
+        MEDIA_TYPES.iter().find(|&&(_, format)| format == self).expect("every format is listed").0
     }
 
     /// The format that a Content-Type value names. Generic XML, JSON and text name none.

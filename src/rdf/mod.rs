@@ -30,6 +30,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod turtle;
+pub(crate) mod vocabulary;
 mod xml;
 
 pub use document::{Document, NeedsContexts, decode_text, read};

@@ -32,6 +32,7 @@ mod report;
 mod resume;
 mod seeds;
 mod series;
+mod serve;
 mod show;
 mod stored;
 mod support;

@@ -1,8 +1,10 @@
 //! `index.html` in a real browser.
 
+use std::ffi::OsStr;
 use std::process::Command;
 
 use crate::stored::with_fixture;
+use crate::support::Scratch;
 
 /// Shows the report at a phone's width, and writes what it measures into its own title.
 const PHONE: &str = r#"<iframe src="study/report/index.html" style="width: 390px; height: 800px; border: 0" onload="
@@ -12,19 +14,22 @@ const PHONE: &str = r#"<iframe src="study/report/index.html" style="width: 390px
     document.title = [root.scrollWidth <= root.clientWidth, figures.length >= 8, loads.length].join(' ');
 "></iframe>"#;
 
+/// Opens a file or a loopback URL in headless Chromium, and returns what that printed.
+pub fn chromium(scratch: &Scratch, action: &str, page: impl AsRef<OsStr>) -> String {
+    let mut chromium = Command::new("chromium");
+    chromium.args(["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking"]);
+    chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+    chromium.args(["--allow-file-access-from-files", "--user-data-dir=profile", action]).arg(page);
+    String::from_utf8(chromium.current_dir(scratch.path("")).output().unwrap().stdout).unwrap()
+}
+
 #[test]
 #[ignore = "needs Chromium; run by `make test-tools`"]
 fn with_tools_the_page_fits_a_phone_loads_nothing_and_prints() {
     let scratch = with_fixture();
     scratch.run(&["report", "study"]);
     scratch.write("phone.html", PHONE);
-    let browse = |action: &str, page: &str| {
-        let mut chromium = Command::new("chromium");
-        chromium.args(["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking"]);
-        chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-        chromium.args(["--allow-file-access-from-files", "--user-data-dir=profile", action]).arg(scratch.path(page));
-        String::from_utf8(chromium.current_dir(scratch.path("")).output().unwrap().stdout).unwrap()
-    };
+    let browse = |action: &str, page: &str| chromium(&scratch, action, scratch.path(page));
     let measured = browse("--dump-dom", "phone.html");
     assert!(measured.contains("<title>true true 0</title>"), "{measured}");
     browse("--print-to-pdf=page.pdf", "study/report/index.html");

@@ -24,6 +24,14 @@ pub struct Batch<R> {
 }
 
 impl<R: Row> Batch<R> {
+    /// Takes a batch with the table's columns in their order. `path` is the file that it came from.
+    pub(crate) fn new(batch: &RecordBatch, path: &Path) -> Result<Self> {
+        let columns: Vec<_> = batch.columns().iter().filter_map(ColumnValues::new).collect();
+        let sound = (0..batch.num_rows()).all(|index| R::get(&columns, index).is_some());
+        ensure!(sound, "{} does not hold rows of the table {}", path.display(), R::LAYOUT.name);
+        Ok(Self { columns, len: batch.num_rows(), row: PhantomData })
+    }
+
     /// The rows in file order.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = R::At<'_>> {
         (0..self.len).map(|index| R::get(&self.columns, index).expect("checked when the batch was read"))
@@ -34,13 +42,7 @@ impl<R: Row> Batch<R> {
 pub fn read<R: Row>(path: &Path) -> Result<impl Iterator<Item = Result<Batch<R>>> + use<R>> {
     let names: Vec<_> = R::LAYOUT.columns.iter().map(|column| column.name).collect();
     let owned = path.to_owned();
-    Ok(batches(path, &names)?.map(move |batch| {
-        let batch = batch?;
-        let columns: Vec<_> = batch.columns().iter().filter_map(ColumnValues::new).collect();
-        let sound = (0..batch.num_rows()).all(|index| R::get(&columns, index).is_some());
-        ensure!(sound, "{} does not hold rows of the table {}", owned.display(), R::LAYOUT.name);
-        Ok(Batch { columns, len: batch.num_rows(), row: PhantomData })
-    }))
+    Ok(batches(path, &names)?.map(move |batch| Batch::new(&batch?, &owned)))
 }
 
 /// Streams the named columns of one file, in that order. Those that its format lacks are derived from others.

@@ -1,17 +1,14 @@
-//! An identity folder on disk: its manifest, its `ids` table, and how it is replaced.
+//! An identity folder on disk: its manifest and its `ids` table.
 
-use std::fs::{self, File, TryLockError};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Id, Namespace};
+use super::global::{Id, Namespace};
 use crate::io::input::Share;
-use crate::io::output::{self, Staged};
-use crate::io::signals::Listener;
+use crate::io::output;
 use crate::study::inventory::{self, ListedFile};
 use crate::study::table::{self, Batch, Row, Text};
 use crate::study::{Damage, manifest};
@@ -20,8 +17,8 @@ use crate::table;
 /// The folder format that this release writes. It includes the hash that orders the rows.
 pub const FORMAT_VERSION: u64 = 1;
 
-pub(super) const MANIFEST: &str = "manifest.json";
-pub(super) const IDS: &str = "ids";
+pub(crate) const MANIFEST: &str = "manifest.json";
+pub(crate) const IDS: &str = "ids";
 
 table! {
     name = "ids", unique = [iri, global_iri];
@@ -57,7 +54,7 @@ table! {
 
 /// What an identity folder says about itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Manifest {
+pub struct IdentityManifest {
     /// See [`FORMAT_VERSION`].
     pub format_version: u64,
     /// Counts from 1 along the chain of previous folders.
@@ -72,9 +69,9 @@ pub struct Manifest {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Folder {
     path: PathBuf,
-    pub(super) parts: Vec<PathBuf>,
+    pub(crate) parts: Vec<PathBuf>,
     /// Its `manifest.json`.
-    pub manifest: Manifest,
+    pub manifest: IdentityManifest,
 }
 
 impl Folder {
@@ -121,52 +118,8 @@ impl Folder {
         Id::try_from(cell).ok().filter(|id| (1..=self.manifest.iris).contains(id)).with_context(|| self.damaged())
     }
 
-    pub(super) fn damaged(&self) -> String {
+    pub(crate) fn damaged(&self) -> String {
         let (path, iris) = (self.path.display(), self.manifest.iris);
         format!("{path} is damaged: it does not hold the {iris} IDs of its manifest; restore it from a copy")
-    }
-}
-
-/// The place of a new identity folder.
-pub(super) struct Target {
-    /// Held if the previous release lies there, so that two runs never give out the same IDs.
-    lock: Option<File>,
-}
-
-impl Target {
-    /// Refuses a place that holds anything but the `previous` release.
-    pub(super) fn claim(path: &Path, previous: Option<&Path>) -> Result<Self> {
-        output::finish_update(path)?;
-        if !Folder::exists(path) {
-            output::ensure_free(path)?;
-            return Ok(Self { lock: None });
-        }
-        let shown = path.display();
-        let real = fs::canonicalize(path).ok();
-        let is_previous = real.is_some() && real == previous.and_then(|previous| fs::canonicalize(previous).ok());
-        ensure!(is_previous, "{shown} already holds IDs; add --previous {shown} to keep them, or name a new folder");
-        let manifest = path.join(MANIFEST);
-        let cannot_update = || format!("cannot update {}", manifest.display());
-        let lock = File::options().write(true).open(&manifest).with_context(cannot_update)?;
-        let is_locked = match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => false,
-            locked => locked.map(|()| true).with_context(cannot_update)?,
-        };
-        // An update replaces the manifest, and a lock on the old one keeps nobody out.
-        output::finish_update(path)?;
-        let is_current = lock.metadata()?.ino() == manifest.metadata()?.ino();
-        ensure!(is_locked && is_current, "another run is updating {shown}; wait until it has ended");
-        Ok(Self { lock: Some(lock) })
-    }
-
-    /// Puts the new release in place. Files that the user keeps beside the old one are not touched.
-    pub(super) fn fill(self, staged: Staged) -> Result<()> {
-        inventory::write(staged.path(), inventory::scan([staged.path().join(IDS)])?)?;
-        if self.lock.is_none() {
-            return staged.commit().map(drop);
-        }
-        // Other programs cannot finish an update, so Ctrl-C waits for it.
-        let _listener = Listener::start();
-        staged.commit_as_update()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use arrow::array::{AsArray, BooleanArray, RecordBatch};
+use arrow::array::{Array, AsArray, BooleanArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 use arrow::error::ArrowError;
 use parquet::arrow::ProjectionMask;
@@ -12,10 +12,11 @@ use parquet::arrow::arrow_reader::{ArrowPredicateFn, ParquetRecordBatchReaderBui
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Folder;
-use super::mention::Name;
-use crate::io::spill::BUCKETS;
-use crate::iri;
+use super::folder::{Assignment, Folder};
+use super::global::Id;
+use super::keys::KeyedIri;
+use super::ordered::OrderedTable;
+use crate::study::table::Batch;
 
 /// An IRI of a cluster that was looked up.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -32,6 +33,27 @@ pub struct Member {
     pub vanished: bool,
 }
 
+/// Finds an IRI's cluster in a few pages of the `ids` table.
+pub struct IriIndex {
+    folder: Folder,
+    table: OrderedTable<Assignment<'static>>,
+}
+
+impl IriIndex {
+    pub fn open(folder: &Folder) -> Result<Self> {
+        let hash = |column: &dyn Array, row| Some(KeyedIri::new(column.as_string_opt::<i32>()?.value(row)).hash());
+        Ok(Self { table: OrderedTable::open(&folder.parts, "iri", hash)?, folder: folder.clone() })
+    }
+
+    /// The cluster of an IRI in any spelling; none if it has no ID.
+    pub fn cluster_of(&self, iri: &str) -> Result<Option<Id>> {
+        let wanted = KeyedIri::new(iri);
+        let batches = self.table.find(wanted.hash())?.read(0, usize::MAX)?;
+        let found = batches.iter().flat_map(Batch::rows).find(|row| KeyedIri::new(&row.iri).key == wanted.key);
+        found.map(|row| self.folder.id(row.cluster_id)).transpose()
+    }
+}
+
 /// Tells the wanted rows of a batch with one column; none if that has another type than it should.
 type Test = Box<dyn FnMut(&RecordBatch) -> Option<BooleanArray> + Send>;
 
@@ -44,9 +66,10 @@ impl Folder {
         let ids: Vec<_> = iris.iter().map(|iri| self.manifest.namespace.id(iri).map(i64::from)).collect();
         let numbered = self.with_ids("singleton_id", ids.iter().flatten().copied().collect())?;
         let numbered: HashMap<_, _> = numbered.iter().map(|member| (member.singleton_id, member.cluster_id)).collect();
+        let by_iri = IriIndex::open(self)?;
         let cluster = |(iri, id): (&String, &Option<i64>)| match id.and_then(|id| numbered.get(&id)) {
             Some(&cluster) => Ok(Some(cluster)),
-            None => self.cluster_of(iri),
+            None => Ok(by_iri.cluster_of(iri)?.map(i64::from)),
         };
         let clusters: Vec<_> = iris.par_iter().zip(&ids).map(cluster).collect::<Result<_>>()?;
 
@@ -55,20 +78,6 @@ impl Folder {
         found.sort_unstable_by_key(|member| member.singleton_id);
         found.into_iter().for_each(|member| members.entry(Some(member.cluster_id)).or_default().push(member));
         Ok(clusters.iter().map(|cluster| members.get(cluster).cloned().unwrap_or_default()).collect())
-    }
-
-    /// Reads only the part that the IRI's hash falls into: a part's name is its first bucket.
-    fn cluster_of(&self, iri: &str) -> Result<Option<i64>> {
-        let name = Name::new(iri);
-        let bucket = name.hash() >> (u64::BITS - BUCKETS.ilog2());
-        let first_bucket = |part: &Path| part.file_stem()?.to_str()?.strip_prefix("part-")?.parse::<u64>().ok();
-        let holder = self.parts.iter().rfind(|part| first_bucket(part).is_some_and(|first| first <= bucket));
-        let part = holder.with_context(|| self.damaged())?;
-        let key = name.key.into_owned();
-        let is_it = move |batch: &RecordBatch| {
-            Some(BooleanArray::from_unary(batch.column(0).as_string_opt::<i32>()?, |iri| iri::key(iri) == key))
-        };
-        Ok(select(part, "iri", Box::new(is_it))?.first().map(|member| member.cluster_id))
     }
 
     fn with_ids(&self, column: &str, ids: BTreeSet<i64>) -> Result<Vec<Member>> {

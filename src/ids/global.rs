@@ -35,20 +35,37 @@ impl Namespace {
     /// Appends the global IRI of a cluster to `text`.
     #[inline]
     pub fn append(&self, id: Id, text: &mut String) {
-        let mut digits = [0; 6];
-        // Base58 would spell each leading zero byte as a 1.
-        let bytes = &id.to_be_bytes()[id.leading_zeros() as usize / 8..];
-        let length = bs58::encode(bytes).onto(&mut digits[..]).expect("six digits hold any ID");
         text.push_str(&self.0);
-        text.extend(digits[..length].iter().copied().map(char::from));
+        append_base58(id, text);
     }
 
     /// The ID in a global IRI; none for any other text.
     pub fn id(&self, iri: &str) -> Option<Id> {
-        let mut bytes = [0; size_of::<Id>()];
-        let length = bs58::decode(iri.strip_prefix(&self.0)?).onto(&mut bytes).ok()?;
-        (bytes[0] != 0).then(|| bytes[..length].iter().fold(0, |id, &byte| id << 8 | Id::from(byte)))
+        from_base58(iri.strip_prefix(&self.0)?)
     }
+}
+
+#[inline]
+fn append_base58(id: Id, text: &mut String) {
+    let mut digits = [0; 6];
+    // Base58 would spell each leading zero byte as a 1.
+    let bytes = &id.to_be_bytes()[id.leading_zeros() as usize / 8..];
+    let length = bs58::encode(bytes).onto(&mut digits[..]).expect("six digits hold any ID");
+    text.extend(digits[..length].iter().copied().map(char::from));
+}
+
+/// The digits that follow the namespace in an ID's global IRI.
+pub fn to_base58(id: Id) -> String {
+    let mut digits = String::new();
+    append_base58(id, &mut digits);
+    digits
+}
+
+/// The ID that [`to_base58`] spells so; none for any other text.
+pub fn from_base58(digits: &str) -> Option<Id> {
+    let mut bytes = [0; size_of::<Id>()];
+    let length = bs58::decode(digits).onto(&mut bytes).ok()?;
+    (bytes[0] != 0).then(|| bytes[..length].iter().fold(0, |id, &byte| id << 8 | Id::from(byte)))
 }
 
 impl Default for Namespace {

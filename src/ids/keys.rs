@@ -1,7 +1,31 @@
-//! The distinct keys of one bucket, numbered in the order of their arrival.
+//! The keys by which IRIs compare, and the distinct keys of one bucket.
+
+use std::borrow::Cow;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+
+use crate::io::spill;
+use crate::iri;
+
+/// An IRI with the key by which it compares.
+pub struct KeyedIri<'a> {
+    pub spelling: &'a str,
+    pub key: Cow<'a, str>,
+}
+
+impl<'a> KeyedIri<'a> {
+    #[inline]
+    pub fn new(spelling: &'a str) -> Self {
+        Self { spelling, key: iri::key(spelling) }
+    }
+
+    /// Decides the IRI's bucket, and its place among the rows of `ids`.
+    #[inline]
+    pub fn hash(&self) -> u64 {
+        spill::hash(self.key.as_bytes())
+    }
+}
 
 /// Spreads a number over all 64 bits, and keeps different numbers different.
 #[inline]
@@ -9,7 +33,7 @@ pub fn mix(number: u64) -> u64 {
     number.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
-/// Is cleared for the next bucket, and so allocates only while buckets grow.
+/// Numbers distinct keys in the order of their arrival. It keeps its memory when it is cleared for the next bucket.
 #[derive(Default)]
 pub struct Keys {
     /// The hashes of a bucket share their top bits, which the table relies on, so it gets them mixed.
