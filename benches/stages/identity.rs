@@ -28,6 +28,11 @@ pub fn large(bench: &Bench) -> Result<()> {
 
 /// 100 million statements, packed with zstd. Half of each source's subjects are also the other's.
 pub fn fuse(bench: &Bench) -> Result<()> {
+    fuse_sources(bench).map(drop)
+}
+
+/// Writes the folders `ids` and `out`, and returns the number of subjects of each source.
+pub fn fuse_sources(bench: &Bench) -> Result<u64> {
     let subjects = bench.scaled(100_000_000).div_ceil(2 * STATEMENTS_A_SUBJECT);
     let same = bench.generate("same.nt", 2 * subjects, |i, text| {
         let entity = hash(i, 0);
@@ -45,7 +50,8 @@ pub fn fuse(bench: &Bench) -> Result<()> {
         &[&en, &de, &bench.path("ids")],
         &[&"fuse", &en, &de, &"--identity", &"ids", &"-o", &"out"],
     )?;
-    expect("statements", parquet_rows(&bench.path("out/provenance"))?, statements)
+    expect("statements", parquet_rows(&bench.path("out/provenance"))?, statements)?;
+    Ok(subjects)
 }
 
 fn hubs(links: u64) -> u64 {

@@ -13,6 +13,7 @@ mod readers;
 mod report;
 mod rough;
 mod seeds;
+mod serve;
 
 use std::path::PathBuf;
 
@@ -47,6 +48,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("identity", identity::run),
     ("identity-large", identity::large),
     ("fuse", identity::fuse),
+    ("serve", serve::run),
     ("report", report::run),
     ("parse", parse::run),
 ];
