@@ -3,9 +3,10 @@
 #      [BY=year,journal]              with link rot by these columns of the seed files
 # make crawl SEEDS='a.txt' STUDY=dir  make a study; FLAGS go to `ldhealth run`
 # make test | lint                    the tests; rustfmt and clippy
+# make quick TESTS='query::'          those tests of tests/cli, unoptimised; UNIT='rdf::' runs unit tests
 # make bench [BENCH='seeds --scale 0.1']
 #
-# Everything is built with --release, tests and clippy too, so that polars is compiled once.
+# Everything is built with --release, tests and clippy too, so that the dependencies are compiled once.
 
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
@@ -17,7 +18,7 @@ BY ?= $(if $(STUDY),,year)
 # Make splits paths at spaces, so recipes take them from the environment: "$$STUDY", not $(STUDY).
 export CARGO_TARGET_DIR LDHEALTH DEMO STUDY REPORT SEEDS BY
 
-.PHONY: report build demo crawl test lint bench
+.PHONY: report build demo crawl test quick lint bench
 
 # The file .by records the columns that the report was written with.
 report: export SOURCE = $(or $(STUDY),$(DEMO)/study)
@@ -45,6 +46,12 @@ crawl: $(if $(and $(SEEDS),$(STUDY)),build)
 
 test:
 	$(CARGO) test --release --locked
+
+# Only this crate is built differently, so the dependencies are shared with every other target.
+quick:
+	$(CARGO) test --release --locked $(if $(UNIT),--lib,--test cli) \
+	    --config profile.release.package.ldhealth.opt-level=0 \
+	    --config profile.release.package.ldhealth.incremental=true -- $(or $(UNIT),$(TESTS))
 
 lint:
 	$(CARGO) fmt --check

@@ -9,6 +9,7 @@ mod demo;
 mod export;
 mod extract;
 mod fuse;
+mod help;
 mod identity;
 mod import;
 mod manual;
@@ -35,7 +36,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::io::progress::Monitor;
 use crate::io::signals::{self, Interrupted};
 
-/// Measures whether Linked Data can really be fetched.
+/// Measures whether links and Linked Data can really be fetched, and how fast they rot
 #[derive(Parser)]
 #[command(name = "ldhealth", version, max_term_width = 110)]
 pub struct Cli {
@@ -145,7 +146,7 @@ struct Memory {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let matches = Cli::command().get_matches();
+    let matches = help::grouped(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut Cli::command()).exit());
     let outcome = ensure_local_paths(&matches).and_then(|()| signals::install()).and_then(|()| cli.command.run());
     let Err(error) = outcome else { return ExitCode::SUCCESS };

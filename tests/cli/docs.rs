@@ -82,7 +82,9 @@ fn flags(command: &clap::Command) -> Vec<String> {
 #[test]
 fn every_command_and_flag_is_documented() {
     let (listed, all) = (read("docs/commands.md"), pages().into_iter().map(|page| page.1).join(""));
+    let help = Scratch::new().run(&["--help"]).stdout;
     for command in Cli::command().get_subcommands() {
+        assert!(help.contains(&format!("\n  {} ", command.get_name())), "{help}");
         assert!(listed.contains(&format!("\n| `{}", command.get_name())), "{}", command.get_name());
     }
     let documented = found(r"--([a-z][a-z-]+)", &all);
