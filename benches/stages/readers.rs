@@ -103,8 +103,8 @@ fn response(i: u64) -> String {
 
 fn measure(bench: &Bench, name: &str, input: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Result<()> {
     let megabytes = input.metadata()?.len() as f64 / 1e6;
-    let (wall, ()) = bench.measure_while(&format!("{name}, {megabytes:.0} MB"), &[input], arguments, |_| ())?;
-    println!("{:<16}{name}: {:.0} MB a second", "", megabytes / wall.as_secs_f64());
+    let (usage, ()) = bench.measure_while(&format!("{name}, {megabytes:.0} MB"), &[input], arguments, |_| ())?;
+    println!("{:<16}{name}: {:.0} MB a second", "", megabytes / usage.wall.as_secs_f64());
     Ok(())
 }
 

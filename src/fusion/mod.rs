@@ -37,6 +37,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::formats::rdf_files;
 use crate::ids::Folder;
+pub use crate::ids::Provenance;
+use crate::ids::{FusedManifest, members};
 use crate::io::jobs::{self, Job, Shuffle, Step};
 use crate::io::output::{self, Scratch, Staged};
 use crate::io::progress::Monitor;
@@ -44,8 +46,6 @@ use claim::SourceIndex;
 use graphs::Graph;
 use predicates::NEVER_FUNCTIONAL;
 pub use predicates::{PREDICATE_LIMIT, Predicate, Reason};
-pub use crate::ids::Provenance;
-use crate::ids::{FusedManifest, members};
 use select::{SELECTED, Selected};
 pub use summary::{Contribution, Disagreement, Summary};
 

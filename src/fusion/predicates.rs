@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Fusing;
 use super::claim::PredicateHash;
-use crate::rdf::vocabulary::{SAME_AS, TYPE};
 use crate::io::jobs;
+use crate::rdf::vocabulary::{SAME_AS, TYPE};
 
 pub const NAMES: &str = "predicates";
 pub const COUNTS: &str = "counts";

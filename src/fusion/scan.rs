@@ -42,7 +42,9 @@ pub fn run(job: &Fusing, task: &Task) -> Result<()> {
     })?;
     job.identity.par_batches::<Assignment>(task.share, |batch| {
         let mut writers = [by_object.writer(), by_subject.writer()];
-        batch.rows().try_for_each(|row| send_id(&KeyedIri::new(&row.iri), job.identity.id(row.cluster_id)?, &mut writers))
+        batch
+            .rows()
+            .try_for_each(|row| send_id(&KeyedIri::new(&row.iri), job.identity.id(row.cluster_id)?, &mut writers))
     })?;
     task.deliver(BY_OBJECT, by_object)?;
     task.deliver(BY_SUBJECT, by_subject)?;

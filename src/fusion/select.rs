@@ -15,10 +15,10 @@ use super::order::Order;
 use super::predicates::{self, Predicate};
 use super::summary::Contribution;
 use super::{BY_ENTITY, Fusing, HOLDERS};
+use crate::ids::Provenance;
 use crate::io::jobs::Task;
 use crate::io::progress::Monitor;
 use crate::study::table::Writer;
-use crate::ids::Provenance;
 
 pub const SELECTED: &str = "selected";
 

@@ -31,15 +31,15 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::formats::rdf_files;
+pub use crate::ids::{Assignment, Folder, Id, IdRow, Member, Namespace};
+use crate::ids::{FORMAT_VERSION, IDS, IdentityManifest};
 use crate::io::jobs::{self, Job, Shuffle, Step};
 use crate::io::output::{self, Scratch, Staged};
 use crate::io::progress::Monitor;
 use crate::study::Study;
 pub use changes::Changes;
-use target::Target;
-use crate::ids::{FORMAT_VERSION, IDS, IdentityManifest};
-pub use crate::ids::{Assignment, Folder, Id, IdRow, Member, Namespace};
 pub use summary::{GIANT, Large, Summary};
+use target::Target;
 use write::{WRITTEN, Written};
 
 /// Every occurrence of an IRI, by the hash of its key.

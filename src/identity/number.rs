@@ -10,10 +10,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::entity::{Entity, Node};
-use crate::ids::{Keys, mix};
 use super::mention::{Mention, Role};
 use super::{Clustering, ENDS, ENTITIES, Id, MENTIONS};
 use crate::formats::rdf_files;
+use crate::ids::{Keys, mix};
 use crate::io::input::Share;
 use crate::io::jobs::Task;
 use crate::io::progress::Monitor;

@@ -100,7 +100,8 @@ impl FusedGraph {
     pub fn describe(&self, cluster: Id, page: usize) -> Result<Option<Description>> {
         let global_iri = self.namespace().iri(cluster);
         let member_rows = self.members.find(mix(cluster.into()))?;
-        let pages = member_rows.count().max(self.provenance.find(subject_hash(&global_iri))?.count()).div_ceil(PAGE_ROWS);
+        let pages =
+            member_rows.count().max(self.provenance.find(subject_hash(&global_iri))?.count()).div_ceil(PAGE_ROWS);
         if !(1..=pages).contains(&page) {
             return Ok(None);
         }
@@ -148,7 +149,11 @@ impl FusedGraph {
 
 /// `fuse` orders statements by the hash of their subject in N-Triples form.
 fn subject_hash(subject: &str) -> u64 {
-    if subject.starts_with("_:") { spill::hash(subject.as_bytes()) } else { spill::hash(format!("<{subject}>").as_bytes()) }
+    if subject.starts_with("_:") {
+        spill::hash(subject.as_bytes())
+    } else {
+        spill::hash(format!("<{subject}>").as_bytes())
+    }
 }
 
 fn list_members(identity: &Folder, monitor: &Monitor) -> Result<Scratch> {

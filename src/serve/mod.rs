@@ -60,7 +60,8 @@ impl Server {
     pub fn run(self) -> Result<()> {
         // Answers are made on the blocking threads, so their number bounds the memory in use.
         let readers = rayon::current_num_threads().clamp(2, 8);
-        let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(readers).enable_all().build()?;
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().max_blocking_threads(readers).enable_all().build()?;
         runtime.block_on(async {
             let listener = TcpListener::from_std(self.listener)?;
             let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));

@@ -88,7 +88,8 @@ impl Answer {
     /// The statements about things with a global IRI, without those that lead to a blank node.
     fn asserted(&self) -> BTreeSet<String> {
         let label = self.header("content-type");
-        let document = rdf::read(self.body.as_bytes(), label, "http://b.test/", &Options::default(), &NoContexts).unwrap();
+        let document =
+            rdf::read(self.body.as_bytes(), label, "http://b.test/", &Options::default(), &NoContexts).unwrap();
         assert_eq!(document.result, ParseResult::Clean, "{}", self.body);
         let lines = document.statements.as_nquads().lines().filter(|line| !line.contains("_:"));
         lines.map(|line| line.split_once(' ').unwrap().1.replace("http://x.test/", "")).collect()
@@ -173,7 +174,11 @@ fn folders_of_the_last_release_are_served() {
         std::os::unix::fs::symlink(fixture, scratch.path(name)).unwrap();
     }
     let answer = Served::start(scratch).follow("/lookup?iri=http://x.test/Bj%25C3%25B6rk", "text/html");
-    assert!(answer.body.contains("<h1><bdi>Björk</bdi></h1>") && answer.body.contains("(overruled)"), "{}", answer.body);
+    assert!(
+        answer.body.contains("<h1><bdi>Björk</bdi></h1>") && answer.body.contains("(overruled)"),
+        "{}",
+        answer.body
+    );
 }
 
 #[test]
