@@ -68,7 +68,8 @@ pub fn write(study: &Study, folder: &Path, rounds: usize, memory: u64) -> Result
 
 /// The hop's line in Squid's native format.
 fn write_access_line(out: &mut String, hop: &Hop, status: i32, ended_at: i64) -> std::fmt::Result {
-    let (seconds, millis) = (ended_at / 1000, ended_at % 1000);
+    let seconds = ended_at / 1000;
+    let millis = ended_at % 1000;
     let url = &hop.url;
     let duration = hop.duration_ms.unwrap_or(-1);
     let bytes = hop.wire_bytes.unwrap_or(-1);

@@ -23,7 +23,7 @@ pub fn run(study: &Study, target: &Path, bite_size: u64, memory: u64, monitor: &
     output::ensure_free(target)?;
     let _reading = study.read_lock()?;
     let staged = Staged::new(target)?;
-    let mut dataset = Dataset { folder: staged.path(), bite_size, rounds: Vec::new(), total: DatasetSize::default() };
+    let mut dataset = DatasetWriter { folder: staged.path(), bite_size, rounds: Vec::new(), total: DatasetSize::default() };
     let mut terms = TermCounter::new(staged.path(), memory / 4);
     let read = |listed: &_, statements: &_| {
         let quads = Quads::new(listed, statements, &|_| Ok(None))?;
@@ -46,14 +46,14 @@ pub fn run(study: &Study, target: &Path, bite_size: u64, memory: u64, monitor: &
     staged.commit().map(|_| total)
 }
 
-struct Dataset<'a> {
+struct DatasetWriter<'a> {
     folder: &'a Path,
     bite_size: u64,
     rounds: Vec<RoundWriter>,
     total: DatasetSize,
 }
 
-impl Dataset<'_> {
+impl DatasetWriter<'_> {
     fn add(&mut self, document: &Quads) -> Result<()> {
         self.total.add(document);
         let bite_size = self.bite_size;

@@ -25,7 +25,8 @@ impl Quads {
     /// Blank node labels start with a hash of the document's URL.
     pub fn new(Listed { url, round, .. }: &Listed, statements: &Statements, rename: &Rename) -> Result<Self> {
         let mut out = String::with_capacity(statements.as_nquads().len() + statements.len() * (url.len() + 3));
-        let (blank, mut may_repeat) = (format!("_:d{:032x}", Index::key(url)), false);
+        let blank = format!("_:d{:032x}", Index::key(url));
+        let mut may_repeat = false;
         // Subjects and predicates tend to stay the same from one statement to the next.
         let mut latest: [Option<(Term, Cow<str>)>; 3] = Default::default();
         for statement in statements.iter() {

@@ -19,32 +19,32 @@ const TERMS_IN_VOID: u64 = 1000;
 
 /// The role in which a document uses an IRI.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Role {
+enum TermRole {
     Class,
     Property,
     Vocabulary,
 }
 
 /// Each role with its file and the name of that file's first column, in the order of the roles' numbers.
-const FILES: [(Role, &str, &str); 3] = [
-    (Role::Class, "classes.csv", "class"),
-    (Role::Property, "properties.csv", "property"),
-    (Role::Vocabulary, "vocabularies.csv", "vocabulary"),
+const FILES: [(TermRole, &str, &str); 3] = [
+    (TermRole::Class, "classes.csv", "class"),
+    (TermRole::Property, "properties.csv", "property"),
+    (TermRole::Vocabulary, "vocabularies.csv", "vocabulary"),
 ];
 
 /// How many of one document's statements use each term.
-pub struct DocumentTerms(Vec<(Role, Box<str>, u64)>);
+pub struct DocumentTerms(Vec<(TermRole, Box<str>, u64)>);
 
 impl DocumentTerms {
     /// Counts distinct statements, given as lines of N-Quads with one space between their terms.
     pub fn of(nquads: &str) -> Self {
-        let mut counts: HashMap<(Role, &str), u64> = HashMap::default();
+        let mut counts: HashMap<(TermRole, &str), u64> = HashMap::default();
         for (_, predicate, object) in nquads.lines().filter_map(|line| line.split(' ').next_tuple()) {
             let Some(property) = unbracketed(predicate) else { continue };
             let class = unbracketed(object).filter(|_| property == RDF_TYPE);
             let vocabularies = [property].into_iter().chain(class).map(namespace).dedup();
-            let terms = [(Role::Property, property)].into_iter().chain(class.map(|class| (Role::Class, class)));
-            for term in terms.chain(vocabularies.map(|vocabulary| (Role::Vocabulary, vocabulary))) {
+            let terms = [(TermRole::Property, property)].into_iter().chain(class.map(|class| (TermRole::Class, class)));
+            for term in terms.chain(vocabularies.map(|vocabulary| (TermRole::Vocabulary, vocabulary))) {
                 *counts.entry(term).or_default() += 1;
             }
         }
@@ -85,7 +85,7 @@ record! {
 }
 
 #[derive(Default)]
-struct Counts {
+struct UseCounts {
     plds: u64,
     documents: u64,
     quads: u64,
@@ -96,7 +96,7 @@ pub struct TermCounter {
     by_domain: Sorter,
     ranked: Sorter,
     pld_number: u64,
-    unspilled: HashMap<(Role, Box<str>), Counts>,
+    unspilled: HashMap<(TermRole, Box<str>), UseCounts>,
 }
 
 impl TermCounter {
@@ -122,7 +122,7 @@ impl TermCounter {
 
     fn spill(&mut self) -> Result<()> {
         let mut writer = self.by_domain.writer();
-        for ((role, iri), Counts { documents, quads, .. }) in std::mem::take(&mut self.unspilled) {
+        for ((role, iri), UseCounts { documents, quads, .. }) in std::mem::take(&mut self.unspilled) {
             let iri = Key(iri.as_bytes());
             writer.add(&DomainUse { role: role as u8, iri, pld_number: self.pld_number, documents, quads })?;
         }
@@ -154,9 +154,9 @@ impl TermCounter {
                     next = ranked.next_record()?.map(<[u8]>::to_vec);
                 }
                 match role {
-                    Role::Class => writeln!(void, "<#dataset> void:classes {count} .")?,
-                    Role::Property => writeln!(void, "<#dataset> void:properties {count} .")?,
-                    Role::Vocabulary => {}
+                    TermRole::Class => writeln!(void, "<#dataset> void:classes {count} .")?,
+                    TermRole::Property => writeln!(void, "<#dataset> void:properties {count} .")?,
+                    TermRole::Vocabulary => {}
                 }
                 Ok(csv.flush()?)
             })?;
@@ -168,14 +168,14 @@ impl TermCounter {
 /// Sums each term's use over the domains.
 fn rank(by_domain: Sorter, ranked: &Sorter) -> Result<()> {
     let mut writer = ranked.writer();
-    let mut write = |role: u8, iri: &[u8], Counts { plds, documents, quads }: Counts| {
+    let mut write = |role: u8, iri: &[u8], UseCounts { plds, documents, quads }: UseCounts| {
         let [plds, documents, quads] = [plds, documents, quads].map(Reverse);
         if plds.0 == 0 { Ok(()) } else { writer.add(&TotalUse { role, plds, documents, quads, iri: Tail(iri) }) }
     };
     let mut by_domain = by_domain.finish()?;
     let mut term = (0, Vec::new());
     let mut latest_pld = None;
-    let mut counts = Counts::default();
+    let mut counts = UseCounts::default();
     while let Some(record) = by_domain.next_record()? {
         let used = DomainUse::read(record)?;
         if (used.role, used.iri.0) != (term.0, term.1.as_slice()) {
@@ -191,17 +191,17 @@ fn rank(by_domain: Sorter, ranked: &Sorter) -> Result<()> {
 }
 
 /// VoID has no property for a number of domains, so that stands in a comment.
-fn describe(role: Role, term: &TotalUse) -> Result<String> {
+fn describe(role: TermRole, term: &TotalUse) -> Result<String> {
     let iri = term.iri.text()?;
     let spread =
         format!("void:documents {} ; rdfs:comment \"Pay-level domains: {}\"@en", term.documents.0, term.plds.0);
     let statement = match role {
-        Role::Class => format!("void:classPartition [ void:class <{iri}> ; {spread} ]"),
-        Role::Property => {
+        TermRole::Class => format!("void:classPartition [ void:class <{iri}> ; {spread} ]"),
+        TermRole::Property => {
             format!("void:propertyPartition [ void:property <{iri}> ; void:triples {} ; {spread} ]", term.quads.0)
         }
         // VoID names a vocabulary without the `#` of its namespace.
-        Role::Vocabulary => format!("void:vocabulary <{}>", iri.trim_end_matches('#')),
+        TermRole::Vocabulary => format!("void:vocabulary <{}>", iri.trim_end_matches('#')),
     };
     Ok(format!("<#dataset> {statement} .\n"))
 }

@@ -25,10 +25,10 @@ mod tests;
 
 use strum::{Display, EnumString, IntoStaticStr};
 
-use self::names::{Names, key};
+use self::names::{DocumentIris, key};
 use crate::iri::Iri;
 use crate::rdf::Document;
-use crate::verdict::place::Place;
+use crate::verdict::url_parts::UrlParts;
 
 const LISTED_SUBJECTS: usize = 5;
 
@@ -135,7 +135,7 @@ pub enum Decision {
 
 /// An IRI for which a rule holds, if its question is answered well.
 #[derive(Clone, Debug)]
-struct Candidate {
+struct CdiriCandidate {
     rule: Rule,
     spelling: String,
     question: Option<Question>,
@@ -145,7 +145,7 @@ struct Candidate {
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     /// In the order of the rules, up to the first that needs no validation.
-    candidates: Vec<Candidate>,
+    candidates: Vec<CdiriCandidate>,
     final_url: Option<Iri>,
     subjects: Vec<(String, u64)>,
 }
@@ -154,7 +154,7 @@ impl Facts {
     /// Applies the rules to a chain, which starts with the seed, and to the document at its end.
     pub fn new(chain: &[Member], document: &Document) -> Self {
         let Some(last) = chain.last().filter(|_| document.triples > 0) else { return Self::default() };
-        let names = Names::new(document);
+        let names = DocumentIris::new(document);
         let mut facts = Self { final_url: Some(last.iri.clone()), ..Self::default() };
         for candidate in candidates(chain, &names) {
             let is_sure = candidate.question.is_none();
@@ -170,7 +170,7 @@ impl Facts {
 
     /// The decision, given the answers to the questions so far.
     pub fn decide(&self, validations: &[Validation]) -> Decision {
-        for Candidate { rule, spelling, question } in &self.candidates {
+        for CdiriCandidate { rule, spelling, question } in &self.candidates {
             if let Some(question) = question {
                 let Some(answer) = validations.iter().find(|answer| answer.iri == question.iri) else {
                     return Decision::Validate(question.clone());
@@ -197,7 +197,7 @@ impl Facts {
 
 /// Whether `iri` is a subject in `document`, by normal forms and with fragments dropped.
 pub fn is_subject(document: &Document, iri: &Iri) -> bool {
-    Names::new(document).subject(iri).is_some()
+    DocumentIris::new(document).subject(iri).is_some()
 }
 
 /// Whether `iri` is the seed or its twin, by normal forms and with fragments dropped.
@@ -208,7 +208,8 @@ pub fn is_seed_or_twin(seed: &Iri, iri: &str) -> bool {
 /// Dead IRIs are often sent to a home page, to a folder above them, or by a 303 to a document that describes
 /// itself. They must not take the name of that place.
 fn may_be_cdiri(chain: &[Member], iri: &Iri) -> bool {
-    let (seed, place) = (Place::new(chain[0].iri.as_str()), Place::new(iri.as_str()));
+    let seed = UrlParts::new(chain[0].iri.as_str());
+    let place = UrlParts::new(iri.as_str());
     let mut after_303 =
         chain.iter().skip_while(|member| member.via != Via::SeeOther).take_while(|member| member.via != Via::Alternate);
     let is_elsewhere = place.is_home() && !seed.is_home()
@@ -218,16 +219,16 @@ fn may_be_cdiri(chain: &[Member], iri: &Iri) -> bool {
 }
 
 /// The candidates of each rule in turn, worked out only as they are needed.
-fn candidates<'a>(chain: &'a [Member], names: &'a Names<'a>) -> impl Iterator<Item = Candidate> + 'a {
+fn candidates<'a>(chain: &'a [Member], names: &'a DocumentIris<'a>) -> impl Iterator<Item = CdiriCandidate> + 'a {
     let about = chain.iter().position(|member| matches!(member.via, Via::SeeOther | Via::Alternate));
     let is_allowed = move |iri: &Iri| may_be_cdiri(chain, iri);
     let identity = chain[..about.unwrap_or(chain.len())].iter().filter(move |member| is_allowed(&member.iri));
-    let sure = |rule, spelling: &str| Candidate { rule, spelling: spelling.to_owned(), question: None };
+    let sure = |rule, spelling: &str| CdiriCandidate { rule, spelling: spelling.to_owned(), question: None };
     // Fetching a member of the chain would only lead to this document again.
     let unless_in_chain = move |rule, spelling: &str, iri: Iri| {
         let is_member = chain.iter().any(|member| key(member.iri.as_str()) == key(iri.as_str()));
         let question = Question { iri: iri.without_fragment(), needs_document: rule == Rule::Scheme };
-        Candidate { question: (!is_member).then_some(question), ..sure(rule, spelling) }
+        CdiriCandidate { question: (!is_member).then_some(question), ..sure(rule, spelling) }
     };
 
     let described = identity.clone().filter_map(move |member| {

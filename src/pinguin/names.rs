@@ -19,21 +19,21 @@ pub(super) fn key(iri: &str) -> Cow<'_, str> {
 
 /// An IRI as the document first spells it, and how often it occurs.
 #[derive(Clone, Copy)]
-pub(super) struct Name<'a> {
+pub(super) struct CountedIri<'a> {
     pub spelling: &'a str,
     pub count: u64,
     first: usize,
 }
 
 #[derive(Default)]
-struct Index<'a>(HashMap<Cow<'a, str>, Name<'a>>);
+struct IriCounts<'a>(HashMap<Cow<'a, str>, CountedIri<'a>>);
 
-impl<'a> Index<'a> {
+impl<'a> IriCounts<'a> {
     fn new(terms: impl Iterator<Item = Term<'a>>) -> Self {
         let mut names = HashMap::default();
         for (first, (count, term)) in terms.dedup_with_count().enumerate() {
             if let Some(spelling) = term.iri().map(iri::without_fragment) {
-                names.entry(key(spelling)).or_insert(Name { spelling, count: 0, first }).count += count as u64;
+                names.entry(key(spelling)).or_insert(CountedIri { spelling, count: 0, first }).count += count as u64;
             }
         }
         Self(names)
@@ -43,22 +43,22 @@ impl<'a> Index<'a> {
         self.0.get(&*key(iri.as_str())).map(|name| name.spelling)
     }
 
-    fn by_frequency(&self) -> impl Iterator<Item = Name<'a>> + use<'a> {
+    fn by_frequency(&self) -> impl Iterator<Item = CountedIri<'a>> + use<'a> {
         self.0.values().copied().sorted_by_key(|name| (Reverse(name.count), name.first))
     }
 }
 
-pub(super) struct Names<'a> {
+pub(super) struct DocumentIris<'a> {
     document: &'a Document,
-    subjects: Index<'a>,
-    objects: OnceCell<Index<'a>>,
+    subjects: IriCounts<'a>,
+    objects: OnceCell<IriCounts<'a>>,
 }
 
-impl<'a> Names<'a> {
+impl<'a> DocumentIris<'a> {
     pub fn new(document: &'a Document) -> Self {
         Self {
             document,
-            subjects: Index::new(document.statements.iter().map(|it| it.subject)),
+            subjects: IriCounts::new(document.statements.iter().map(|it| it.subject)),
             objects: OnceCell::new(),
         }
     }
@@ -70,11 +70,11 @@ impl<'a> Names<'a> {
 
     /// The document's spelling of `iri`, if that is an object.
     pub fn object(&self, iri: &Iri) -> Option<&'a str> {
-        self.objects.get_or_init(|| Index::new(self.document.statements.iter().map(|it| it.object))).spelling(iri)
+        self.objects.get_or_init(|| IriCounts::new(self.document.statements.iter().map(|it| it.object))).spelling(iri)
     }
 
     /// The subjects, the most frequent first.
-    pub fn by_frequency(&self) -> impl Iterator<Item = Name<'a>> + use<'a> {
+    pub fn by_frequency(&self) -> impl Iterator<Item = CountedIri<'a>> + use<'a> {
         self.subjects.by_frequency()
     }
 
@@ -88,7 +88,7 @@ impl<'a> Names<'a> {
             let page = key(member.iri.as_str());
             stated().filter(|it| is(it.subject, &page)).find_map(|it| it.object.iri())
         });
-        let only = || Index::new(stated().map(|it| it.object)).0.into_values().exactly_one().ok();
+        let only = || IriCounts::new(stated().map(|it| it.object)).0.into_values().exactly_one().ok();
         let dominant = || {
             self.by_frequency().next().filter(|name| {
                 let wanted = key(name.spelling);

@@ -72,7 +72,8 @@ fn no_rule_yields_a_root_for_a_deeper_seed() {
 
 #[test]
 fn a_twin_must_describe_itself() {
-    let (twin, facts) = ("http://a.test/r", facts("https://a.test/r", "<http://a.test/r> :p <r> ."));
+    let twin = "http://a.test/r";
+    let facts = facts("https://a.test/r", "<http://a.test/r> :p <r> .");
     assert_eq!(facts.decide(&[]), Decision::Validate(Question { iri: iri(twin), needs_document: true }));
     assert_eq!(facts.decide(&answer(twin, Some(twin), true)), found(twin, Rule::Scheme));
     assert_eq!(facts.decide(&answer(twin, Some(twin), false)), found("https://a.test/r", Rule::Mention));

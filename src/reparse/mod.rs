@@ -55,7 +55,8 @@ pub fn run_with(
     monitor: &Monitor,
 ) -> Result<Reparsed> {
     let given: Vec<_> = settings.context.iter().map(ContextFile::read).try_collect()?;
-    let (mut study, name) = (Study::open(path)?, path.display());
+    let mut study = Study::open(path)?;
+    let name = path.display();
     if study.has_payloads()? {
         study.upgrade()?;
     }
@@ -97,7 +98,8 @@ pub fn run_with(
     manifest.set("reparse", &serde_json::json!({ "versions": manifest::versions() }))?;
     replacement.commit(&tables, &manifest)?;
 
-    let (mut total, mut missing) = (Reparsed::default(), MissingContexts::default());
+    let mut total = Reparsed::default();
+    let mut missing = MissingContexts::default();
     for (_, done, lacked) in &tasks {
         total.iris += done.iris;
         total.changed += done.changed;

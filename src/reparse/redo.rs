@@ -36,7 +36,8 @@ pub struct Reparsed {
 impl fmt::Display for Reparsed {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let [changed, kept] = [self.changed, self.kept].map(indicatif::HumanCount);
-        let (iris, unvalidated) = (counted(self.iris, "IRI"), counted(self.unvalidated, "candidate"));
+        let iris = counted(self.iris, "IRI");
+        let unvalidated = counted(self.unvalidated, "candidate");
         write!(
             formatter,
             "{iris} parsed again, {changed} changed, {kept} kept for lack of a payload; {unvalidated} could not be validated"

@@ -16,11 +16,13 @@ use crate::web::dereference::{Miss, Reply};
 use crate::web::replay::{ResponseSource, StoredReply};
 
 const INDEX_MEMORY: u64 = 256 << 20;
+/// The rank of a [`SharedResponse`] that is a 200.
+const DOCUMENT_RANK: u8 = 3;
 
 record! {
     /// Where a response is stored. Of those for one URL, the one that sorts last is used.
     struct SharedResponse<'a> {
-        /// 2 for a 200, 0 for a redirect, and otherwise 1. Redirects that only set a cookie are thus passed over.
+        /// Higher for a more final answer, so that a 429 or a redirect that only set a cookie is passed over.
         rank: u8,
         started_at: i64,
         warc_offset: i64,
@@ -36,9 +38,10 @@ pub(super) fn index_shared_responses(study: &Study, folder: &Path) -> Result<Ind
         for hop in batch.rows() {
             let rank = match (hop.purpose, hop.status) {
                 (Purpose::Robots | Purpose::Context | Purpose::Issuer, _) => continue,
-                (_, Some(200)) => 2,
-                (Purpose::Control, Some(300..=399)) => 0,
-                (Purpose::Control, Some(_)) => 1,
+                (_, Some(200)) => DOCUMENT_RANK,
+                (Purpose::Control, Some(429 | 503)) => 0,
+                (Purpose::Control, Some(300..=399)) => 1,
+                (Purpose::Control, Some(_)) => 2,
                 _ => continue,
             };
             if let Some((warc_file, warc_offset)) = hop.warc_file.as_deref().zip(hop.warc_offset) {
@@ -133,7 +136,7 @@ impl ResponseSource for AttemptSource<'_> {
             (Some(hop), _) => self.read(hop.warc_file.as_deref(), hop.warc_offset)?,
             // The crawl had the document in memory, from another IRI's chain.
             (None, Some(parse)) => self.read(parse.warc_file.as_deref(), parse.warc_offset)?,
-            (None, None) => self.read_shared(url, 2)?,
+            (None, None) => self.read_shared(url, DOCUMENT_RANK)?,
         };
         if let Some(found) = &mut found {
             found.reply.problem =

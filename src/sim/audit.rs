@@ -77,7 +77,8 @@ impl Audit {
             Ok(())
         })?;
         for (subject, CutOffCount { rule, asked, some_were_skipped }) in cut_offs {
-            let (asked, due) = (asked.len(), *rule.asked.start());
+            let asked = asked.len();
+            let due = *rule.asked.start();
             if asked > *rule.asked.end() || (some_were_skipped && asked < due) {
                 audit.fault(format!("{subject} was asked for {asked} IRIs; it is to be given up after {due}"));
             }
@@ -93,7 +94,9 @@ impl Audit {
             due.insert(digest((&seed.seed_set, &seed.iri)));
             Ok(())
         })?;
-        let (mut parsed, mut failed, mut asked) = (HashSet::new(), HashSet::new(), HashSet::new());
+        let mut parsed = HashSet::new();
+        let mut failed = HashSet::new();
+        let mut asked = HashSet::new();
         study.for_each::<Request>(|row| {
             audit.rows += 1;
             if row.depth == 0 && !due.remove(&digest((&row.seed_set, &row.iri))) {

@@ -8,11 +8,11 @@ use http::StatusCode;
 /// A server's actions, in order. Unless they end it, the connection then takes another request.
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<ReplyAction>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Step {
+pub(super) enum ReplyAction {
     Send(Bytes),
     Wait(Duration),
     Repeat(Bytes, Duration),
@@ -57,7 +57,7 @@ impl Reply {
 
     /// Exactly these bytes, HTTP or not.
     pub fn raw(bytes: impl Into<Vec<u8>>) -> Self {
-        Self::default().then(Step::Send(bytes.into().into()))
+        Self::default().then(ReplyAction::Send(bytes.into().into()))
     }
 
     /// Nothing, until the client leaves.
@@ -67,35 +67,35 @@ impl Reply {
 
     /// A TCP reset.
     pub fn reset() -> Self {
-        Self::default().then(Step::Reset)
+        Self::default().then(ReplyAction::Reset)
     }
 
     /// The same, after a delay.
     pub fn after(mut self, delay: Duration) -> Self {
-        self.steps.insert(0, Step::Wait(delay));
+        self.steps.insert(0, ReplyAction::Wait(delay));
         self
     }
 
     /// Goes on to send `bytes` again and again, `pause` apart, until the client leaves.
     pub fn then_forever(self, bytes: impl Into<Vec<u8>>, pause: Duration) -> Self {
-        self.then(Step::Repeat(bytes.into().into(), pause))
+        self.then(ReplyAction::Repeat(bytes.into().into(), pause))
     }
 
     /// Goes on to close the connection, with no TLS close_notify.
     pub fn then_close(self) -> Self {
-        self.then(Step::Close)
+        self.then(ReplyAction::Close)
     }
 
     /// The sum of its delays.
     pub fn delay(&self) -> Duration {
         let delays = self.steps.iter().map(|step| match step {
-            Step::Wait(delay) => *delay,
+            ReplyAction::Wait(delay) => *delay,
             _ => Duration::ZERO,
         });
         delays.sum()
     }
 
-    fn then(mut self, step: Step) -> Self {
+    fn then(mut self, step: ReplyAction) -> Self {
         self.steps.push(step);
         self
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::digest;
@@ -9,6 +10,8 @@ use crate::rdf::{Document, Webpage, count_words};
 
 /// Other text than HTML is kept up to this size. A longer one is no error message.
 const SHORT_TEXT_BYTES: usize = 2 << 10;
+/// A document that a server makes up for any name has no more statements than this.
+const SHORT_RDF_STATEMENTS: u64 = 12;
 const LITERAL_BYTES: usize = 16 << 10;
 /// A page with a script and fewer words than this shows nothing by itself.
 const SHELL_WORDS: usize = 6;
@@ -25,6 +28,8 @@ pub struct Content {
     pub(super) literals: String,
     /// The whole of a short text that is neither a page nor RDF.
     pub(super) short_text: Option<String>,
+    /// The terms of a short document of plain RDF, blank nodes aside.
+    pub(super) short_rdf: Option<String>,
 }
 
 impl Content {
@@ -50,6 +55,9 @@ impl Content {
             hasher.update(body);
             let short = Some(body).filter(|body| body.len() <= SHORT_TEXT_BYTES);
             content.short_text = short.and_then(|body| str::from_utf8(body).ok()).map(String::from);
+        } else if body.len() <= SHORT_TEXT_BYTES && document.triples <= SHORT_RDF_STATEMENTS {
+            let terms = document.statements.iter().flat_map(|it| [it.subject, it.predicate, it.object]);
+            content.short_rdf = Some(terms.filter(|term| term.blank().is_none()).map(|term| term.as_str()).join(" "));
         }
         Self { digest: Some(hasher.digest128()), ..content }
     }
@@ -70,9 +78,14 @@ impl Content {
         })
     }
 
-    /// Whether it is a page that does little but ask for a password.
-    pub(super) fn is_password_form(&self) -> bool {
-        self.webpage.as_ref().is_some_and(|page| page.has_password_field && page.prose_words < FRAME_WORDS)
+    /// Whether it is a page that shows no text at all until a script has run.
+    pub(super) fn is_blank_shell(&self) -> bool {
+        self.is_shell() && self.webpage.as_ref().is_some_and(|page| page.has_empty_mount && page.main_text.is_empty())
+    }
+
+    /// The page, if it has so few words that a form on it is all that it offers.
+    pub(super) fn short_page(&self) -> Option<&Webpage> {
+        self.webpage.as_deref().filter(|page| page.prose_words < FRAME_WORDS)
     }
 
     /// Whether it is a page with a section for `name`, as a vocabulary's documentation has for each term.

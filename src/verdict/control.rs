@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::content::Content;
 use super::evidence::{Evidence, Naming};
 use super::likeness::{Likeness, Wording, spellings};
-use super::place::{Place, is_language};
+use super::url_parts::{UrlParts, is_language};
 use crate::iri::Iri;
 
 const PREFIX: &str = "ldhealth-control-";
@@ -50,8 +50,8 @@ impl Control {
     }
 
     /// Whether the server answers every name with the page at `seed`, which then is a real one.
-    pub(super) fn shows(&self, seed: Place) -> bool {
-        std::iter::once(&self.end).chain(&self.canonical).any(|url| Place::new(url.as_str()).has_name_of(seed))
+    pub(super) fn shows(&self, seed: UrlParts) -> bool {
+        std::iter::once(&self.end).chain(&self.canonical).any(|url| UrlParts::new(url.as_str()).has_name_of(seed))
     }
 
     /// The words to leave out of a comparison: those of the URLs, if the control's page repeats its name.
@@ -83,7 +83,7 @@ pub(super) fn compare<'a>(
     };
     if evidence.status != Some(control.status.into()) {
         return Ok(Some((control, false)));
-    } else if evidence.end().address == Place::new(control.end.as_str()).address {
+    } else if evidence.end().address == UrlParts::new(control.end.as_str()).address {
         return Ok(Some((control, true)));
     }
     let Some(wording) = evidence.content.map(Wording::new) else { return Ok(None) };

@@ -10,7 +10,7 @@ const MAX_ROUNDS: usize = 16;
 
 /// A term: the hash of its text, or the number of a blank node.
 #[derive(Clone, Copy)]
-enum Node {
+enum HashedTerm {
     Named(u64),
     Blank(usize),
 }
@@ -25,11 +25,11 @@ pub(super) fn of_statements<'a>(statements: &'a Statements) -> u128 {
         let nodes = [Some(subject), Some(predicate), Some(object), graph].map(|term: Option<Term<'a>>| {
             let next = numbers.len();
             match term.and_then(Term::blank) {
-                Some(label) => Node::Blank(*numbers.entry(label).or_insert(next)),
-                None => Node::Named(term.map_or(0, |term| xxh3_64(term.as_str().as_bytes()))),
+                Some(label) => HashedTerm::Blank(*numbers.entry(label).or_insert(next)),
+                None => HashedTerm::Named(term.map_or(0, |term| xxh3_64(term.as_str().as_bytes()))),
             }
         });
-        if nodes.iter().any(|node| matches!(node, Node::Blank(_))) {
+        if nodes.iter().any(|node| matches!(node, HashedTerm::Blank(_))) {
             with_blanks.push(nodes);
         } else {
             sum = sum.wrapping_add(hash(&nodes, &[]));
@@ -39,7 +39,7 @@ pub(super) fn of_statements<'a>(statements: &'a Statements) -> u128 {
     with_blanks.iter().fold(sum, |sum, nodes| sum.wrapping_add(hash(nodes, &colours)))
 }
 
-fn refine(statements: &[[Node; 4]], blanks: usize) -> Vec<u64> {
+fn refine(statements: &[[HashedTerm; 4]], blanks: usize) -> Vec<u64> {
     let mut colours = vec![1u64; blanks];
     let mut distinct = 0;
     for _ in 0..MAX_ROUNDS {
@@ -47,7 +47,7 @@ fn refine(statements: &[[Node; 4]], blanks: usize) -> Vec<u64> {
         for nodes in statements {
             let statement = hash(nodes, &colours) as u64;
             for (position, node) in (0..).zip(nodes) {
-                if let Node::Blank(number) = *node {
+                if let HashedTerm::Blank(number) = *node {
                     next[number] = next[number].wrapping_add(statement.rotate_left(16 * position));
                 }
             }
@@ -61,10 +61,10 @@ fn refine(statements: &[[Node; 4]], blanks: usize) -> Vec<u64> {
     colours
 }
 
-fn hash(nodes: &[Node; 4], colours: &[u64]) -> u128 {
+fn hash(nodes: &[HashedTerm; 4], colours: &[u64]) -> u128 {
     let words = nodes.map(|node| match node {
-        Node::Named(hash) => hash.to_le_bytes(),
-        Node::Blank(number) => colours[number].to_le_bytes(),
+        HashedTerm::Named(hash) => hash.to_le_bytes(),
+        HashedTerm::Blank(number) => colours[number].to_le_bytes(),
     });
     xxh3_128(words.as_flattened())
 }

@@ -3,7 +3,7 @@
 use http::HeaderMap;
 
 use super::content::Content;
-use super::place::Place;
+use super::url_parts::UrlParts;
 use crate::failure::Failure;
 
 /// A redirect that was followed. A refresh counts as a 302.
@@ -55,12 +55,12 @@ impl<'a> Evidence<'a> {
         Self { seed, redirects, status, failure, headers: None, content: None, naming: Naming::Absent }
     }
 
-    pub(super) fn start(&self) -> Place<'a> {
-        Place::new(self.seed)
+    pub(super) fn start(&self) -> UrlParts<'a> {
+        UrlParts::new(self.seed)
     }
 
-    pub(super) fn end(&self) -> Place<'a> {
-        Place::new(self.redirects.last().map_or(self.seed, |redirect| redirect.target))
+    pub(super) fn end(&self) -> UrlParts<'a> {
+        UrlParts::new(self.redirects.last().map_or(self.seed, |redirect| redirect.target))
     }
 
     /// Whether the chain ends somewhere else than it began, scheme and `www.` aside.

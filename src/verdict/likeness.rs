@@ -1,6 +1,6 @@
 //! Whether two bodies are the same page, but for the name that was asked for, a time or an advertisement.
 //!
-//! Pages of one site share their menus, so a high share of common words proves nothing. Two pages are the same
+//! Pages of one site share their menus, so having most words in common proves nothing. Two pages are the same
 //! only if all that differs is explained.
 
 use foldhash::{HashMap, HashSet};
@@ -40,7 +40,8 @@ type Bag<'a> = HashMap<(&'a str, bool), usize>;
 impl Wording {
     pub fn new(content: &Content) -> Self {
         let page = content.webpage.as_deref();
-        let text = page.map(|page| &page.text).or(content.short_text.as_ref()).filter(|text| text.len() <= TEXT_BYTES);
+        let text = page.map(|page| &page.text).or(content.short_text.as_ref()).or(content.short_rdf.as_ref());
+        let text = text.filter(|text| text.len() <= TEXT_BYTES);
         Self {
             digest: content.digest,
             is_page: page.is_some(),

@@ -16,7 +16,7 @@ const BUILT_IN: [&str; 3] =
 /// A list of marks that all mean the same.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, EnumIter, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
-pub(super) enum Section {
+pub(super) enum MarkList {
     Filler,
     NotFound,
     NotFoundWeak,
@@ -30,6 +30,7 @@ pub(super) enum Section {
     ChallengeUrl,
     ChallengeCode,
     ChallengeHeader,
+    CaptchaCode,
     SignIn,
     SignInUrl,
     Consent,
@@ -49,35 +50,35 @@ impl Marks {
 
     /// The built-in marks, and those in the text of a user's file.
     pub fn with(more: &str) -> Result<Self> {
-        let mut patterns = vec![Vec::new(); Section::iter().count()];
+        let mut patterns = vec![Vec::new(); MarkList::iter().count()];
         for text in BUILT_IN {
             read(text, &mut patterns, false)?;
         }
         read(more, &mut patterns, true)?;
-        let filler = patterns[Section::Filler as usize].join("|");
-        let compile = |section: Section| {
+        let filler = patterns[MarkList::Filler as usize].join("|");
+        let compile = |section: MarkList| {
             let any = patterns[section as usize].join("|");
             let source = match section.syntax() {
-                Syntax::Phrase if section == Section::ErrorPageName => format!("^(?:{any})$"),
-                Syntax::Phrase => format!("^(?:{filler})*(?:{any})(?:{filler})*$"),
-                Syntax::Url => format!(r"^(?:[^/]*\.)?(?:{any})"),
-                Syntax::Text => any,
+                MarkSyntax::Phrase if section == MarkList::ErrorPageName => format!("^(?:{any})$"),
+                MarkSyntax::Phrase => format!("^(?:{filler})*(?:{any})(?:{filler})*$"),
+                MarkSyntax::Url => format!(r"^(?:[^/]*\.)?(?:{any})"),
+                MarkSyntax::Text => any,
             };
             let mut builder = RegexBuilder::new(&source);
-            builder.case_insensitive(section.syntax() != Syntax::Phrase).build().context("the marks are too many")
+            builder.case_insensitive(section.syntax() != MarkSyntax::Phrase).build().context("the marks are too many")
         };
-        Ok(Self(Section::iter().map(compile).try_collect()?))
+        Ok(Self(MarkList::iter().map(compile).try_collect()?))
     }
 
     /// Whether a mark of the section matches. For phrases, the text must have been through [`letters`].
-    pub(super) fn matches(&self, section: Section, text: &str) -> bool {
+    pub(super) fn matches(&self, section: MarkList, text: &str) -> bool {
         self.0[section as usize].is_match(text)
     }
 }
 
 /// How the lines of a section are read.
 #[derive(PartialEq, Eq)]
-enum Syntax {
+enum MarkSyntax {
     /// A whole sentence, with `(a|b)` for a choice, `(a)?` for an option and `*` for any words.
     Phrase,
     /// A host with its subdomains, and perhaps the start of a path. `*` stands for anything but a slash.
@@ -86,29 +87,29 @@ enum Syntax {
     Text,
 }
 
-impl Section {
-    fn syntax(self) -> Syntax {
+impl MarkList {
+    fn syntax(self) -> MarkSyntax {
         match self {
-            Self::ParkingUrl | Self::ChallengeUrl | Self::SignInUrl | Self::ConsentUrl => Syntax::Url,
-            Self::ParkingCode | Self::ChallengeCode | Self::ChallengeHeader => Syntax::Text,
-            _ => Syntax::Phrase,
+            Self::ParkingUrl | Self::ChallengeUrl | Self::SignInUrl | Self::ConsentUrl => MarkSyntax::Url,
+            Self::ParkingCode | Self::ChallengeCode | Self::ChallengeHeader | Self::CaptchaCode => MarkSyntax::Text,
+            _ => MarkSyntax::Phrase,
         }
     }
 
     fn pattern(self, line: &str) -> String {
         match self.syntax() {
-            Syntax::Phrase => {
+            MarkSyntax::Phrase => {
                 let kept: String = fold(line).filter(|c| c.is_alphanumeric() || "(|)?*".contains(*c)).collect();
                 // A question mark that follows no bracket is punctuation.
                 let marked = kept.replace(")?", ")!").replace('?', "");
                 format!("(?:{})", marked.replace('!', "?").replace('(', "(?:").replace('*', ".*"))
             }
-            Syntax::Url => {
+            MarkSyntax::Url => {
                 let line = line.split_once("://").map_or(line, |(_, address)| address);
                 let (host, path) = line.split_once('/').unwrap_or((line, ""));
                 format!("{}(?::[0-9]+)?/{}", regex::escape(host), regex::escape(path)).replace(r"\*", "[^/]*")
             }
-            Syntax::Text => regex::escape(line),
+            MarkSyntax::Text => regex::escape(line),
         }
     }
 }
@@ -120,8 +121,8 @@ fn read(text: &str, patterns: &mut [Vec<String>], is_checked: bool) -> Result<()
         if line.is_empty() || line.starts_with('#') {
             continue;
         } else if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            let known = || Section::iter().map(<&str>::from).join(", ");
-            let section = name.trim().parse::<Section>().ok();
+            let known = || MarkList::iter().map(<&str>::from).join(", ");
+            let section = name.trim().parse::<MarkList>().ok();
             current = Some(section.with_context(|| format!("line {number}: [{name}] is none of {}", known()))?);
             continue;
         }

@@ -20,7 +20,7 @@ mod likeness;
 mod marks;
 mod names;
 mod phrases;
-pub mod place;
+pub(crate) mod url_parts;
 mod rules;
 
 pub use content::Content;

@@ -5,16 +5,18 @@
 use percent_encoding::percent_decode_str;
 
 use super::content::Content;
-use super::marks::{Marks, Section, letters};
-use super::place::Place;
+use super::marks::{Marks, MarkList, letters};
+use super::url_parts::UrlParts;
 use crate::iri;
 use crate::rdf::count_words;
 
-/// The most words of prose on a page whose title or first heading is a mark.
+/// The most words of prose on a page whose title is a mark. It leaves room for a site's menus and cookie notice.
+const TITLED_WORDS: usize = 500;
+/// The most words of prose on a page whose first heading is a mark.
 const BRIEF_WORDS: usize = 150;
 /// The most words of prose on a page with a weak mark, or with a mark in a less prominent place.
 const SHORT_WORDS: usize = 60;
-/// The most words of a page whose own URL spells out the mark, or whose text has only a weak one.
+/// The most words of prose on a page whose own URL spells out the mark, or whose text has only a weak one.
 const BARE_WORDS: usize = 12;
 /// A part of a title with more words than this is a subtitle, and not a site's name.
 const SITE_NAME_WORDS: usize = 5;
@@ -23,13 +25,13 @@ const SENTENCE_BYTES: usize = 400;
 /// A sentence in the form that marks match.
 struct Sentence {
     letters: String,
-    position: Position,
+    position: Prominence,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Position {
-    /// The title, or the first heading.
-    Headline,
+enum Prominence {
+    Title,
+    FirstHeading,
     /// Another heading, a part of a title that has more to say, or the text.
     Elsewhere,
 }
@@ -44,13 +46,13 @@ pub(super) struct Sentences {
 }
 
 impl Sentences {
-    pub fn new(content: &Content, seed: Place) -> Self {
+    pub fn new(content: &Content, seed: UrlParts) -> Self {
         let short_text = content.short_text.as_deref();
         let text_words =
             short_text.map(|text| text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).count());
         let words =
             content.webpage.as_ref().map(|page| page.prose_words).or(text_words.filter(|&words| words <= BARE_WORDS));
-        let Some(words) = words.filter(|&words| words <= BRIEF_WORDS) else { return Self::default() };
+        let Some(words) = words.filter(|&words| words <= TITLED_WORDS) else { return Self::default() };
         let path = letters(&percent_decode_str(seed.path).decode_utf8_lossy());
         let mut found = Self { sentences: Vec::new(), words, path };
         let Some(page) = &content.webpage else {
@@ -58,28 +60,34 @@ impl Sentences {
             short_text
                 .unwrap_or_default()
                 .split(['"', '<', '>', '\n'])
-                .for_each(|part| found.add(part, Position::Elsewhere, seed));
+                .for_each(|part| found.add(part, Prominence::Elsewhere, seed));
             return found;
         };
-        found.add_headline(&content.title, Position::Headline, seed);
+        found.add_headline(&content.title, Prominence::Title, seed);
         for (index, heading) in page.headings.iter().enumerate() {
-            found.add_headline(heading, if index == 0 { Position::Headline } else { Position::Elsewhere }, seed);
+            found.add_headline(heading, if index == 0 { Prominence::FirstHeading } else { Prominence::Elsewhere }, seed);
         }
         if words <= SHORT_WORDS {
-            page.main_text.lines().take(SHORT_WORDS).for_each(|line| found.add(line, Position::Elsewhere, seed));
+            page.main_text.lines().take(SHORT_WORDS).for_each(|line| found.add(line, Prominence::Elsewhere, seed));
         }
         found
     }
 
+    /// Whether the page has hardly any words beside these sentences.
+    pub fn is_bare(&self) -> bool {
+        self.words <= BARE_WORDS
+    }
+
     /// Whether the page says one of the `strong` marks, or is short enough for a `weak` one.
-    pub fn say(&self, marks: &Marks, strong: Section, weak: Option<Section>) -> bool {
+    pub fn say(&self, marks: &Marks, strong: MarkList, weak: Option<MarkList>) -> bool {
         self.sentences.iter().any(|Sentence { letters, position }| {
             // An article about a phrase tends to have the phrase in its URL.
             let is_topic = self.path.contains(letters) || (letters.contains("404") && self.path.contains("404"));
             let (strong_limit, weak_limit) = match position {
                 _ if is_topic => (BARE_WORDS, None),
-                Position::Headline => (BRIEF_WORDS, Some(SHORT_WORDS)),
-                Position::Elsewhere => (SHORT_WORDS, Some(BARE_WORDS)),
+                Prominence::Title => (TITLED_WORDS, Some(SHORT_WORDS)),
+                Prominence::FirstHeading => (BRIEF_WORDS, Some(SHORT_WORDS)),
+                Prominence::Elsewhere => (SHORT_WORDS, Some(BARE_WORDS)),
             };
             let weak = weak.filter(|_| weak_limit.is_some_and(|limit| self.words <= limit));
             self.words <= strong_limit && marks.matches(strong, letters)
@@ -88,20 +96,20 @@ impl Sentences {
     }
 
     /// Adds a title or heading, which often has the site's name beside a bar or a dash.
-    fn add_headline(&mut self, text: &str, position: Position, seed: Place) {
+    fn add_headline(&mut self, text: &str, position: Prominence, seed: UrlParts) {
         let text = [" - ", " :: ", " / "].iter().fold(text.to_owned(), |text, separator| text.replace(separator, "|"));
         let parts: Vec<_> = text.split(['|', '｜', '–', '—', '·', '•', '»', '›']).collect();
         let long_parts = parts.iter().filter(|part| count_words(part) > SITE_NAME_WORDS).count();
         for part in &parts {
             let has_subtitle = long_parts > usize::from(count_words(part) > SITE_NAME_WORDS);
-            self.add(part, if has_subtitle { Position::Elsewhere } else { position }, seed);
+            self.add(part, if has_subtitle { Prominence::Elsewhere } else { position }, seed);
             if let Some((_site, rest)) = part.rsplit_once(": ") {
-                self.add(rest, Position::Elsewhere, seed);
+                self.add(rest, Prominence::Elsewhere, seed);
             }
         }
     }
 
-    fn add(&mut self, text: &str, position: Position, seed: Place) {
+    fn add(&mut self, text: &str, position: Prominence, seed: UrlParts) {
         let domain = iri::pld(seed.host);
         let text = text[..text.floor_char_boundary(8 * SENTENCE_BYTES)].to_lowercase();
         let text = text.replace(seed.host, domain).replace(&format!("www.{domain}"), domain).replace(domain, "domain");
@@ -110,7 +118,7 @@ impl Sentences {
             text.split(['!', '。', '！', '।']).filter(|sentence| !sentence.trim().is_empty()).collect();
         // A headline of several sentences has more to say than the mark, unless they are a word each.
         let is_alone = sentences.iter().filter(|sentence| count_words(sentence) > 1).count() <= 1;
-        let position = if position == Position::Headline && !is_alone { Position::Elsewhere } else { position };
+        let position = if is_alone { position } else { Prominence::Elsewhere };
         for sentence in sentences.into_iter().filter(|sentence| sentence.len() <= SENTENCE_BYTES) {
             let letters = letters(sentence);
             self.sentences.extend((!letters.is_empty()).then_some(Sentence { letters, position }));

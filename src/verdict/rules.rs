@@ -2,12 +2,13 @@
 
 use percent_encoding::percent_decode_str;
 
+use super::content::Content;
 use super::control::{self, ControlAnswer, ControlNeeded};
 use super::evidence::{Evidence, Naming};
-use super::marks::{Marks, Section, letters};
+use super::marks::{Marks, MarkList, letters};
 use super::names::{Reason, Verdict};
 use super::phrases::Sentences;
-use super::place::{Place, stem};
+use super::url_parts::{UrlParts, stem};
 
 /// The most words of prose on a page that a piece of its code gives away as a wall or as parked.
 const CODE_MARK_WORDS: usize = 250;
@@ -74,10 +75,15 @@ impl Evidence<'_> {
         }
         // A sign-in page that is itself missing hides nothing.
         let wall = || self.wall(marks, &sentences).filter(|_| answer.verdict() != Verdict::Gone);
+        // A script may yet replace the title of an empty page.
+        let says_not_found = || {
+            !self.content.is_some_and(Content::is_blank_shell)
+                && sentences.say(marks, MarkList::NotFound, Some(MarkList::NotFoundWeak))
+        };
         match wall().or_else(|| self.parking(marks, &sentences)) {
             Some(reason) => Ok(reason),
             None if answer != Reason::Success => Ok(answer),
-            None if sentences.say(marks, Section::NotFound, Some(Section::NotFoundWeak)) => Ok(Reason::SaysNotFound),
+            None if says_not_found() => Ok(Reason::SaysNotFound),
             None => self.reason_for_success(marks, answers),
         }
     }
@@ -97,12 +103,14 @@ impl Evidence<'_> {
             return Ok(sent_away.unwrap_or(Reason::Success));
         }
         let compared = answers.map(|answers| control::compare(self, answers)).transpose()?.flatten();
+        let short_page = self.content.and_then(Content::short_page);
+        let has_captcha = || short_page.is_some_and(|page| marks.matches(MarkList::CaptchaCode, &page.code));
         Ok(match compared {
+            Some((control, true)) if !is_shell && control.shows(seed) => Reason::Success,
+            // A form that stands before every name hides whether this one exists.
+            Some((_, true)) if short_page.is_some_and(|page| page.has_password_field) => Reason::SignIn,
+            Some((_, true)) if has_captcha() => Reason::Challenge,
             Some((_, true)) if is_shell => Reason::ScriptShell,
-            Some((control, true)) if control.shows(seed) => Reason::Success,
-            Some((_, true)) if self.is_sent_elsewhere() && self.content.is_some_and(|page| page.is_password_form()) => {
-                Reason::SignIn
-            }
             Some((_, true)) => Reason::SameAsControl,
             Some((_, false)) => sent_away.unwrap_or(Reason::UnlikeControl),
             None if is_shell && self.naming == Naming::Absent && !seed.may_mean_home() => {
@@ -114,7 +122,8 @@ impl Evidence<'_> {
 
     /// Whether a link below the root is sent to an error page, or to a home page of its own domain.
     fn sent_away(&self, marks: &Marks) -> Option<Reason> {
-        let (seed, end) = (self.start(), self.end());
+        let seed = self.start();
+        let end = self.end();
         if !self.is_sent_elsewhere() || seed.may_mean_home() {
             return None;
         }
@@ -127,7 +136,7 @@ impl Evidence<'_> {
         }
         // Only the whole path counts, since /rooms/404 and /docs/error are real pages.
         let path: String = end.segments_below_home().map(segment_letters).collect();
-        let is_error_page = marks.matches(Section::ErrorPageName, &path) || end.query.starts_with("aspxerrorpath=");
+        let is_error_page = marks.matches(MarkList::ErrorPageName, &path) || end.query.starts_with("aspxerrorpath=");
         (is_error_page && !end.has_name_of(seed) && !seed.query.contains("404")).then_some(Reason::SentToErrorPage)
     }
 
@@ -135,12 +144,12 @@ impl Evidence<'_> {
         self.content.map(|content| Sentences::new(content, self.start())).unwrap_or_default()
     }
 
-    fn has_code(&self, marks: &Marks, section: Section) -> bool {
+    fn has_code(&self, marks: &Marks, section: MarkList) -> bool {
         let page = self.content.and_then(|content| content.webpage.as_ref());
         page.is_some_and(|page| page.prose_words <= CODE_MARK_WORDS && marks.matches(section, &page.code))
     }
 
-    fn is_sent_to(&self, marks: &Marks, section: Section) -> bool {
+    fn is_sent_to(&self, marks: &Marks, section: MarkList) -> bool {
         self.is_sent_elsewhere()
             && marks.matches(section, self.end().address)
             && !marks.matches(section, self.start().address)
@@ -151,16 +160,16 @@ impl Evidence<'_> {
         let has_header = self.headers.into_iter().flatten().any(|(name, value)| {
             line.clear();
             line.extend([name.as_str(), ": ", value.to_str().unwrap_or_default()]);
-            marks.matches(Section::ChallengeHeader, &line)
+            marks.matches(MarkList::ChallengeHeader, &line)
         });
-        // A weak mark is an everyday phrase, so it needs an error status or a script beside it.
+        // A weak mark is an everyday phrase, so it needs an error status, a script, or little else beside it.
         let page = self.content.and_then(|content| content.webpage.as_ref());
-        let weak =
-            (self.status != Some(200) || page.is_some_and(|page| page.has_script)).then_some(Section::ChallengeWeak);
+        let is_suspect = self.status != Some(200) || page.is_some_and(|page| page.has_script) || sentences.is_bare();
+        let weak = is_suspect.then_some(MarkList::ChallengeWeak);
         has_header
-            || self.has_code(marks, Section::ChallengeCode)
-            || self.is_sent_to(marks, Section::ChallengeUrl)
-            || sentences.say(marks, Section::Challenge, weak)
+            || self.has_code(marks, MarkList::ChallengeCode)
+            || self.is_sent_to(marks, MarkList::ChallengeUrl)
+            || sentences.say(marks, MarkList::Challenge, weak)
     }
 
     /// Whether it is sent to a page for signing in or for consent.
@@ -168,12 +177,13 @@ impl Evidence<'_> {
         if !self.is_sent_elsewhere() {
             return None;
         }
-        let (seed, end) = (self.start(), self.end());
+        let seed = self.start();
+        let end = self.end();
         let page = self.content.and_then(|content| content.webpage.as_ref());
         let asks_password = page.is_some_and(|page| page.has_password_field);
-        let is_wall = |section: Section, urls: Section| {
+        let is_wall = |section: MarkList, urls: MarkList| {
             let is_named =
-                |place: Place| place.segments().any(|segment| marks.matches(section, &segment_letters(segment)));
+                |place: UrlParts| place.segments().any(|segment| marks.matches(section, &segment_letters(segment)));
             let is_said = || sentences.say(marks, section, None);
             // An article about signing in lies deeper, has no form, and is given no address to return to.
             let is_no_article = || {
@@ -189,12 +199,12 @@ impl Evidence<'_> {
                     && if is_named(end) {
                         is_no_article()
                     } else {
-                        is_said() && (asks_password || section == Section::Consent)
+                        is_said() && (asks_password || section == MarkList::Consent)
                     }
         };
         let walls = [
-            (Section::SignIn, Section::SignInUrl, Reason::SignIn),
-            (Section::Consent, Section::ConsentUrl, Reason::Consent),
+            (MarkList::SignIn, MarkList::SignInUrl, Reason::SignIn),
+            (MarkList::Consent, MarkList::ConsentUrl, Reason::Consent),
         ];
         walls.into_iter().find(|&(section, urls, _)| is_wall(section, urls)).map(|(_, _, reason)| reason)
     }
@@ -204,17 +214,17 @@ impl Evidence<'_> {
         let leads_to_service = self
             .redirects
             .iter()
-            .map(|redirect| Place::new(redirect.target))
-            .any(|place| marks.matches(Section::ParkingUrl, place.address) && !place.shares_domain_with(seed));
-        let reason = if leads_to_service || self.has_code(marks, Section::ParkingCode) {
+            .map(|redirect| UrlParts::new(redirect.target))
+            .any(|place| marks.matches(MarkList::ParkingUrl, place.address) && !place.shares_domain_with(seed));
+        let reason = if leads_to_service || self.has_code(marks, MarkList::ParkingCode) {
             Reason::ParkingService
-        } else if sentences.say(marks, Section::Parked, Some(Section::ParkedWeak)) {
+        } else if sentences.say(marks, MarkList::Parked, Some(MarkList::ParkedWeak)) {
             Reason::SaysParked
         } else {
             return None;
         };
         // A seller's own pages are alive.
-        (!marks.matches(Section::ParkingUrl, seed.address)).then_some(reason)
+        (!marks.matches(MarkList::ParkingUrl, seed.address)).then_some(reason)
     }
 }
 

@@ -55,6 +55,7 @@ fn both_dates_match_the_truth_and_lie_a_year_apart() {
     assert_eq!((day(&second) - day(&first)).round(), 365.0);
     assert!(scratch.read("1/report/index.html").to_lowercase().contains("simulated"));
 
+    assert!(scratch.run(&["reparse", "2"]).stdout.contains(" 0 changed, 0 kept"));
     assert!(scratch.exits(1, &["demo", "-o", "1", "--date", "2", "--hosts", HOSTS]).stderr.contains("another date"));
 
     // CI names a warcio, which shares no code with the writer.

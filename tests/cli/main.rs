@@ -36,5 +36,6 @@ mod serve;
 mod show;
 mod stored;
 mod support;
+mod verdicts;
 mod verify;
 mod web;

@@ -18,12 +18,12 @@ const ALLOWED_PREFIX: u8 = 20;
 const MOST_SHARED: u32 = 4000;
 
 #[derive(Clone, Copy)]
-pub(super) struct Block {
+pub(super) struct AddressBlock {
     start: u32,
     shared: u32,
 }
 
-impl Block {
+impl AddressBlock {
     /// Listens on the first block whose first address is free.
     pub(super) fn claim(shared: u32) -> Result<(Self, Vec<(Address, TcpListener)>)> {
         let shared = shared.clamp(1, MOST_SHARED);

@@ -15,18 +15,18 @@ use tokio_openssl::SslStream;
 
 use super::rate_limit::AddressRateLimit;
 use super::state::ServerState;
-use crate::sim::reply::{Reply, Step};
+use crate::sim::reply::{Reply, ReplyAction};
 use crate::sim::web::{Address, Request};
 
 /// The first byte of a TLS handshake, with which no HTTP method starts.
 const TLS_HANDSHAKE: u8 = 22;
 const LONGEST_HEAD: usize = 1 << 20;
 
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+trait ClientStream: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> ClientStream for T {}
 
 /// The server at one address.
-struct Endpoint {
+struct AddressServer {
     tls: SslContext,
     rate_limit: Option<AddressRateLimit>,
     state: Arc<ServerState>,
@@ -39,7 +39,7 @@ enum ConnectionEnd {
 
 pub(super) async fn accept(listener: TcpListener, address: Address, tls: SslContext, state: Arc<ServerState>) {
     let rate_limit = state.web.rate_limit(address).map(AddressRateLimit::new);
-    let endpoint = Arc::new(Endpoint { tls, rate_limit, state });
+    let endpoint = Arc::new(AddressServer { tls, rate_limit, state });
     loop {
         let Ok((socket, _)) = listener.accept().await else {
             // Out of files: the connection stays in the backlog until another one closes.
@@ -54,7 +54,7 @@ pub(super) async fn accept(listener: TcpListener, address: Address, tls: SslCont
     }
 }
 
-async fn connection(mut socket: TcpStream, endpoint: Arc<Endpoint>) -> Result<()> {
+async fn connection(mut socket: TcpStream, endpoint: Arc<AddressServer>) -> Result<()> {
     socket.set_nodelay(true)?;
     let mut first = [0];
     socket.peek(&mut first).await?;
@@ -71,7 +71,7 @@ async fn connection(mut socket: TcpStream, endpoint: Arc<Endpoint>) -> Result<()
     Ok(())
 }
 
-async fn converse(stream: &mut dyn Stream, secure: bool, endpoint: &Endpoint) -> Result<ConnectionEnd> {
+async fn converse(stream: &mut dyn ClientStream, secure: bool, endpoint: &AddressServer) -> Result<ConnectionEnd> {
     let state = &endpoint.state;
     while let Some(request) = read_request(stream, secure).await? {
         let connection = request.header("connection");
@@ -82,8 +82,8 @@ async fn converse(stream: &mut dyn Stream, secure: bool, endpoint: &Endpoint) ->
         };
         for step in reply.steps {
             match step {
-                Step::Send(bytes) => stream.write_all(&bytes).await?,
-                Step::Wait(delay) => {
+                ReplyAction::Send(bytes) => stream.write_all(&bytes).await?,
+                ReplyAction::Wait(delay) => {
                     state.waiting.fetch_add(1, Relaxed);
                     let client_left = timeout(delay, stream.read(&mut [0])).await.is_ok();
                     state.waiting.fetch_sub(1, Relaxed);
@@ -91,12 +91,12 @@ async fn converse(stream: &mut dyn Stream, secure: bool, endpoint: &Endpoint) ->
                         return Ok(ConnectionEnd::Close);
                     }
                 }
-                Step::Repeat(bytes, pause) => loop {
+                ReplyAction::Repeat(bytes, pause) => loop {
                     stream.write_all(&bytes).await?;
                     sleep(pause).await;
                 },
-                Step::Close => return Ok(ConnectionEnd::Close),
-                Step::Reset => return Ok(ConnectionEnd::Reset),
+                ReplyAction::Close => return Ok(ConnectionEnd::Close),
+                ReplyAction::Reset => return Ok(ConnectionEnd::Reset),
             }
         }
         if is_last {
@@ -106,7 +106,7 @@ async fn converse(stream: &mut dyn Stream, secure: bool, endpoint: &Endpoint) ->
     Ok(ConnectionEnd::Close)
 }
 
-async fn read_request(stream: &mut dyn Stream, secure: bool) -> Result<Option<Request>> {
+async fn read_request(stream: &mut dyn ClientStream, secure: bool) -> Result<Option<Request>> {
     let mut head = Vec::with_capacity(512);
     while !head.ends_with(b"\r\n\r\n") {
         ensure!(head.len() < LONGEST_HEAD, "the request is too long");

@@ -20,7 +20,7 @@ use tokio::runtime::Runtime;
 
 use super::web::{Address, PORT, Web};
 use crate::io::output::Scratch;
-use block::Block;
+use block::AddressBlock;
 use state::ServerState;
 
 /// The running servers, on threads of their own. Dropping it stops them.
@@ -41,7 +41,7 @@ impl Server {
 
         let runtime = tokio::runtime::Builder::new_multi_thread().thread_name("simulated-web").enable_all().build()?;
         let entered = runtime.enter();
-        let (block, listeners) = Block::claim(web.addresses())?;
+        let (block, listeners) = AddressBlock::claim(web.addresses())?;
         let authority = Arc::new(tls::Authority::new()?);
         let modern = tls::context(&authority, &web, tls::Age::Modern)?;
         let old = tls::context(&authority, &web, tls::Age::Old)?;

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::block::Block;
+use super::block::AddressBlock;
 use crate::sim::web::Web;
 
 pub(super) struct ServerState {
     pub(super) web: Arc<dyn Web>,
-    pub(super) block: Block,
+    pub(super) block: AddressBlock,
     pub(super) dns_is_up: AtomicBool,
     /// The number of clients that wait for a delayed reply.
     pub(super) waiting: AtomicUsize,

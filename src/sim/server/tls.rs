@@ -97,7 +97,8 @@ pub(super) fn context(authority: &Arc<Authority>, web: &Arc<dyn Web>, age: Age) 
         context.set_max_proto_version(Some(SslVersion::TLS1_2))?;
         context.set_cipher_list("ECDHE-ECDSA-AES128-SHA")?;
     }
-    let (authority, web) = (authority.clone(), web.clone());
+    let authority = authority.clone();
+    let web = web.clone();
     context.set_servername_callback(move |ssl, _| {
         let host = ssl.servername(NameType::HOST_NAME);
         let host = host.ok_or(SniError::ALERT_FATAL)?;

@@ -6,7 +6,7 @@ use super::dice::{Choice, Dice, Odds};
 use super::history::{self, PLATFORM_OUTAGE};
 use super::hosting::AddressPlan;
 use super::names::{self, HostRole};
-use super::odds::{self, Format, Health, Home, Hosting, Missing, Page, Style, Target};
+use super::odds::{self, SiteFormat, SiteState, Home, Hosting, Missing, PageState, Style, SharedTarget};
 use super::parameters::World;
 use crate::sim::web::{Address, http, https};
 
@@ -14,10 +14,10 @@ use crate::sim::web::{Address, http, https};
 const ZIPF: f64 = 0.88;
 
 /// The largest sites, which stay alive and to which the others' `owl:sameAs` links lead.
-pub(super) const HUBS: [(Style, Format, Home); 3] = [
-    (Style::SeeOther, Format::Turtle, Home::Http),
-    (Style::Slash, Format::NTriples, Home::Https),
-    (Style::Hash, Format::RdfXml, Home::Http),
+pub(super) const HUBS: [(Style, SiteFormat, Home); 3] = [
+    (Style::SeeOther, SiteFormat::Turtle, Home::Http),
+    (Style::Slash, SiteFormat::NTriples, Home::Https),
+    (Style::Hash, SiteFormat::RdfXml, Home::Http),
 ];
 
 const TITLES: &[&str] = &[
@@ -39,14 +39,14 @@ pub(super) struct Design {
     /// How many pages the seed lists hold. As many again are found only by following links.
     pub(super) pages: u32,
     pub(super) style: Style,
-    pub(super) format: Format,
+    pub(super) format: SiteFormat,
     pub(super) home: Home,
-    pub(super) health: Health,
+    pub(super) health: SiteState,
     pub(super) hosting: Hosting,
     pub(super) missing: Missing,
     /// The date to which the site has aged.
     date: u8,
-    every_page: Option<Page>,
+    every_page: Option<PageState>,
 }
 
 impl Design {
@@ -66,7 +66,8 @@ impl Design {
             every_page: None,
         };
         if let Some(&(style, format, home)) = HUBS.get(number as usize) {
-            let (health, hosting) = (Health::Alive, Hosting::Own);
+            let health = SiteState::Alive;
+            let hosting = Hosting::Own;
             return Self { style, format, home, health, hosting, missing: Missing::NotFound, ..site };
         }
         if let Some(specimen) = site.specimen(world.hosts - 1 - number) {
@@ -96,20 +97,20 @@ impl Design {
         let plain = Self {
             style: Style::Slash,
             home: Home::Http,
-            health: Health::Alive,
+            health: SiteState::Alive,
             hosting: Hosting::Own,
             missing: Missing::NotFound,
             date: (self.date - 1).max(1),
-            every_page: Some(Page::Fine),
+            every_page: Some(PageState::Fine),
             ..self
         };
         if let Some(health) = take(odds::HEALTH, &mut place) {
-            let second_page_differs = matches!(health, Health::Maintenance | Health::Archived | Health::Vocabulary);
+            let second_page_differs = matches!(health, SiteState::Maintenance | SiteState::Archived | SiteState::Vocabulary);
             Some(Self { health, home: Home::Upgraded, pages: if second_page_differs { 2 } else { 1 }, ..plain })
         } else if let Some(page) = take(odds::PAGES, &mut place) {
             Some(Self { every_page: Some(page), ..plain })
         } else if let Some(missing) = take(odds::MISSING, &mut place) {
-            Some(Self { missing, every_page: Some(Page::Missing), ..plain })
+            Some(Self { missing, every_page: Some(PageState::Missing), ..plain })
         } else if let Some(style) = take(odds::STYLES, &mut place) {
             Some(Self { style, ..plain })
         } else if let Some(format) = take(odds::FORMATS, &mut place) {
@@ -120,27 +121,27 @@ impl Design {
     }
 
     /// Replaces a state whose outcomes, on this site, would depend on the clock or take very long.
-    fn predictable(&self, health: Health) -> Health {
+    fn predictable(&self, health: SiteState) -> SiteState {
         let has_one_page = self.pages == 1;
         // Several hosts that always answer 429 would have their address or domain given up, with its other hosts.
         let throttles_alone =
             || names::has_own_domain(self.dice) && AddressPlan::of(self.world).is_last_at_own_address(self.dice.site);
         match health {
-            Health::Hangs if !has_one_page => Health::Refuses,
-            Health::Forwards(Target::Seller) if !has_one_page => Health::Parked,
-            Health::Forwards(_) if !has_one_page => Health::Alive,
-            Health::Throttles if !(has_one_page && throttles_alone()) => Health::Alive,
-            Health::Vocabulary if self.pages > 20 => Health::Alive,
+            SiteState::Hangs if !has_one_page => SiteState::Refuses,
+            SiteState::Forwards(SharedTarget::Seller) if !has_one_page => SiteState::Parked,
+            SiteState::Forwards(_) if !has_one_page => SiteState::Alive,
+            SiteState::Throttles if !(has_one_page && throttles_alone()) => SiteState::Alive,
+            SiteState::Vocabulary if self.pages > 20 => SiteState::Alive,
             _ => health,
         }
     }
 
     fn choose_hosting(&mut self) {
-        let is_alive = self.health == Health::Alive;
+        let is_alive = self.health == SiteState::Alive;
         match self.hosting {
-            _ if self.health == Health::Throttles => self.hosting = Hosting::Own,
+            _ if self.health == SiteState::Throttles => self.hosting = Hosting::Own,
             Hosting::Own => {}
-            Hosting::SilentPlatform if is_alive && self.pages == 1 => self.health = Health::Hangs,
+            Hosting::SilentPlatform if is_alive && self.pages == 1 => self.health = SiteState::Hangs,
             // Under the shared domain, its 429s would rightly slow down a tenth of the web.
             Hosting::LimitedPlatform if is_alive && self.pages <= 3 && names::has_own_domain(self.dice) => {}
             _ => self.hosting = Hosting::Platform,
@@ -154,13 +155,13 @@ impl Design {
         let was_living = self.health.is_living();
         self.health = match self.predictable(self.health.at(self.date, self.dice)) {
             // A large host would be given up, which hides the death of most of its pages.
-            Health::Refuses | Health::BadTls(_) if was_living && self.pages > 50 => Health::Unregistered,
+            SiteState::Refuses | SiteState::BadTls(_) if was_living && self.pages > 50 => SiteState::Unregistered,
             health => health,
         };
         let platform = AddressPlan::of(self.world).platform(self.dice);
         let platform_is_down = self.hosting == Hosting::Platform && (platform, self.date) == PLATFORM_OUTAGE;
-        if self.health == Health::Alive && (platform_is_down || history::is_flapping_down(self.date, self.dice)) {
-            self.health = Health::Refuses;
+        if self.health == SiteState::Alive && (platform_is_down || history::is_flapping_down(self.date, self.dice)) {
+            self.health = SiteState::Refuses;
         }
     }
 
@@ -172,9 +173,9 @@ impl Design {
         AddressPlan::of(self.world).address(self.hosting, self.dice)
     }
 
-    pub(super) fn page(&self, page: u32) -> Page {
-        if self.health == Health::Emptied {
-            return Page::Missing;
+    pub(super) fn page(&self, page: u32) -> PageState {
+        if self.health == SiteState::Emptied {
+            return PageState::Missing;
         }
         history::page_death(self.date, self.dice, page, !self.is_hub())
             .or(self.every_page)
@@ -249,7 +250,7 @@ impl Design {
     }
 
     /// Where a site that forwards its one page sends it.
-    pub(super) fn forwarded_url(&self, target: Target) -> String {
+    pub(super) fn forwarded_url(&self, target: SharedTarget) -> String {
         http(target.host(), &format!("/item/{}_{}", names::subject(self.dice), self.dice.site))
     }
 
@@ -257,7 +258,7 @@ impl Design {
     /// far below a host's budget, so no outcome depends on the speed of the machine.
     pub(super) fn latency(&self) -> Duration {
         // On an address with thousands of hosts, `--per-ip` would make slow ones take hours.
-        let is_crowded = self.health == Health::OldTls || self.hosting != Hosting::Own;
+        let is_crowded = self.health == SiteState::OldTls || self.hosting != Hosting::Own;
         let drag = match self.dice.one_in(8, Choice::Latency, 0) {
             _ if is_crowded => Duration::ZERO,
             true => self.world.drag.max(Duration::from_secs(1)),

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::design::{Design, HUBS};
 use super::dice::Choice;
 use super::names::SCHEMA_HOST;
-use super::odds::{Format, Style};
+use super::odds::{SiteFormat, Style};
 use crate::sim::web::http;
 
 const VOCABULARIES: [(&str, &str); 5] = [
@@ -23,19 +23,20 @@ enum ObjectTerm {
 }
 
 /// A subject and its distinct statements. Those with one predicate, a prefixed name, are adjacent.
-struct Node {
+struct Description {
     subject: String,
     statements: Vec<(&'static str, ObjectTerm)>,
 }
 
 pub(super) struct SiteDocument {
-    nodes: Vec<Node>,
+    nodes: Vec<Description>,
     graph: String,
 }
 
 impl SiteDocument {
     pub(super) fn new(site: &Design, page: u32) -> Self {
-        let (world, iri) = (site.world, site.own_iri(page));
+        let world = site.world;
+        let iri = site.own_iri(page);
         let link = site.dice.roll(Choice::Link, page);
         let step = 1 + link as u32 % (world.hosts - 1);
         let other = Design::new(world, (site.dice.site + step) % world.hosts);
@@ -67,25 +68,25 @@ impl SiteDocument {
             _ => iri,
         };
         let graph = site.url(site.served(), &site.path("data", page));
-        let topic = matches!(site.style, Style::SeeOther | Style::Alternate).then(|| Node {
+        let topic = matches!(site.style, Style::SeeOther | Style::Alternate).then(|| Description {
             subject: graph.clone(),
             statements: vec![("foaf:primaryTopic", ObjectTerm::Iri(subject.clone()))],
         });
-        let nodes = [Node { subject, statements }].into_iter().chain(topic).collect();
+        let nodes = [Description { subject, statements }].into_iter().chain(topic).collect();
         Self { nodes, graph }
     }
 
     /// A document that only gives `subject` a label.
     pub(super) fn label(subject: String, label: &str) -> Self {
         let statements = vec![("rdfs:label", ObjectTerm::Text(label.to_owned()))];
-        Self { graph: subject.clone(), nodes: vec![Node { subject, statements }] }
+        Self { graph: subject.clone(), nodes: vec![Description { subject, statements }] }
     }
 
     /// A vocabulary that defines two terms of its own, and the site's pages that have even numbers.
     pub(super) fn vocabulary(site: &Design) -> Self {
         let own = ["Agent", "Place"].map(|term| site.url(site.listed(), &format!("/terms/{term}")));
         let terms = own.into_iter().chain((0..site.pages).step_by(2).map(|page| site.listed_url(page)));
-        let define = |subject| Node { subject, statements: vec![("rdf:type", ObjectTerm::Iri(expand("owl:Class")))] };
+        let define = |subject| Description { subject, statements: vec![("rdf:type", ObjectTerm::Iri(expand("owl:Class")))] };
         Self { nodes: terms.map(define).collect(), graph: String::new() }
     }
 
@@ -95,19 +96,19 @@ impl SiteDocument {
     }
 
     /// Its media type and text.
-    pub(super) fn write(&self, format: Format) -> (&'static str, String) {
+    pub(super) fn write(&self, format: SiteFormat) -> (&'static str, String) {
         let graph = &self.graph;
         let prefixes = || each_vocabulary("", |name, iri| format!("@prefix {name}: <{iri}> .\n"));
         match format {
-            Format::NTriples => ("application/n-triples", self.lines("")),
-            Format::NQuads => ("application/n-quads", self.lines(&format!("<{graph}> "))),
-            Format::Turtle => ("text/turtle", prefixes() + &self.turtle()),
-            Format::TriG => {
+            SiteFormat::NTriples => ("application/n-triples", self.lines("")),
+            SiteFormat::NQuads => ("application/n-quads", self.lines(&format!("<{graph}> "))),
+            SiteFormat::Turtle => ("text/turtle", prefixes() + &self.turtle()),
+            SiteFormat::TriG => {
                 let text = format!("{}<{graph}> {{\n{}}}\n", prefixes(), self.turtle());
                 ("application/trig", text)
             }
-            Format::RdfXml => ("application/rdf+xml", self.xml()),
-            Format::JsonLd => ("application/ld+json", self.json(&context())),
+            SiteFormat::RdfXml => ("application/rdf+xml", self.xml()),
+            SiteFormat::JsonLd => ("application/ld+json", self.json(&context())),
         }
     }
 
@@ -120,7 +121,8 @@ impl SiteDocument {
     fn lines(&self, graph: &str) -> String {
         let lines = self.nodes.iter().flat_map(|node| {
             node.statements.iter().map(move |(predicate, object)| {
-                let (predicate, object) = (expand(predicate), object.term());
+                let predicate = expand(predicate);
+                let object = object.term();
                 format!("<{}> <{predicate}> {object} {graph}.\n", node.subject)
             })
         });
@@ -128,7 +130,7 @@ impl SiteDocument {
     }
 
     fn turtle(&self) -> String {
-        let blocks = self.nodes.iter().map(|Node { subject, statements }| {
+        let blocks = self.nodes.iter().map(|Description { subject, statements }| {
             let mut pairs = statements.iter().map(|(p, o)| format!("{p} {}", o.term()));
             format!("<{subject}> {} .\n", pairs.join(" ;\n  "))
         });
@@ -150,7 +152,7 @@ impl SiteDocument {
     }
 
     fn json(&self, context: &str) -> String {
-        let mut nodes = self.nodes.iter().map(|Node { subject, statements }| {
+        let mut nodes = self.nodes.iter().map(|Description { subject, statements }| {
             let mut properties = statements.chunk_by(|a, b| a.0 == b.0).map(|run| {
                 let mut values = run.iter().map(|(_, object)| match object {
                     ObjectTerm::Iri(iri) => format!("{{\"@id\": \"{iri}\"}}"),

@@ -1,14 +1,14 @@
 //! What the years do to sites and pages. Dates count from 1 here.
 
 use super::dice::{Choice, Dice};
-use super::odds::{self, Health, Page, Target, Wall};
+use super::odds::{self, SiteState, PageState, SharedTarget, Wall};
 use super::parameters::World;
 
-/// The share of the living sites that die for good in a year.
+/// The fraction of the living sites that die for good in a year.
 const SITE_DEATHS: f64 = 0.10;
-/// The share of a living site's pages that die for good in a year.
+/// The fraction of a living site's pages that die for good in a year.
 const PAGE_DEATHS: f64 = 0.05;
-/// The share of the living sites that put up a wall in a year. They keep it for ever.
+/// The fraction of the living sites that put up a wall in a year. They keep it for ever.
 const NEW_WALLS: f64 = 0.005;
 const ONE_FLAPPING_SITE_IN: u64 = 16;
 /// A flapping site is down on one date in this many.
@@ -30,12 +30,12 @@ fn first_event(start: u8, yearly_chance: f64, fraction: f64) -> u8 {
     start.saturating_add((fraction.ln() / (1.0 - yearly_chance).ln()).ceil() as u8)
 }
 
-impl Health {
+impl SiteState {
     /// Whether some of the site's pages can work.
     pub(super) fn is_living(self) -> bool {
         matches!(
             self,
-            Self::Alive | Self::OldTls | Self::Vocabulary | Self::Forwards(Target::Repository | Target::Slow)
+            Self::Alive | Self::OldTls | Self::Vocabulary | Self::Forwards(SharedTarget::Repository | SharedTarget::Slow)
         )
     }
 
@@ -64,7 +64,7 @@ pub(super) fn is_flapping_down(date: u8, dice: Dice) -> bool {
 }
 
 /// How a page has died by `date`, if it has. The pages of a site that cannot die make up for that by dying sooner.
-pub(super) fn page_death(date: u8, dice: Dice, page: u32, site_can_die: bool) -> Option<Page> {
+pub(super) fn page_death(date: u8, dice: Dice, page: u32, site_can_die: bool) -> Option<PageState> {
     let yearly_chance = if site_can_die { PAGE_DEATHS } else { 1.0 - World::YEARLY_SURVIVAL };
     let death = first_event(1, yearly_chance, dice.fraction(Choice::PageDeath, page));
     (death <= date).then(|| dice.draw(odds::PAGE_DEATHS, Choice::LaterPage, page))

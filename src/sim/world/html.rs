@@ -97,14 +97,14 @@ fn prose(dice: Dice, text: u32, paragraphs: u32) -> String {
 }
 
 /// One living page.
-pub(super) struct Article<'a> {
+pub(super) struct LivingPage<'a> {
     pub(super) dice: Dice,
     pub(super) number: u32,
     pub(super) title: &'a str,
     pub(super) revision: usize,
 }
 
-impl Article<'_> {
+impl LivingPage<'_> {
     /// Its markup, with from one to eight paragraphs.
     pub(super) fn plain(&self, head: &str) -> String {
         self.write(self.title, head, "", 1 + self.dice.roll(Choice::Length, !self.number) as u32 % 8)

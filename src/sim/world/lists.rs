@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::design::Design;
 use super::dice::{Choice, Odds};
 use super::names;
-use super::odds::{Page, Style};
+use super::odds::{PageState, Style};
 use super::parameters::{Date, World};
 
 const FIRST_YEAR: u64 = 2005;
@@ -32,7 +32,8 @@ impl World {
         let at_first = Self::new(self.hosts, Date::First);
         for site in (0..self.hosts).map(|number| Design::new(at_first, number)) {
             for page in 0..site.pages {
-                let (iri, listed_in) = (site.listed_iri(page), listed_in(&site, page));
+                let iri = site.listed_iri(page);
+                let listed_in = listed_in(&site, page);
                 if listed_in != ListedIn::Links {
                     writeln!(lod, "{iri}")?;
                 }
@@ -64,5 +65,5 @@ fn listed_in(site: &Design, page: u32) -> ListedIn {
 fn year(site: &Design, page: u32) -> u64 {
     let random = site.dice.roll(Choice::Year, page);
     let [one, other] = [random, random >> 32].map(|bits| FIRST_YEAR + bits % YEARS);
-    if site.health.is_living() && site.page(page) == Page::Fine { one.max(other) } else { one }
+    if site.health.is_living() && site.page(page) == PageState::Fine { one.max(other) } else { one }
 }

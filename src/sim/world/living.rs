@@ -10,9 +10,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::design::{Design, SiteOrigin, final_number};
 use super::dice::Choice;
 use super::document::SiteDocument;
-use super::html::{self, Article};
+use super::html::{self, LivingPage};
 use super::names;
-use super::odds::{Format, Home, Missing, Page, Style};
+use super::odds::{SiteFormat, Home, Missing, PageState, Style};
 use crate::sim::reply::Reply;
 
 pub(super) const ROBOTS: &str = "/robots.txt";
@@ -67,7 +67,8 @@ fn missing(site: &Design, kind: Missing, target: &str) -> Reply {
         Missing::Apology => html::apology(site.dice),
         Missing::Welcome => html::welcome(site.dice, "", ""),
         Missing::Echo => {
-            let (path, reference) = (html_escape::encode_text(target), xxh3_64(target.as_bytes()));
+            let path = html_escape::encode_text(target);
+            let reference = xxh3_64(target.as_bytes());
             html::welcome(site.dice, "", &format!("<p>You are at {path}</p><small>Reference {reference:x}</small>"))
         }
         Missing::SentHome(home) => Reply::redirect(302, home),
@@ -75,33 +76,33 @@ fn missing(site: &Design, kind: Missing, target: &str) -> Reply {
     }
 }
 
-fn article(site: &Design, page: u32) -> Article<'static> {
-    Article { dice: site.dice, number: page, title: site.title(page), revision: site.revision(page) }
+fn article(site: &Design, page: u32) -> LivingPage<'static> {
+    LivingPage { dice: site.dice, number: page, title: site.title(page), revision: site.revision(page) }
 }
 
 fn at_page(site: &Design, target: &str, folder: &str, page: u32) -> Reply {
     let found = |location: &str| Reply::redirect(302, location);
     match site.page(page) {
-        Page::Fine => publish(site, folder, page).unwrap_or_else(|| missing(site, site.missing, target)),
-        Page::Large => html::reply(200, article(site, page).large()),
-        Page::Lookalike => html::reply(200, article(site, page).lookalike()),
-        Page::Missing => missing(site, site.missing, target),
-        Page::Withdrawn(kind) => missing(site, kind, target),
-        Page::Status(status) => html::error(status),
-        Page::Empty => Reply::ok("text/html", ""),
-        Page::CutShort => Reply::raw("HTTP/1.1 200 OK\r\nContent-Length: 5000\r\n\r\n<html>").then_close(),
-        Page::Huge => HUGE.clone(),
-        Page::FalseGzip => {
+        PageState::Fine => publish(site, folder, page).unwrap_or_else(|| missing(site, site.missing, target)),
+        PageState::Large => html::reply(200, article(site, page).large()),
+        PageState::Lookalike => html::reply(200, article(site, page).lookalike()),
+        PageState::Missing => missing(site, site.missing, target),
+        PageState::Withdrawn(kind) => missing(site, kind, target),
+        PageState::Status(status) => html::error(status),
+        PageState::Empty => Reply::ok("text/html", ""),
+        PageState::CutShort => Reply::raw("HTTP/1.1 200 OK\r\nContent-Length: 5000\r\n\r\n<html>").then_close(),
+        PageState::Huge => HUGE.clone(),
+        PageState::FalseGzip => {
             let damaged = b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xff\xff\xff\xff\xff\xff\xff\xff";
             Reply::new(200, &[("Content-Encoding", "gzip")], damaged)
         }
-        Page::Loop if folder == "there" => found(&format!("/back/_{page}")),
-        Page::Loop => found(&format!("/there/_{page}")),
-        Page::EndlessRedirects => found(&format!("/{folder}x/_{page}")),
-        Page::NoLocation => Reply::status(302),
-        Page::ToFtp => found(&format!("ftp://ftp.{}/pub/{page}", names::domain(site.dice))),
+        PageState::Loop if folder == "there" => found(&format!("/back/_{page}")),
+        PageState::Loop => found(&format!("/there/_{page}")),
+        PageState::EndlessRedirects => found(&format!("/{folder}x/_{page}")),
+        PageState::NoLocation => Reply::status(302),
+        PageState::ToFtp => found(&format!("ftp://ftp.{}/pub/{page}", names::domain(site.dice))),
         // The name does not exist, so even a careless client finds nothing to dial.
-        Page::ToMailPort => found(&format!("http://mail.{}:25/", names::domain(site.dice))),
+        PageState::ToMailPort => found(&format!("http://mail.{}:25/", names::domain(site.dice))),
     }
 }
 
@@ -131,7 +132,7 @@ fn rdf(site: &Design, page: u32) -> Reply {
     if site.dice.one_in(8, Choice::Habit, 1) {
         media_type = "text/plain";
     }
-    if site.format == Format::NTriples && site.dice.one_in(8, Choice::Habit, 2) {
+    if site.format == SiteFormat::NTriples && site.dice.one_in(8, Choice::Habit, 2) {
         text += "Warning: undefined variable in export.php on line 12\n";
     }
     match site.dice.one_in(16, Choice::Habit, 3) {

@@ -1,18 +1,18 @@
 //! Host names. Each ends in `.example` or `.test`, and a site's names hold its number.
 
 use super::dice::{Choice, Dice};
-use super::odds::Target;
+use super::odds::SharedTarget;
 
 /// The host of the vocabulary and the JSON-LD context that all sites share.
 pub(super) const SCHEMA_HOST: &str = "schema.example";
 
-pub(super) const TARGETS: [(Target, &str); 6] = [
-    (Target::Repository, "repository.example"),
-    (Target::Slow, "slow.example"),
-    (Target::Seller, "market.example"),
-    (Target::Unregistered, "lapsed.example"),
-    (Target::Refusing, "refusing.example"),
-    (Target::Silent, "silent.example"),
+pub(super) const TARGETS: [(SharedTarget, &str); 6] = [
+    (SharedTarget::Repository, "repository.example"),
+    (SharedTarget::Slow, "slow.example"),
+    (SharedTarget::Seller, "market.example"),
+    (SharedTarget::Unregistered, "lapsed.example"),
+    (SharedTarget::Refusing, "refusing.example"),
+    (SharedTarget::Silent, "silent.example"),
 ];
 
 /// Every tenth site lies under this one pay-level domain.
@@ -86,7 +86,7 @@ pub(super) fn parse(name: &str) -> Option<(u32, HostRole)> {
     Some((site, roles.find(|role| host(Dice { site }, *role) == name)?))
 }
 
-impl Target {
+impl SharedTarget {
     pub(super) fn host(self) -> &'static str {
         TARGETS.iter().find(|(target, _)| *target == self).expect("every target has a name").1
     }

@@ -46,7 +46,7 @@ pub(super) const STYLES: Odds<Style> = &[
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Format {
+pub(super) enum SiteFormat {
     NTriples,
     NQuads,
     Turtle,
@@ -55,13 +55,13 @@ pub(super) enum Format {
     JsonLd,
 }
 
-pub(super) const FORMATS: Odds<Format> = &[
-    (15, Format::NTriples),
-    (3, Format::NQuads),
-    (33, Format::Turtle),
-    (3, Format::TriG),
-    (34, Format::RdfXml),
-    (12, Format::JsonLd),
+pub(super) const FORMATS: Odds<SiteFormat> = &[
+    (15, SiteFormat::NTriples),
+    (3, SiteFormat::NQuads),
+    (33, SiteFormat::Turtle),
+    (3, SiteFormat::TriG),
+    (34, SiteFormat::RdfXml),
+    (12, SiteFormat::JsonLd),
 ];
 
 /// Where a site's pages are, seen from its seeds, and what its documents call them.
@@ -96,7 +96,7 @@ pub(super) const LATER_HOMES: Odds<Home> =
 
 /// A host that many sites redirect to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Target {
+pub(super) enum SharedTarget {
     /// It has taken over their pages.
     Repository,
     /// The same, but it takes half a second over each.
@@ -121,7 +121,7 @@ pub(super) enum Wall {
 
 /// The state of a whole site.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Health {
+pub(super) enum SiteState {
     Alive,
     /// Alive, on a server with only TLS 1.2 and CBC.
     OldTls,
@@ -154,60 +154,60 @@ pub(super) enum Health {
     Walled(Wall),
     /// It redirects to a host of its own whose Crawl-delay is an hour, and which has lost the pages.
     Archived,
-    Forwards(Target),
+    Forwards(SharedTarget),
 }
 
 /// The weights add up to 1,000.
-pub(super) const HEALTH: Odds<Health> = &[
-    (488, Health::Alive),
-    (10, Health::OldTls),
-    (10, Health::Emptied),
-    (5, Health::Vocabulary),
-    (150, Health::Unregistered),
-    (10, Health::NoAddress),
-    (15, Health::BrokenDns),
-    (50, Health::Unanswered),
-    (45, Health::Refuses),
-    (25, Health::Hangs),
-    (12, Health::Resets),
-    (3, Health::NotHttp),
-    (8, Health::BadTls(Certificate::Expired)),
-    (6, Health::BadTls(Certificate::WrongName)),
-    (4, Health::BadTls(Certificate::SelfSigned)),
-    (4, Health::BadTls(Certificate::Missing)),
-    (6, Health::Intranet),
-    (18, Health::BansRobots),
-    (6, Health::BrokenRobots),
-    (3, Health::Maintenance),
-    (3, Health::Throttles),
-    (28, Health::Parked),
-    (10, Health::Shell),
-    (10, Health::Walled(Wall::Challenge(403))),
-    (3, Health::Walled(Wall::Challenge(503))),
-    (3, Health::Walled(Wall::Challenge(200))),
-    (2, Health::Walled(Wall::Challenge(202))),
-    (5, Health::Walled(Wall::SignIn)),
-    (3, Health::Walled(Wall::Consent)),
-    (6, Health::Archived),
-    (20, Health::Forwards(Target::Repository)),
-    (3, Health::Forwards(Target::Slow)),
-    (10, Health::Forwards(Target::Seller)),
-    (7, Health::Forwards(Target::Unregistered)),
-    (8, Health::Forwards(Target::Refusing)),
-    (1, Health::Forwards(Target::Silent)),
+pub(super) const HEALTH: Odds<SiteState> = &[
+    (488, SiteState::Alive),
+    (10, SiteState::OldTls),
+    (10, SiteState::Emptied),
+    (5, SiteState::Vocabulary),
+    (150, SiteState::Unregistered),
+    (10, SiteState::NoAddress),
+    (15, SiteState::BrokenDns),
+    (50, SiteState::Unanswered),
+    (45, SiteState::Refuses),
+    (25, SiteState::Hangs),
+    (12, SiteState::Resets),
+    (3, SiteState::NotHttp),
+    (8, SiteState::BadTls(Certificate::Expired)),
+    (6, SiteState::BadTls(Certificate::WrongName)),
+    (4, SiteState::BadTls(Certificate::SelfSigned)),
+    (4, SiteState::BadTls(Certificate::Missing)),
+    (6, SiteState::Intranet),
+    (18, SiteState::BansRobots),
+    (6, SiteState::BrokenRobots),
+    (3, SiteState::Maintenance),
+    (3, SiteState::Throttles),
+    (28, SiteState::Parked),
+    (10, SiteState::Shell),
+    (10, SiteState::Walled(Wall::Challenge(403))),
+    (3, SiteState::Walled(Wall::Challenge(503))),
+    (3, SiteState::Walled(Wall::Challenge(200))),
+    (2, SiteState::Walled(Wall::Challenge(202))),
+    (5, SiteState::Walled(Wall::SignIn)),
+    (3, SiteState::Walled(Wall::Consent)),
+    (6, SiteState::Archived),
+    (20, SiteState::Forwards(SharedTarget::Repository)),
+    (3, SiteState::Forwards(SharedTarget::Slow)),
+    (10, SiteState::Forwards(SharedTarget::Seller)),
+    (7, SiteState::Forwards(SharedTarget::Unregistered)),
+    (8, SiteState::Forwards(SharedTarget::Refusing)),
+    (1, SiteState::Forwards(SharedTarget::Silent)),
 ];
 
 /// The ways in which a living site dies. Each makes all of its pages rotten.
-pub(super) const DEATHS: Odds<Health> = &[
-    (42, Health::Unregistered),
-    (3, Health::NoAddress),
-    (5, Health::Unanswered),
-    (12, Health::Refuses),
-    (4, Health::Hangs),
-    (4, Health::BadTls(Certificate::Expired)),
-    (14, Health::Parked),
-    (3, Health::Forwards(Target::Seller)),
-    (13, Health::Emptied),
+pub(super) const DEATHS: Odds<SiteState> = &[
+    (42, SiteState::Unregistered),
+    (3, SiteState::NoAddress),
+    (5, SiteState::Unanswered),
+    (12, SiteState::Refuses),
+    (4, SiteState::Hangs),
+    (4, SiteState::BadTls(Certificate::Expired)),
+    (14, SiteState::Parked),
+    (3, SiteState::Forwards(SharedTarget::Seller)),
+    (13, SiteState::Emptied),
 ];
 
 /// What kind of server a site is on.
@@ -255,7 +255,7 @@ pub(super) const MISSING: Odds<Missing> = &[
 
 /// The state of one page of a living site.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Page {
+pub(super) enum PageState {
     Fine,
     /// An article of up to two megabytes.
     Large,
@@ -277,32 +277,32 @@ pub(super) enum Page {
     ToMailPort,
 }
 
-pub(super) const PAGES: Odds<Page> = &[
-    (6900, Page::Fine),
-    (30, Page::Large),
-    (200, Page::Lookalike),
-    (1900, Page::Missing),
-    (120, Page::Withdrawn(Missing::SentHome("/"))),
-    (100, Page::Withdrawn(Missing::Apology)),
-    (100, Page::Status(410)),
-    (250, Page::Status(403)),
-    (200, Page::Status(500)),
-    (60, Page::Status(503)),
-    (30, Page::Empty),
-    (30, Page::CutShort),
-    (4, Page::Huge),
-    (10, Page::FalseGzip),
-    (25, Page::Loop),
-    (6, Page::EndlessRedirects),
-    (10, Page::NoLocation),
-    (20, Page::ToFtp),
-    (5, Page::ToMailPort),
+pub(super) const PAGES: Odds<PageState> = &[
+    (6900, PageState::Fine),
+    (30, PageState::Large),
+    (200, PageState::Lookalike),
+    (1900, PageState::Missing),
+    (120, PageState::Withdrawn(Missing::SentHome("/"))),
+    (100, PageState::Withdrawn(Missing::Apology)),
+    (100, PageState::Status(410)),
+    (250, PageState::Status(403)),
+    (200, PageState::Status(500)),
+    (60, PageState::Status(503)),
+    (30, PageState::Empty),
+    (30, PageState::CutShort),
+    (4, PageState::Huge),
+    (10, PageState::FalseGzip),
+    (25, PageState::Loop),
+    (6, PageState::EndlessRedirects),
+    (10, PageState::NoLocation),
+    (20, PageState::ToFtp),
+    (5, PageState::ToMailPort),
 ];
 
 /// The ways in which a page of a living site dies.
-pub(super) const PAGE_DEATHS: Odds<Page> = &[
-    (16, Page::Missing),
-    (1, Page::Status(410)),
-    (2, Page::Withdrawn(Missing::SentHome("/"))),
-    (1, Page::Status(500)),
+pub(super) const PAGE_DEATHS: Odds<PageState> = &[
+    (16, PageState::Missing),
+    (1, PageState::Status(410)),
+    (2, PageState::Withdrawn(Missing::SentHome("/"))),
+    (1, PageState::Status(500)),
 ];

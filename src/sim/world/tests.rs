@@ -1,9 +1,9 @@
-//! Holds the design to the shares and rates that the docs give.
+//! Holds the design to the proportions and rates that the docs give.
 
 use std::collections::{BTreeSet, HashSet};
 
 use super::design::Design;
-use super::odds::{Health, Hosting};
+use super::odds::{SiteState, Hosting};
 use super::parameters::{Date, World};
 use super::truth::Truth;
 
@@ -50,9 +50,9 @@ fn the_seed_sets_overlap_in_part() {
 #[test]
 fn a_twentieth_of_the_names_get_no_answer_and_a_third_of_the_sites_are_on_platforms() {
     let world = World::new(20_000, Date::First);
-    let share = |holds: fn(&Design) -> bool| sites(world).filter(holds).count() as f64 / 20_000.0;
-    assert!((share(|site| site.health == Health::Unanswered) - 0.05).abs() < 0.005);
-    assert!((share(|site| site.hosting != Hosting::Own) - 1.0 / 3.0).abs() < 0.015);
+    let fraction = |holds: fn(&Design) -> bool| sites(world).filter(holds).count() as f64 / 20_000.0;
+    assert!((fraction(|site| site.health == SiteState::Unanswered) - 0.05).abs() < 0.005);
+    assert!((fraction(|site| site.hosting != Hosting::Own) - 1.0 / 3.0).abs() < 0.015);
 }
 
 #[test]

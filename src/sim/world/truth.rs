@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use super::design::{Design, final_number};
 use super::document::SiteDocument;
 use super::names::{self, HostRole};
-use super::odds::{Format, Health, Home, Hosting, Missing, Page, Style, Target, Wall};
+use super::odds::{SiteFormat, SiteState, Home, Hosting, Missing, PageState, Style, SharedTarget, Wall};
 use super::parameters::World;
 use crate::sim::web::Certificate;
 
@@ -66,49 +66,49 @@ impl Truth {
             Self::broken(failure).cut_off(host(), FAILURES_TO_GIVE_UP..=FAILURES_TO_GIVE_UP, &["too_many_failures"])
         };
         match site.health {
-            Health::Alive | Health::OldTls | Health::Emptied => Self::of_page(site, page),
-            Health::Vocabulary => Self::of_term(site, page),
-            Health::Forwards(target) => Self::of_forward(site, target),
-            Health::Unregistered => Self::failed("dns_nxdomain", "gone"),
-            Health::NoAddress => Self::failed("dns_no_address", "gone"),
-            Health::BrokenDns | Health::Unanswered => Self::broken("dns_failure"),
-            Health::Refuses => failing("connect_refused"),
-            Health::Hangs if site.hosting == Hosting::SilentPlatform => {
+            SiteState::Alive | SiteState::OldTls | SiteState::Emptied => Self::of_page(site, page),
+            SiteState::Vocabulary => Self::of_term(site, page),
+            SiteState::Forwards(target) => Self::of_forward(site, target),
+            SiteState::Unregistered => Self::failed("dns_nxdomain", "gone"),
+            SiteState::NoAddress => Self::failed("dns_no_address", "gone"),
+            SiteState::BrokenDns | SiteState::Unanswered => Self::broken("dns_failure"),
+            SiteState::Refuses => failing("connect_refused"),
+            SiteState::Hangs if site.hosting == Hosting::SilentPlatform => {
                 let address = format!("{:?}", site.address());
                 Self::broken("timeout").cut_off(address, at_least(FAILURES_TO_GIVE_UP), &["too_many_failures"])
             }
-            Health::Hangs => Self::broken("timeout"),
-            Health::Resets => failing("connection_closed"),
-            Health::NotHttp => Self::broken("http_malformed"),
-            Health::BadTls(Certificate::Missing) => failing("tls_handshake"),
-            Health::BadTls(_) => failing("tls_certificate"),
-            Health::Intranet => Self::skipped("private_address"),
-            Health::BansRobots => Self::skipped("robots_denied"),
-            Health::BrokenRobots => Self::broken("robots_server_error"),
-            Health::Maintenance => Self { failure: Some("retry_after_too_long"), ..Self::answered(503, "broken") }
+            SiteState::Hangs => Self::broken("timeout"),
+            SiteState::Resets => failing("connection_closed"),
+            SiteState::NotHttp => Self::broken("http_malformed"),
+            SiteState::BadTls(Certificate::Missing) => failing("tls_handshake"),
+            SiteState::BadTls(_) => failing("tls_certificate"),
+            SiteState::Intranet => Self::skipped("private_address"),
+            SiteState::BansRobots => Self::skipped("robots_denied"),
+            SiteState::BrokenRobots => Self::broken("robots_server_error"),
+            SiteState::Maintenance => Self { failure: Some("retry_after_too_long"), ..Self::answered(503, "broken") }
                 .cut_off(host(), at_least(1), &["domain_too_slow"]),
-            Health::Archived => Self::answered(410, "gone").cut_off(host(), at_least(1), &["crawl_delay"]),
-            Health::Throttles => Self::answered(429, "blocked"),
-            Health::Parked => Self::page("parked"),
-            Health::Shell => Self::page("unknown"),
-            Health::Walled(Wall::SignIn | Wall::Consent | Wall::Challenge(200)) => Self::page("blocked"),
-            Health::Walled(Wall::Challenge(status)) => Self::answered(status, "blocked"),
+            SiteState::Archived => Self::answered(410, "gone").cut_off(host(), at_least(1), &["crawl_delay"]),
+            SiteState::Throttles => Self::answered(429, "blocked"),
+            SiteState::Parked => Self::page("parked"),
+            SiteState::Shell => Self::page("unknown"),
+            SiteState::Walled(Wall::SignIn | Wall::Consent | Wall::Challenge(200)) => Self::page("blocked"),
+            SiteState::Walled(Wall::Challenge(status)) => Self::answered(status, "blocked"),
         }
     }
 
-    fn of_forward(site: &Design, target: Target) -> Self {
+    fn of_forward(site: &Design, target: SharedTarget) -> Self {
         let host = target.host().to_owned();
         match target {
-            Target::Repository | Target::Slow => {
+            SharedTarget::Repository | SharedTarget::Slow => {
                 Self { replacement: Some(site.forwarded_url(target)), ..Self::page("moved") }
             }
-            Target::Seller => Self::page("parked"),
-            Target::Unregistered => Self::failed("dns_nxdomain", "gone"),
-            Target::Refusing => {
+            SharedTarget::Seller => Self::page("parked"),
+            SharedTarget::Unregistered => Self::failed("dns_nxdomain", "gone"),
+            SharedTarget::Refusing => {
                 Self::broken("connect_refused").cut_off(host, at_least(FAILURES_TO_GIVE_UP), &["too_many_failures"])
             }
             // The smallest budget lasts until the second timeout.
-            Target::Silent => {
+            SharedTarget::Silent => {
                 Self::broken("timeout").cut_off(host, at_least(2), &["too_many_failures", "domain_too_slow"])
             }
         }
@@ -129,22 +129,22 @@ impl Truth {
     fn of_page(site: &Design, page: u32) -> Self {
         let broken_redirect = |failure| Self { failure: Some(failure), ..Self::answered(302, "broken") };
         let working = match site.page(page) {
-            Page::Fine => Self::published(site, page),
-            Page::Large | Page::Lookalike => Self::page("alive"),
-            Page::Empty => Self::answered(200, "alive"),
-            Page::Missing => return Self::of_missing(site.missing),
-            Page::Withdrawn(kind) => return Self::of_missing(kind),
-            Page::Status(403) => return Self::answered(403, "blocked"),
-            Page::Status(410) => return Self::answered(410, "gone"),
-            Page::Status(status) => return Self::answered(status, "broken"),
-            Page::CutShort => return Self::broken("connection_closed"),
-            Page::Huge => return Self::skipped("too_large"),
-            Page::FalseGzip => return Self::broken("bad_encoding"),
-            Page::Loop => return broken_redirect("redirect_loop"),
-            Page::EndlessRedirects => return broken_redirect("too_many_redirects"),
-            Page::NoLocation => return broken_redirect("redirect_without_location"),
-            Page::ToFtp => return Self::broken("invalid_redirect"),
-            Page::ToMailPort => return Self::skipped("blocked_port"),
+            PageState::Fine => Self::published(site, page),
+            PageState::Large | PageState::Lookalike => Self::page("alive"),
+            PageState::Empty => Self::answered(200, "alive"),
+            PageState::Missing => return Self::of_missing(site.missing),
+            PageState::Withdrawn(kind) => return Self::of_missing(kind),
+            PageState::Status(403) => return Self::answered(403, "blocked"),
+            PageState::Status(410) => return Self::answered(410, "gone"),
+            PageState::Status(status) => return Self::answered(status, "broken"),
+            PageState::CutShort => return Self::broken("connection_closed"),
+            PageState::Huge => return Self::skipped("too_large"),
+            PageState::FalseGzip => return Self::broken("bad_encoding"),
+            PageState::Loop => return broken_redirect("redirect_loop"),
+            PageState::EndlessRedirects => return broken_redirect("too_many_redirects"),
+            PageState::NoLocation => return broken_redirect("redirect_without_location"),
+            PageState::ToFtp => return Self::broken("invalid_redirect"),
+            PageState::ToMailPort => return Self::skipped("blocked_port"),
         };
         if site.served() == site.listed() {
             return working;
@@ -165,12 +165,12 @@ impl Truth {
         let format = match (site.style, site.format) {
             (Style::Html | Style::AnySlug, _) => return Self::page("alive"),
             (Style::Embedded | Style::Mention, _) => "html",
-            (_, Format::NTriples) => "ntriples",
-            (_, Format::NQuads) => "nquads",
-            (_, Format::Turtle) => "turtle",
-            (_, Format::TriG) => "trig",
-            (_, Format::RdfXml) => "rdfxml",
-            (_, Format::JsonLd) => "jsonld",
+            (_, SiteFormat::NTriples) => "ntriples",
+            (_, SiteFormat::NQuads) => "nquads",
+            (_, SiteFormat::Turtle) => "turtle",
+            (_, SiteFormat::TriG) => "trig",
+            (_, SiteFormat::RdfXml) => "rdfxml",
+            (_, SiteFormat::JsonLd) => "jsonld",
         };
         let cdiri_rule = match (site.style, site.home) {
             // A twin counts only as a subject.

@@ -100,7 +100,8 @@ impl From<ContextFile> for String {
 impl ContextFile {
     /// The file as the row of a context that was fetched from its URL. It is an error if it holds no context.
     pub fn read(&self) -> Result<StoredContext<'static>> {
-        let (name, mut body) = (input::name(&self.path), String::new());
+        let name = input::name(&self.path);
+        let mut body = String::new();
         input::open(&self.path)?.text().read_to_string(&mut body).with_context(|| format!("cannot read {name}"))?;
         Context::new(&self.url, body.as_bytes()).with_context(|| format!("cannot use {name}"))?;
         Ok(StoredContext {
@@ -194,7 +195,8 @@ impl PinnedContexts {
 
 impl Contexts for PinnedContexts {
     fn get(&self, url: &str) -> Lookup {
-        let (key, mut pinned) = (key(url), self.pinned.lock());
+        let key = key(url);
+        let mut pinned = self.pinned.lock();
         if let Some(known) = pinned.get(&*key) {
             return known.clone();
         }

@@ -7,13 +7,13 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::cache::SizedCache;
-use crate::verdict::place::Place;
+use crate::verdict::url_parts::UrlParts;
 use crate::verdict::{Control, ControlNeeded};
 
 /// One of them is kept for the control in the root, which any seed can use.
 const MAX_PER_HOST: usize = 5;
 /// Enough for the hosts that are in progress. Most controls are 404s, which keep no text.
-const CACHE_BYTES: u64 = 128 << 20;
+const CACHE_BYTES: u64 = 64 << 20;
 
 /// A control that has been asked for. It holds `None` if no answer came.
 type Slot = Arc<OnceCell<Option<Arc<Control>>>>;
@@ -42,13 +42,13 @@ impl Controls {
         self.is_live
     }
 
-    /// The control, from `make` if nobody has made it yet. None if it got no answer, or the host has had its share.
+    /// The control, from `make` if nobody has made it yet. None if it got no answer, or the host has had five.
     pub(super) async fn get(
         &self,
         needed: &ControlNeeded,
         make: impl Future<Output = Result<Option<Arc<Control>>>>,
     ) -> Result<Option<Arc<Control>>> {
-        let place = Place::new(needed.url.as_str());
+        let place = UrlParts::new(needed.url.as_str());
         let host = self.hosts.get_or_default(place.host);
         let slot = slot(&host, place.address, MAX_PER_HOST - usize::from(!needed.is_fallback));
         if let Some(known) = slot.as_ref().and_then(|slot| slot.get()) {

@@ -77,7 +77,9 @@ impl Ending {
     /// The `requests` row, but for the seed set, round, attempts and times.
     pub fn request(&self) -> Request<'static> {
         let text = |text: &str| Text::Owned(text.into());
-        let (host, last, document) = (self.iri().host(), self.final_url(), self.document());
+        let host = self.iri().host();
+        let last = self.final_url();
+        let document = self.document();
         let redirects = self.chain.iter().filter(|member| member.via.is_redirect()).count();
         let mut row = Request {
             host: text(host),

@@ -12,7 +12,7 @@ use crate::iri::Iri;
 use crate::pinguin::{self, Decision, Facts, Question, Rule, Validation};
 use crate::rdf::{Document, Format};
 use crate::study::rows::Purpose;
-use crate::verdict::place::Place;
+use crate::verdict::url_parts::UrlParts;
 use crate::verdict::{Content, Control, Judgement, Naming, Verdict};
 
 /// Fetches an IRI, reads its document, and finds its CDIRI and verdict. Only a fatal [`Miss`](super::Miss) is an error.
@@ -96,7 +96,8 @@ async fn find_verdict(web: &mut impl Web, judge: &Judge, route: &Route, max_redi
 async fn make_control(web: &mut impl Web, url: &Iri, max_redirects: u32) -> Result<Option<Arc<Control>>> {
     let mut route = Route::start(web, url, Purpose::Control, max_redirects).await?;
     while route.refresh(web).await? {}
-    let (ending, empty) = (&route.page.ending, Content::default());
+    let ending = &route.page.ending;
+    let empty = Content::default();
     let content = route.page.content().unwrap_or(&empty);
     Ok(ending.status.map(|status| Arc::new(Control::new(url.clone(), ending.final_url().clone(), status, content))))
 }
@@ -104,7 +105,7 @@ async fn make_control(web: &mut impl Web, url: &Iri, max_redirects: u32) -> Resu
 /// How the document at the end of a chain names the chain's seed.
 fn naming(ending: &Ending) -> Naming {
     let Some(document) = ending.document().filter(|document| document.triples > 0) else { return Naming::Absent };
-    let seed = Place::new(ending.iri().as_str());
+    let seed = UrlParts::new(ending.iri().as_str());
     let is_subject = || match &ending.cdiri {
         Some(cdiri) if cdiri.rule == Rule::Direct => true,
         _ => pinguin::is_subject(document, &ending.iri().twin()),
@@ -114,7 +115,7 @@ fn naming(ending: &Ending) -> Naming {
         let cdiri = ending.cdiri.as_ref().filter(|cdiri| cdiri.rule != Rule::Mention);
         cdiri
             .and_then(|cdiri| Iri::parse(&cdiri.iri).ok())
-            .is_some_and(|cdiri| Place::new(cdiri.as_str()).has_name_of(seed))
+            .is_some_and(|cdiri| UrlParts::new(cdiri.as_str()).has_name_of(seed))
     };
     match document.format.is_some_and(Format::is_plain) {
         true if is_subject() || is_renamed() || is_namespace(seed, document) => Naming::InPlainRdf,
@@ -125,7 +126,7 @@ fn naming(ending: &Ending) -> Naming {
 }
 
 /// Whether the document describes terms that lie directly in the folder `seed`.
-fn is_namespace(seed: Place, document: &Document) -> bool {
+fn is_namespace(seed: UrlParts, document: &Document) -> bool {
     let folder = format!("://{}/", seed.address.trim_end_matches('/'));
     let mut subjects = document.statements.iter().filter_map(|statement| statement.subject.iri());
     subjects.any(|subject| {

@@ -55,7 +55,8 @@ pub fn for_each<T: Send>(
     monitor: &Monitor,
 ) -> Result<()> {
     let (mut sorted, total) = list(study, folder, memory / 2, share, monitor)?;
-    let (contexts, options) = (stored_contexts(study)?, rdf_options(&study.manifest)?);
+    let contexts = stored_contexts(study)?;
+    let options = rdf_options(&study.manifest)?;
     let read = |listed: Listed| -> Result<T> {
         let response = crate::formats::warc::read_at(&study.warc_path(&listed.warc_file), listed.warc_offset)?;
         let body = response.decoded(options.max_bytes).with_context(|| format!("cannot decode {}", listed.url))?;
@@ -66,7 +67,8 @@ pub fn for_each<T: Send>(
     let limit = BATCH_STATEMENTS.min(memory / 4 / STATEMENT_BYTES).max(1);
     let mut latest_url = String::new();
     loop {
-        let (mut batch, mut statements) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut statements = 0;
         while statements < limit
             && let Some(record) = sorted.next_record()?
         {

@@ -72,7 +72,8 @@ impl<'a, S: ResponseSource> Replay<'a, S> {
     }
 
     async fn find_context(&mut self, key: &str) -> Result<Lookup> {
-        let (state, max_redirects) = (self.state, self.max_redirects);
+        let state = self.state;
+        let max_redirects = self.max_redirects;
         let Ok(url) = Iri::parse(key) else { return Ok(Lookup::Unavailable) };
         let landing = context::find(self, &url, max_redirects).await?;
         let response = landing.reply.as_ref().map(|reply| &reply.response).filter(|response| response.status == 200);
@@ -103,7 +104,8 @@ impl<S: ResponseSource> Web for Replay<'_, S> {
     }
 
     async fn read(&mut self, url: &Iri, response: Arc<Response>) -> Result<Page, Miss> {
-        let (base, contexts) = (self.source.base(url), PinnedContexts::new(self.state.contexts.clone()));
+        let base = self.source.base(url);
+        let contexts = PinnedContexts::new(self.state.contexts.clone());
         loop {
             let needed = match Page::read(&base, &response, &self.state.options, &contexts) {
                 Ok(page) => return Ok(page?),

@@ -31,27 +31,13 @@ const HOME_ALIASES: [&str; 16] = [
     "espanol",
     "spanish",
 ];
-/// The starts of query keys that choose no page.
-const NEUTRAL_KEYS: [&str; 14] = [
-    "utm_",
-    "lang",
-    "locale",
-    "hl",
-    "ref",
-    "from",
-    "source",
-    "redirect",
-    "sid",
-    "session",
-    "phpsessid",
-    "jsessionid",
-    "err",
-    "404",
-];
+/// The query keys that choose no page, beside those that start with `utm_`.
+const NEUTRAL_KEYS: &str = "404 err error from hl jsessionid lang language locale notfound phpsessid redirect \
+    redirected ref referer referrer session sessionid sid source";
 
 /// The parts of a URL.
 #[derive(Debug, Clone, Copy)]
-pub struct Place<'a> {
+pub struct UrlParts<'a> {
     /// The URL from its host on.
     pub address: &'a str,
     pub host: &'a str,
@@ -59,7 +45,7 @@ pub struct Place<'a> {
     pub query: &'a str,
 }
 
-impl<'a> Place<'a> {
+impl<'a> UrlParts<'a> {
     /// Splits a URL that is in normal form.
     pub fn new(url: &'a str) -> Self {
         let address = iri::without_fragment(url).split_once("://").map_or(url, |(_, address)| address);
@@ -89,7 +75,8 @@ impl<'a> Place<'a> {
     /// Whether it is a root, a language folder or the index file of either, with no query that may choose a page.
     pub fn is_home(self) -> bool {
         let is_neutral = |pair: &str| {
-            NEUTRAL_KEYS.iter().any(|key| pair.get(..key.len()).is_some_and(|start| start.eq_ignore_ascii_case(key)))
+            let key = pair.split(['=', ';']).next().unwrap_or_default();
+            key.starts_with("utm_") || NEUTRAL_KEYS.split(' ').any(|neutral| neutral.eq_ignore_ascii_case(key))
         };
         self.segments_below_home().next().is_none() && self.query.split_terminator('&').all(is_neutral)
     }
@@ -102,7 +89,7 @@ impl<'a> Place<'a> {
     }
 
     /// Whether it is a folder on the same site that holds `other`, at any depth. An index file's own folder is not.
-    pub fn is_above(self, other: Place) -> bool {
+    pub fn is_above(self, other: UrlParts) -> bool {
         let mut below = other.segments();
         self.query.is_empty()
             && self.host.trim_start_matches("www.") == other.host.trim_start_matches("www.")
@@ -111,12 +98,12 @@ impl<'a> Place<'a> {
     }
 
     /// Whether both end in the same name, case and file extension aside: `/ns`, `/ns/` and `/v2/ns.ttl` do.
-    pub fn has_name_of(self, other: Place) -> bool {
+    pub fn has_name_of(self, other: UrlParts) -> bool {
         stem(self.name()).eq_ignore_ascii_case(stem(other.name()))
     }
 
     /// Whether both are on one pay-level domain.
-    pub fn shares_domain_with(self, other: Place) -> bool {
+    pub fn shares_domain_with(self, other: UrlParts) -> bool {
         self.host == other.host || iri::pld(self.host) == iri::pld(other.host)
     }
 }
