@@ -147,5 +147,10 @@ pub(super) fn letters(text: &str) -> String {
 }
 
 fn fold(text: &str) -> impl Iterator<Item = char> {
-    text.nfkd().flat_map(char::to_lowercase)
+    // Turkish and Greek have two small letters for one capital.
+    text.nfkd().flat_map(char::to_lowercase).map(|letter| match letter {
+        'ı' => 'i',
+        'ς' => 'σ',
+        letter => letter,
+    })
 }
