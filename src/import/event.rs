@@ -129,7 +129,7 @@ impl InputEvent<'_> {
 
     /// Whether the exchange is an attempt at its own IRI, if it starts a chain.
     pub fn is_request(&self) -> bool {
-        self.not_a_request.is_none() && !self.is_robots()
+        self.not_a_request.is_none() && !self.is_robots() && !crate::verdict::is_control(self.url.0)
     }
 
     /// Whether the URL is that of a robots.txt.

@@ -14,6 +14,11 @@ use crate::iri::Iri;
 
 const PREFIX: &str = "ldhealth-control-";
 
+/// Whether a URL is that of a control, and so no link that anybody has made.
+pub(crate) fn is_control(url: &str) -> bool {
+    url.rsplit_once('/').is_some_and(|(_, name)| name.starts_with(PREFIX))
+}
+
 /// Where a request for a name that cannot exist ended.
 #[derive(Debug)]
 pub struct Control {

@@ -24,6 +24,7 @@ pub(crate) mod url_parts;
 mod rules;
 
 pub use content::Content;
+pub(crate) use control::is_control;
 pub use control::{Control, ControlAnswer, ControlNeeded};
 pub use evidence::{Evidence, Naming, Redirect};
 pub use marks::Marks;
