@@ -23,7 +23,8 @@ pub fn run(study: &Study, target: &Path, bite_size: u64, memory: u64, monitor: &
     output::ensure_free(target)?;
     let _reading = study.read_lock()?;
     let staged = Staged::new(target)?;
-    let mut dataset = DatasetWriter { folder: staged.path(), bite_size, rounds: Vec::new(), total: DatasetSize::default() };
+    let mut dataset =
+        DatasetWriter { folder: staged.path(), bite_size, rounds: Vec::new(), total: DatasetSize::default() };
     let mut terms = TermCounter::new(staged.path(), memory / 4);
     let read = |listed: &_, statements: &_| {
         let quads = Quads::new(listed, statements, &|_| Ok(None))?;

@@ -9,6 +9,7 @@ use crate::io::units::counted;
 use crate::study::mementos::Memento;
 use crate::study::rows::{Exception, Hop, Parse, Request};
 use crate::study::table::Timestamp;
+use crate::verdict::Reason;
 
 /// The heading, then each section that has lines. Every line passes through here, and stays one line of text.
 pub(super) fn paragraphs(heading: &str, sections: impl IntoIterator<Item = (&'static str, Vec<String>)>) -> String {
@@ -38,8 +39,12 @@ fn joined(parts: impl IntoIterator<Item = Option<String>>) -> String {
 
 pub(super) fn result(row: &Request) -> Vec<String> {
     let phase = row.phase.map(|phase| format!("in the phase {phase}"));
+    let reason = row.verdict_reason.as_deref().map(|name| match name.parse::<Reason>() {
+        Ok(reason) => format!("{reason}: {}", reason.explanation()),
+        Err(_) => name.to_owned(),
+    });
     let lines = [
-        labelled("verdict", Some(with_note(row.verdict, row.verdict_reason.as_ref()))),
+        labelled("verdict", Some(with_note(row.verdict, reason))),
         labelled("replacement", row.replacement.as_ref()),
         labelled("outcome", Some(row.outcome)),
         labelled("status", row.status),

@@ -20,8 +20,8 @@ mod likeness;
 mod marks;
 mod names;
 mod phrases;
-pub(crate) mod url_parts;
 mod rules;
+pub(crate) mod url_parts;
 
 pub use content::Content;
 pub(crate) use control::is_control;

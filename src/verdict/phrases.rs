@@ -5,7 +5,7 @@
 use percent_encoding::percent_decode_str;
 
 use super::content::Content;
-use super::marks::{Marks, MarkList, letters};
+use super::marks::{MarkList, Marks, letters};
 use super::url_parts::UrlParts;
 use crate::iri;
 use crate::rdf::count_words;
@@ -65,7 +65,11 @@ impl Sentences {
         };
         found.add_headline(&content.title, Prominence::Title, seed);
         for (index, heading) in page.headings.iter().enumerate() {
-            found.add_headline(heading, if index == 0 { Prominence::FirstHeading } else { Prominence::Elsewhere }, seed);
+            found.add_headline(
+                heading,
+                if index == 0 { Prominence::FirstHeading } else { Prominence::Elsewhere },
+                seed,
+            );
         }
         if words <= SHORT_WORDS {
             page.main_text.lines().take(SHORT_WORDS).for_each(|line| found.add(line, Prominence::Elsewhere, seed));
@@ -112,7 +116,11 @@ impl Sentences {
     fn add(&mut self, text: &str, position: Prominence, seed: UrlParts) {
         let domain = iri::pld(seed.host);
         let text = text[..text.floor_char_boundary(8 * SENTENCE_BYTES)].to_lowercase();
-        let text = text.replace(seed.host, domain).replace(&format!("www.{domain}"), domain).replace(domain, "domain");
+        // The page may call itself by the host's name, or by any name above that down to the pay-level domain.
+        let names = std::iter::successors(Some(seed.host), |name| Some(name.split_once('.')?.1));
+        let text =
+            names.take_while(|name| name.len() > domain.len()).fold(text, |text, name| text.replace(name, domain));
+        let text = text.replace(&format!("www.{domain}"), domain).replace(domain, "domain");
         let text = text.replace(". ", "!");
         let sentences: Vec<_> =
             text.split(['!', '。', '！', '।']).filter(|sentence| !sentence.trim().is_empty()).collect();

@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use super::content::Content;
 use super::control::{self, ControlAnswer, ControlNeeded};
 use super::evidence::{Evidence, Naming};
-use super::marks::{Marks, MarkList, letters};
+use super::marks::{MarkList, Marks, letters};
 use super::names::{Reason, Verdict};
 use super::phrases::Sentences;
 use super::url_parts::{UrlParts, stem};

@@ -6,7 +6,7 @@ use super::dice::{Choice, Dice, Odds};
 use super::history::{self, PLATFORM_OUTAGE};
 use super::hosting::AddressPlan;
 use super::names::{self, HostRole};
-use super::odds::{self, SiteFormat, SiteState, Home, Hosting, Missing, PageState, Style, SharedTarget};
+use super::odds::{self, Home, Hosting, Missing, PageState, SharedTarget, SiteFormat, SiteState, Style};
 use super::parameters::World;
 use crate::sim::web::{Address, http, https};
 
@@ -105,7 +105,8 @@ impl Design {
             ..self
         };
         if let Some(health) = take(odds::HEALTH, &mut place) {
-            let second_page_differs = matches!(health, SiteState::Maintenance | SiteState::Archived | SiteState::Vocabulary);
+            let second_page_differs =
+                matches!(health, SiteState::Maintenance | SiteState::Archived | SiteState::Vocabulary);
             Some(Self { health, home: Home::Upgraded, pages: if second_page_differs { 2 } else { 1 }, ..plain })
         } else if let Some(page) = take(odds::PAGES, &mut place) {
             Some(Self { every_page: Some(page), ..plain })

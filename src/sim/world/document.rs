@@ -86,7 +86,8 @@ impl SiteDocument {
     pub(super) fn vocabulary(site: &Design) -> Self {
         let own = ["Agent", "Place"].map(|term| site.url(site.listed(), &format!("/terms/{term}")));
         let terms = own.into_iter().chain((0..site.pages).step_by(2).map(|page| site.listed_url(page)));
-        let define = |subject| Description { subject, statements: vec![("rdf:type", ObjectTerm::Iri(expand("owl:Class")))] };
+        let define =
+            |subject| Description { subject, statements: vec![("rdf:type", ObjectTerm::Iri(expand("owl:Class")))] };
         Self { nodes: terms.map(define).collect(), graph: String::new() }
     }
 

@@ -1,7 +1,7 @@
 //! What the years do to sites and pages. Dates count from 1 here.
 
 use super::dice::{Choice, Dice};
-use super::odds::{self, SiteState, PageState, SharedTarget, Wall};
+use super::odds::{self, PageState, SharedTarget, SiteState, Wall};
 use super::parameters::World;
 
 /// The fraction of the living sites that die for good in a year.
@@ -35,7 +35,10 @@ impl SiteState {
     pub(super) fn is_living(self) -> bool {
         matches!(
             self,
-            Self::Alive | Self::OldTls | Self::Vocabulary | Self::Forwards(SharedTarget::Repository | SharedTarget::Slow)
+            Self::Alive
+                | Self::OldTls
+                | Self::Vocabulary
+                | Self::Forwards(SharedTarget::Repository | SharedTarget::Slow)
         )
     }
 

@@ -12,7 +12,7 @@ use super::dice::Choice;
 use super::document::SiteDocument;
 use super::html::{self, LivingPage};
 use super::names;
-use super::odds::{SiteFormat, Home, Missing, PageState, Style};
+use super::odds::{Home, Missing, PageState, SiteFormat, Style};
 use crate::sim::reply::Reply;
 
 pub(super) const ROBOTS: &str = "/robots.txt";

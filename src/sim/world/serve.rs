@@ -9,7 +9,7 @@ use super::hosting::AddressPlan;
 use super::html::{self, LivingPage};
 use super::living::{self, ROBOTS, robots};
 use super::names::{HostRole, SCHEMA_HOST};
-use super::odds::{SiteFormat, SiteState, SharedTarget, Wall};
+use super::odds::{SharedTarget, SiteFormat, SiteState, Wall};
 use super::parameters::World;
 use crate::sim::reply::Reply;
 use crate::sim::web::{Address, Certificate, Dns, Request, Web, http};
@@ -110,7 +110,9 @@ fn at_site(site: &Design, origin: SiteOrigin, target: &str) -> Reply {
         (SiteState::Walled(Wall::SignIn), _) => Reply::redirect(302, &format!("/login?next={target}")),
         (SiteState::Walled(Wall::Consent), _) if target.starts_with("/consent?") => html::consent(),
         (SiteState::Walled(Wall::Consent), _) => Reply::redirect(302, &format!("/consent?continue={target}")),
-        (SiteState::Forwards(SharedTarget::Seller), _) => Reply::redirect(302, &site.forwarded_url(SharedTarget::Seller)),
+        (SiteState::Forwards(SharedTarget::Seller), _) => {
+            Reply::redirect(302, &site.forwarded_url(SharedTarget::Seller))
+        }
         (SiteState::Forwards(shared), _) if final_number(target) == Some(0) => {
             Reply::redirect(301, &site.forwarded_url(shared))
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::design::Design;
-use super::odds::{SiteState, Hosting};
+use super::odds::{Hosting, SiteState};
 use super::parameters::{Date, World};
 use super::truth::Truth;
 

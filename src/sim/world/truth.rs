@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use super::design::{Design, final_number};
 use super::document::SiteDocument;
 use super::names::{self, HostRole};
-use super::odds::{SiteFormat, SiteState, Home, Hosting, Missing, PageState, Style, SharedTarget, Wall};
+use super::odds::{Home, Hosting, Missing, PageState, SharedTarget, SiteFormat, SiteState, Style, Wall};
 use super::parameters::World;
 use crate::sim::web::Certificate;
 

@@ -42,7 +42,9 @@ fn equal_content_has_an_equal_digest() {
     let groups = [
         vec![
             turtle("<urn:s> <urn:p> [ <urn:p> \"x\" ] ; <urn:q> 1 ."),
-            turtle("<urn:s> <urn:q> 1, 1 . _:b <urn:p> 'x'^^<http://www.w3.org/2001/XMLSchema#string> . <urn:s> <urn:p> _:b ."),
+            turtle(
+                "<urn:s> <urn:q> 1, 1 . _:b <urn:p> 'x'^^<http://www.w3.org/2001/XMLSchema#string> . <urn:s> <urn:p> _:b .",
+            ),
             Reply::ok("application/ld+json", json),
         ],
         vec![turtle("<urn:s> <urn:p> [] ; <urn:q> 1 . [] <urn:p> \"x\" .")],
@@ -62,6 +64,7 @@ fn equal_content_has_an_equal_digest() {
     let digests = rows::<ldhealth::study::rows::Request>(&trial.scratch, "study", |row| {
         format!("{} {}", row.digest.as_ref().unwrap(), row.iri.rsplit_once('/').unwrap().0)
     });
-    let distinct = |length: usize| digests.iter().map(|text| &text[..length]).collect::<std::collections::HashSet<_>>().len();
+    let distinct =
+        |length: usize| digests.iter().map(|text| &text[..length]).collect::<std::collections::HashSet<_>>().len();
     assert_eq!([distinct(32), distinct(digests[0].len())], [groups.len(); 2], "{digests:#?}");
 }

@@ -73,13 +73,18 @@ fn parking_and_walls_are_told_from_pages() {
     let captcha = "<p>One more step</p><script src=https://js.hcaptcha.com/1/api.js></script>";
     let cases = vec![
         every("sale", page("sale.test", "<h2>The domain sale.test may be for sale.</h2>"), "says_parked"),
+        every("www.name.uk", page("name.uk.test is for sale", ""), "says_parked"),
         every("expired", article("This domain has expired", 12), "says_parked"),
         every("dutch", article("Deze domeinnaam is te koop", 1), "says_parked"),
         every("lander", script(r#"window.onload=function(){window.location.href="/lander"}"#), "parking_service"),
         every("seller", Reply::redirect(302, &http("sedo.com", "/details")), "parking_service"),
         every("moment", page("Just a moment...", ""), "challenge"),
         every("human", page("Shop", "<h1>Please verify you are a human</h1>"), "challenge"),
-        every("firewall", page("Request Rejected", "The requested URL was rejected. Ask your administrator."), "challenge"),
+        every(
+            "firewall",
+            page("Request Rejected", "The requested URL was rejected. Ask your administrator."),
+            "challenge",
+        ),
         every("captcha", page("Shop", captcha), "challenge"),
         every("options", Reply::new(503, &[], "<html><script>window._cf_chl_opt={}</script></html>"), "challenge"),
         every("intranet", page("Staff", password), "sign_in"),
