@@ -58,7 +58,7 @@ pub(super) struct CommitRedoer<'a> {
 enum Redone {
     /// Its 200 was read again.
     Document {
-        request: Request<'static>,
+        request: Box<Request<'static>>,
         parse: Option<Parse<'static>>,
         unvalidated: u64,
     },
@@ -93,7 +93,7 @@ impl CommitRedoer<'_> {
                 done.iris += 1;
                 done.unvalidated += unvalidated;
                 parse.iter().try_for_each(|row| new_parses.push(row))?;
-                new = request;
+                new = *request;
             } else {
                 done.kept += u64::from(old.status == Some(200) && old.failure.is_none());
                 parses.get(&old.iri).iter().try_for_each(|row| new_parses.push(row))?;
@@ -145,6 +145,6 @@ impl CommitRedoer<'_> {
         let (warc_file, warc_offset) = ending.hop.map(|hop| replay.source.places.swap_remove(hop)).unzip();
         let warc_file = warc_file.map(Into::into);
         let parse = ending.parse().map(|parse| Parse { depth: old.depth, warc_file, warc_offset, ..parse });
-        Ok(Redone::Document { request, parse, unvalidated: replay.unvalidated })
+        Ok(Redone::Document { request: Box::new(request), parse, unvalidated: replay.unvalidated })
     }
 }
