@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
 
-use super::Bytes;
+type Bytes = Box<dyn Read + Send>;
 
 const BLOCK_MARK: u64 = 0x3141_5926_5359;
 const END_MARK: u64 = 0x1772_4538_5090;
@@ -21,6 +21,21 @@ const HEADER: &[u8; 4] = b"BZh9";
 const SEGMENT_LIMIT: usize = 4 << 20;
 /// Runs of one byte let a block grow to 45 MB. What exceeds this is decompressed only when it is read.
 const BYTES_AHEAD: u64 = 2 << 20;
+
+/// For the third and the fourth byte from a mark's end, and each value: the shifts at which a mark has it, as bits.
+/// Two look-ups then rule a mark out for nearly every byte, which matters since one thread searches the whole file.
+static MARK_SHIFTS: [[u8; 256]; 2] = {
+    let mut shifts = [[0; 256]; 2];
+    let mut case = 0;
+    while case < 32 {
+        let mark = [BLOCK_MARK, END_MARK][case / 16];
+        let byte = case / 8 % 2;
+        let shift = case % 8;
+        shifts[byte][(mark << shift).to_le_bytes()[2 + byte] as usize] |= 1 << shift;
+        case += 1;
+    }
+    shifts
+};
 
 /// How many files are being decompressed. They divide the threads, and so the memory, among them.
 static OPEN_DECODERS: AtomicUsize = AtomicUsize::new(0);
@@ -80,7 +95,7 @@ impl Segment {
         Some(self.bits.checked_sub(MARK_BITS + CRC_BITS)? / 8)
     }
 
-    fn fault(&self) -> io::Error {
+    fn error(&self) -> io::Error {
         if self.is_last { ErrorKind::UnexpectedEof.into() } else { damaged() }
     }
 }
@@ -108,6 +123,10 @@ impl Splitter {
             }
             let found = fresh.iter().enumerate().find_map(|(at, &byte)| {
                 self.window = self.window << 8 | u64::from(byte);
+                let [_, _, third, fourth, ..] = self.window.to_le_bytes();
+                if MARK_SHIFTS[0][usize::from(third)] & MARK_SHIFTS[1][usize::from(fourth)] == 0 {
+                    return None;
+                }
                 let is_mark = |shift: &usize| matches!(self.window << (16 - shift) >> 16, BLOCK_MARK | END_MARK);
                 (0..8).find(is_mark).map(|shift| (at + 1, shift))
             });
@@ -173,7 +192,7 @@ impl Decoder {
             if let Some(thread) = thread {
                 self.stream_crc = self.stream_crc.rotate_left(1) ^ segment.crc();
                 return match thread.join().map_err(|_| damaged())? {
-                    _ if segment.is_last => Err(segment.fault()),
+                    _ if segment.is_last => Err(segment.error()),
                     Ok(plain) => Ok(Some(plain)),
                     Err(_) => self.retry(&segment).map(Some),
                 };
@@ -185,7 +204,7 @@ impl Decoder {
                 !segment.is_last && segment.bits == HEADER.len() * 8
             };
             if !is_sound {
-                return Err(segment.fault());
+                return Err(segment.error());
             }
         }
         Ok(None)

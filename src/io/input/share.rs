@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result};
 
-use super::{Input, Meter, file_size, first_bytes, is_seekable, open_file, open_metered, open_range};
+use super::open::{Input, Meter, file_size, first_bytes, is_seekable, open_file, open_metered, open_range};
 
 /// One of N equal parts of some work, written `I/N` with I from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,7 @@
-use std::io::Write;
+use std::io::{self, BufRead, Cursor, Read, Write};
+use std::sync::Arc;
+
+use anyhow::bail;
 
 use super::*;
 
@@ -139,4 +142,61 @@ fn a_bzip2_block_that_grows_beyond_the_read_ahead_comes_whole() {
     let mut read = Vec::new();
     Input::new("runs.bz2", Cursor::new(packed.finish().unwrap())).unwrap().read_to_end(&mut read).unwrap();
     assert!(read == plain);
+}
+
+/// Each block's offset, first line and bytes.
+fn blocks(input: Input) -> Vec<(u64, u64, Vec<u8>)> {
+    let mut blocks = Vec::new();
+    let copy = |(): &mut (), block: Block<'_>| Ok((block.offset, block.first_line, block.bytes.to_vec()));
+    let collect = |(): &mut (), block| {
+        blocks.push(block);
+        Ok(())
+    };
+    input.ordered_blocks(|| (), copy, collect).unwrap();
+    blocks
+}
+
+#[test]
+fn a_large_plain_file_is_cut_as_a_stream_is() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
+    for (start, end) in [("", "\n"), ("", "\r\n"), ("", "\r"), ("\u{feff}", "\n")] {
+        let text = [numbered(40_000, end), vec![b'x'; 1_300_000], numbered(40_000, end), b"last".into()].concat();
+        std::fs::write(&file, [start.as_bytes(), &text].concat()).unwrap();
+        let mut input = open(file.path()).unwrap().text();
+        input.peek(100).unwrap();
+        assert_eq!(input.plain.is_some(), start.is_empty());
+        let mut seen = Vec::new();
+        let mut line = 1;
+        for (offset, first_line, bytes) in threads.install(|| blocks(input)) {
+            assert_eq!((offset, first_line), (seen.len() as u64, line));
+            assert!(bytes.ends_with(end.as_bytes()) || bytes.ends_with(b"last"));
+            line += lines(&bytes).count() as u64;
+            seen.extend(bytes);
+        }
+        assert!(seen == text);
+    }
+}
+
+#[test]
+fn blocks_of_a_plain_file_start_after_what_was_read() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, numbered(90_000, "\n")).unwrap();
+    let mut input = open(file.path()).unwrap();
+    input.read_line(&mut String::new()).unwrap();
+    assert!(blocks(input)[0].2.starts_with(b"line 1 "));
+}
+
+#[test]
+fn a_plain_file_that_shrinks_or_has_an_endless_line_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let error = |input: Input| input.ordered_blocks(|| (), |(), _| Ok(()), |(), ()| Ok(())).unwrap_err().to_string();
+    std::fs::write(&file, numbered(90_000, "\n")).unwrap();
+    let opened = open(file.path()).unwrap();
+    file.as_file().set_len(1_200_000).unwrap();
+    assert!(error(opened).contains("is cut short"));
+
+    std::fs::write(&file, "one\ntwo\n").unwrap();
+    file.as_file().set_len(LINE_LIMIT as u64 + 9).unwrap();
+    assert!(error(open(file.path()).unwrap()).contains("line 3 starts more than 128 MB"));
 }
