@@ -9,11 +9,11 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::chunk::{Chunk, Extent, WORD};
+use super::chunk::{Chunk, DiskRange, WORD};
 use super::disk::Disk;
 use super::encoding::{BUCKETS, split_record};
 use super::scatter::Spill;
-use super::sort::{Entry, Sorter, sort};
+use super::sort::{SortEntry, Sorter, sort};
 use crate::io::input::Share;
 
 /// How many hashes are drawn to divide a bucket that is too large.
@@ -47,7 +47,7 @@ impl Buckets {
     pub fn open(paths: &[PathBuf], share: Share, folder: &Path, memory: u64) -> Result<Self> {
         let mut buckets: Vec<_> = (0..BUCKETS).map(|_| Vec::new()).collect();
         for (file, path) in paths.iter().enumerate() {
-            Extent::read_index(file, path, share, &mut buckets)
+            DiskRange::read_index(file, path, share, &mut buckets)
                 .with_context(|| format!("cannot read {}", path.display()))?;
         }
         Ok(Self { shared: paths.to_vec(), ..Self::local(buckets, Disk::new(folder), memory) })
@@ -130,13 +130,13 @@ impl<'a> Bucket<'a> {
     }
 
     /// Brings all records into memory.
-    pub fn load(self) -> Result<Records> {
+    pub fn load(self) -> Result<LoadedBucket> {
         let mut reader = self.reader();
         let load = |chunk| match chunk {
             Chunk::Memory(bytes) => Ok(bytes),
-            Chunk::Disk(extent) => reader.read(&extent),
+            Chunk::Disk(range) => reader.read(&range).map(|()| std::mem::take(&mut reader.buffer)),
         };
-        self.chunks.into_iter().map(load).collect::<Result<_>>().map(Records)
+        self.chunks.into_iter().map(load).collect::<Result<_>>().map(LoadedBucket)
     }
 
     /// Calls `each` with every hash and record, and holds few in memory. It can be repeated.
@@ -150,7 +150,7 @@ impl<'a> Bucket<'a> {
         let memory = memory / rayon::current_num_threads() as u64;
         if self.bytes() as u64 <= memory / 4 {
             let records = self.load()?;
-            let mut entries: Vec<_> = records.iter().map(|(key, place)| Entry { key, place }).collect();
+            let mut entries: Vec<_> = records.iter().map(|(key, place)| SortEntry { key, place }).collect();
             entries.sort_unstable_by_key(|entry| entry.key);
             for tied in entries.chunk_by_mut(|a, b| a.key == b.key) {
                 sort(tied, |record| record);
@@ -173,7 +173,7 @@ impl<'a> Bucket<'a> {
         let mut reader = self.reader();
         self.chunks.iter().step_by(step).try_for_each(|chunk| match chunk {
             Chunk::Memory(bytes) => each(bytes),
-            Chunk::Disk(extent) => each(&reader.read(extent)?),
+            Chunk::Disk(range) => reader.read(range).and_then(|()| each(&reader.buffer)),
         })
     }
 
@@ -187,7 +187,8 @@ impl<'a> Bucket<'a> {
         })?;
         pivots.sort_unstable();
         pivots.dedup();
-        let (owner, parts) = (self.owner, 2 * pivots.len() + 1);
+        let owner = self.owner;
+        let parts = 2 * pivots.len() + 1;
         let disk = Disk::new(owner.disk.folder());
         let spill = Spill::on_disk(disk, owner.memory, parts, owner.limit() / parts);
         let mut writer = spill.writer();
@@ -200,36 +201,38 @@ impl<'a> Bucket<'a> {
     }
 
     fn reader(&self) -> ChunkReader<'a> {
-        ChunkReader { owner: self.owner, open: None }
+        ChunkReader { owner: self.owner, open: None, buffer: Vec::new() }
     }
 }
 
 struct ChunkReader<'a> {
     owner: &'a Buckets,
     open: Option<(usize, File)>,
+    /// The chunk that was read last. A scan reads every chunk into the same memory, which so stays in the cache.
+    buffer: Vec<u8>,
 }
 
 impl ChunkReader<'_> {
-    fn read(&mut self, extent: &Extent) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; extent.length];
-        let Some(path) = self.owner.shared.get(extent.file) else {
-            return self.owner.disk.read(&mut bytes, extent.offset).map(|()| bytes);
+    fn read(&mut self, range: &DiskRange) -> Result<()> {
+        self.buffer.resize(range.length, 0);
+        let Some(path) = self.owner.shared.get(range.file) else {
+            return self.owner.disk.read(&mut self.buffer, range.offset);
         };
         let context = || format!("cannot read {}", path.display());
         let file = match self.open.take() {
-            Some((index, file)) if index == extent.file => file,
+            Some((index, file)) if index == range.file => file,
             _ => File::open(path).with_context(context)?,
         };
-        file.read_exact_at(&mut bytes, extent.offset).with_context(context)?;
-        self.open = Some((extent.file, file));
-        Ok(bytes)
+        file.read_exact_at(&mut self.buffer, range.offset).with_context(context)?;
+        self.open = Some((range.file, file));
+        Ok(())
     }
 }
 
 /// A bucket in memory.
-pub struct Records(Vec<Vec<u8>>);
+pub struct LoadedBucket(Vec<Vec<u8>>);
 
-impl Records {
+impl LoadedBucket {
     /// Every hash and record, in no order.
     pub fn iter(&self) -> impl Iterator<Item = (u64, &[u8])> {
         self.0.iter().flat_map(|chunk| records(chunk))

@@ -15,36 +15,37 @@ pub(super) const WORD: usize = size_of::<u64>();
 /// Some records of one bucket.
 pub(super) enum Chunk {
     Memory(Vec<u8>),
-    Disk(Extent),
+    Disk(DiskRange),
 }
 
 impl Chunk {
     pub(super) fn len(&self) -> usize {
         match self {
             Self::Memory(bytes) => bytes.len(),
-            Self::Disk(extent) => extent.length,
+            Self::Disk(range) => range.length,
         }
     }
 }
 
 /// Where a chunk lies in a file.
-pub(super) struct Extent {
+pub(super) struct DiskRange {
     /// Which of the shared files, if there are any.
     pub(super) file: usize,
     pub(super) offset: u64,
     pub(super) length: usize,
 }
 
-impl Extent {
+impl DiskRange {
     /// Ends a shared file with each chunk's offset and length, bucket by bucket, and then with the
     /// offset at which each bucket's entries start and the last one's end.
     pub(super) fn write_index(buckets: &[Vec<Chunk>], disk: &Disk) -> Result<()> {
         let start = disk.reserve(0);
-        let (mut words, mut bounds) = (Vec::new(), vec![start]);
+        let mut words = Vec::new();
+        let mut bounds = vec![start];
         for chunks in buckets {
             for chunk in chunks {
-                if let Chunk::Disk(extent) = chunk {
-                    words.extend([extent.offset, extent.length as u64]);
+                if let Chunk::Disk(range) = chunk {
+                    words.extend([range.offset, range.length as u64]);
                 }
             }
             bounds.push(start + (words.len() * WORD) as u64);

@@ -38,7 +38,9 @@ impl IndexBuilder {
         let mut sorted = self.entries.finish()?;
         let mut out =
             BufWriter::with_capacity(1 << 18, tempfile::spooled_tempfile_in(self.memory as usize / 4, &self.folder));
-        let (mut blocks, mut length, mut prefix) = (Vec::new(), 0, Vec::new());
+        let mut blocks = Vec::new();
+        let mut length = 0;
+        let mut prefix = Vec::new();
         while let Some(entry) = sorted.next_record()? {
             if blocks.last().is_none_or(|(_, start)| length - start >= BLOCK_BYTES) {
                 blocks.extend(entry.first_chunk().map(|key| (*key, length)));

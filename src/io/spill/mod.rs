@@ -14,7 +14,7 @@ mod sort;
 #[cfg(test)]
 mod tests;
 
-pub use buckets::{Bucket, Buckets, Records};
+pub use buckets::{Bucket, Buckets, LoadedBucket};
 pub use encoding::{BUCKETS, DAMAGED, hash, text};
 pub use index::{Index, IndexBuilder};
 pub use record::{Key, Record, Tail};

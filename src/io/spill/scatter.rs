@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use tempfile::{NamedTempFile, TempPath};
 
-use super::chunk::{Chunk, Extent};
+use super::chunk::{Chunk, DiskRange};
 use super::disk::Disk;
 use super::encoding::{BUCKET_BITS, BUCKETS, LONGEST_PREFIX, put_length};
 use super::record::Record;
@@ -103,7 +103,7 @@ impl Spill {
         }
         let buckets: Vec<_> = self.buckets.into_iter().map(Mutex::into_inner).collect();
         if let Some((temporary, path)) = self.shared {
-            Extent::write_index(&buckets, &self.disk)?;
+            DiskRange::write_index(&buckets, &self.disk)?;
             temporary.persist(&path).with_context(|| format!("cannot write {}", path.display()))?;
         }
         Ok((buckets, self.disk, self.memory))
@@ -141,8 +141,8 @@ impl Spill {
 
     fn write(&self, bucket: usize, records: &[u8]) -> Result<()> {
         if !records.is_empty() {
-            let extent = Extent { file: 0, offset: self.disk.append(records)?, length: records.len() };
-            self.buckets[bucket].lock().push(Chunk::Disk(extent));
+            let range = DiskRange { file: 0, offset: self.disk.append(records)?, length: records.len() };
+            self.buckets[bucket].lock().push(Chunk::Disk(range));
         }
         Ok(())
     }

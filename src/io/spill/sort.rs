@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
@@ -14,7 +15,9 @@ use super::record::Record;
 /// Runs of this size sort within the cache, while the writers still run side by side.
 const RUN_BYTES: Range<usize> = 32 << 10..32 << 20;
 const READ_BYTES: Range<usize> = 1 << 10..256 << 10;
-/// The bytes of a record that one [`Entry::key`] holds.
+/// A run goes to the disk through one buffer of this size, and so needs no fresh memory.
+const WRITE_BYTES: usize = 128 << 10;
+/// The bytes of a record that one [`SortEntry::key`] holds.
 const KEY_BYTES: usize = 7;
 
 /// Sorts records bytewise, and keeps duplicates. Write numbers big-endian to sort by them.
@@ -22,8 +25,9 @@ pub struct Sorter {
     disk: Disk,
     memory: usize,
     run_bytes: usize,
-    /// The finished runs, and how many bytes of them are in memory.
-    runs: Mutex<(Vec<Run>, usize)>,
+    runs: Mutex<Vec<Run>>,
+    /// How many more bytes of runs may stay in memory.
+    room: AtomicUsize,
     /// The unfilled batches of dropped writers, which the next writers take over.
     idle: Mutex<Vec<UnsortedRun>>,
 }
@@ -38,6 +42,7 @@ impl Sorter {
             memory,
             run_bytes: run_bytes.clamp(RUN_BYTES.start, RUN_BYTES.end),
             runs: Mutex::default(),
+            room: AtomicUsize::new(memory / 2),
             idle: Mutex::default(),
         }
     }
@@ -51,7 +56,7 @@ impl Sorter {
     pub fn finish(self) -> Result<Sorted> {
         let idle = std::mem::take(&mut *self.idle.lock());
         idle.into_par_iter().try_for_each(|mut batch| self.store(&mut batch))?;
-        let (runs, _) = self.runs.into_inner();
+        let runs = self.runs.into_inner();
         let read_bytes = (self.memory / 4 / runs.len().max(1)).clamp(READ_BYTES.start, READ_BYTES.end);
         Sorted::new(runs, self.disk, read_bytes)
     }
@@ -59,17 +64,26 @@ impl Sorter {
     /// Turns `batch` into a run and leaves it empty.
     #[cold]
     fn store(&self, batch: &mut UnsortedRun) -> Result<()> {
-        let bytes = batch.drain_sorted();
-        let mut runs = self.runs.lock();
-        if runs.1 + bytes.len() <= self.memory / 2 {
-            runs.1 += bytes.len();
-            runs.0.push(Run::new(bytes, 0..0));
-            return Ok(());
+        let length = batch.bytes.len();
+        let fits = self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(length)).is_ok();
+        let mut buffer = Vec::with_capacity(if fits { length } else { 2 * WRITE_BYTES });
+        let start = self.disk.reserve(if fits { 0 } else { length });
+        let mut end = start;
+        sort(&mut batch.entries, |&start| record_at(&batch.bytes, start));
+        let mut entries = batch.entries.drain(..);
+        while let Some(entry) = entries.next() {
+            let record = record_at(&batch.bytes, entry.place);
+            put_length(&mut buffer, record.len());
+            buffer.extend_from_slice(record);
+            if !fits && (buffer.len() >= WRITE_BYTES || entries.len() == 0) {
+                self.disk.write(&buffer, end)?;
+                end += buffer.len() as u64;
+                buffer.clear();
+            }
         }
-        let offset = self.disk.reserve(bytes.len());
-        runs.0.push(Run::new(Vec::new(), offset..offset + bytes.len() as u64));
-        drop(runs);
-        self.disk.write(&bytes, offset)
+        batch.bytes.clear();
+        self.runs.lock().push(Run::new(if fits { buffer } else { Vec::new() }, start..end));
+        Ok(())
     }
 }
 
@@ -105,8 +119,8 @@ impl SortWriter<'_> {
         let start = bytes.len() as u32;
         put_length(bytes, length);
         put(bytes);
-        entries.push(Entry { key: 0, place: start });
-        if bytes.len() + entries.len() * size_of::<Entry<u32>>() >= self.sorter.run_bytes {
+        entries.push(SortEntry { key: 0, place: start });
+        if bytes.len() + entries.len() * size_of::<SortEntry<u32>>() >= self.sorter.run_bytes {
             self.sorter.store(&mut self.batch)?;
         }
         Ok(())
@@ -122,11 +136,11 @@ impl Drop for SortWriter<'_> {
 #[derive(Default)]
 struct UnsortedRun {
     bytes: Vec<u8>,
-    entries: Vec<Entry<u32>>,
+    entries: Vec<SortEntry<u32>>,
 }
 
 /// A record that is being sorted.
-pub(super) struct Entry<P> {
+pub(super) struct SortEntry<P> {
     /// Seven bytes of the record, and then their count, which is 8 if the record has more.
     pub key: u64,
     pub place: P,
@@ -138,7 +152,7 @@ fn record_at(bytes: &[u8], start: u32) -> &[u8] {
 
 /// Sorts by a few bytes at a time, and only ties by the next few. Comparisons are then of integers,
 /// however long a prefix the records share.
-pub(super) fn sort<'a, P>(entries: &mut [Entry<P>], record: impl Fn(&P) -> &'a [u8]) {
+pub(super) fn sort<'a, P>(entries: &mut [SortEntry<P>], record: impl Fn(&P) -> &'a [u8]) {
     if entries.len() < 2 {
         return;
     }
@@ -162,20 +176,6 @@ fn key(rest: &[u8]) -> u64 {
     }
     word[KEY_BYTES] = rest.len().min(KEY_BYTES + 1) as u8;
     u64::from_be_bytes(word)
-}
-
-impl UnsortedRun {
-    fn drain_sorted(&mut self) -> Vec<u8> {
-        sort(&mut self.entries, |&start| record_at(&self.bytes, start));
-        let mut sorted = Vec::with_capacity(self.bytes.len());
-        for entry in self.entries.drain(..) {
-            let record = record_at(&self.bytes, entry.place);
-            put_length(&mut sorted, record.len());
-            sorted.extend_from_slice(record);
-        }
-        self.bytes.clear();
-        sorted
-    }
 }
 
 /// Sorted records: some in `buffer`, and the rest on the disk.
