@@ -91,6 +91,9 @@ impl Writer {
         drop(files);
 
         *failed = true;
+        if !closed.is_empty() || !open.is_empty() {
+            output::sync_folder(output::parent(&self.folder))?;
+        }
         closed.iter().try_for_each(WrittenFile::close)?;
         open.iter().try_for_each(WrittenFile::sync)?;
         *failed = false;
@@ -102,7 +105,8 @@ impl OpenFile {
     fn create(folder: &Path, prefix: &str, at: Timestamp) -> Result<Self> {
         let name = new_name(prefix) + ".warc.gz";
         let path = folder.join(&name);
-        output::create_folder(folder)?;
+        // The next sync makes the folder's name last, so that none is needed while other threads wait to append.
+        fs::create_dir_all(folder).with_context(|| cannot_write(folder))?;
         // An empty marker says that nothing has been synced.
         let file = File::create_new(marker(&path)).and_then(|_| File::create_new(&path));
         let file = Arc::new(file.with_context(|| cannot_write(&path))?);
