@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::stage_settings::{ImportGaps, RecrawlScope, Sampling};
 use crate::io::output;
 
 /// The study format that this release writes.
@@ -59,17 +60,11 @@ impl Default for Manifest {
     }
 }
 
-/// The part of the settings of `seeds` that later stages need.
-#[derive(Deserialize)]
-struct Sampling {
-    random_seed: u64,
-}
-
 impl Manifest {
     /// Reads a study's manifest, and holds it to its checksum if it has one.
     pub(super) fn read(study: &Path) -> Result<Self> {
         let text = read_text(study, "a study")?;
-        let manifest = parse(&text, study, "a study", FORMAT_VERSION)?;
+        let manifest: Self = parse(&text, study, "a study", FORMAT_VERSION)?;
         if let Some((checksum, rest)) = text.strip_prefix(CHECKSUM_START).and_then(|text| text.split_once("\",\n")) {
             ensure!(
                 checksum == checksum_of(rest),
@@ -77,11 +72,21 @@ impl Manifest {
                 study.join(FILE).display()
             );
         }
+        manifest.check_settings().with_context(|| format!("cannot use {}", study.display()))?;
         Ok(manifest)
+    }
+
+    /// Refuses settings that later stages could not read, so that none of them has to assume a value.
+    fn check_settings(&self) -> Result<()> {
+        self.get::<Sampling>("seeds")?;
+        self.get::<ImportGaps>("import")?;
+        self.get::<RecrawlScope>("recrawl")?;
+        Ok(())
     }
 
     /// Writes the manifest into a folder, whole or not at all. Its first field is a checksum of the lines after it.
     pub(super) fn write(&self, folder: &Path) -> Result<()> {
+        self.check_settings()?;
         let text = serde_json::to_string_pretty(self)? + "\n";
         let rest = text.trim_start_matches("{\n");
         output::write(&folder.join(FILE), format!("{CHECKSUM_START}{}\",\n{rest}", checksum_of(rest)).as_bytes())
@@ -114,7 +119,16 @@ impl Manifest {
 
     /// Whether the study is a recrawl of only some of another's IRIs.
     pub fn is_partial(&self) -> bool {
-        self.settings.get("recrawl").is_some_and(|recrawl| recrawl["only"].is_string())
+        self.checked::<RecrawlScope>("recrawl").is_some_and(|recrawl| recrawl.only.is_some())
+    }
+
+    /// How many bodies, contexts, alternates and CDIRI candidates the files of an import lacked.
+    pub fn missing_documents(&self) -> u64 {
+        self.checked::<ImportGaps>("import").map_or(0, |gaps| gaps.unread + gaps.unfetched + gaps.unvalidated)
+    }
+
+    fn checked<T: DeserializeOwned>(&self, stage: &str) -> Option<T> {
+        self.get(stage).expect("`check_settings` passed when the manifest was read")
     }
 
     /// Whether the study has requests to report on, from a crawl or an import.

@@ -17,6 +17,7 @@ pub mod origins;
 pub mod ranking;
 mod replace;
 pub mod rows;
+mod stage_settings;
 pub mod table;
 mod upgrade;
 pub mod warc;

@@ -190,3 +190,23 @@ fn a_flipped_bit_in_an_identity_folder_reaches_no_later_release() {
     let refusal = scratch.exits(1, &["identity", "a.nt", "--previous", "ids", "-o", "next"]).stderr;
     assert!(refusal.contains("does not match its checksum"), "{refusal}");
 }
+
+#[test]
+fn a_setting_that_is_missing_or_mistyped_is_named_and_never_taken_for_zero() {
+    let scratch = with_fixture();
+    let manifest = scratch.read("study/manifest.json");
+    let seeds = r#""seeds": {"#;
+    let edits = [
+        (r#""random_seed": 0,"#, String::new(), "`random_seed`"),
+        (r#""random_seed": 0"#, r#""random_seed": "7""#.into(), "settings for seeds"),
+        (seeds, format!(r#""import": {{"unread": 1, "unfetched": 0}}, {seeds}"#), "`unvalidated`"),
+        (seeds, format!(r#""recrawl": {{}}, {seeds}"#), "`only`"),
+    ];
+    for (old, new, named) in edits {
+        scratch.write("study/manifest.json", manifest.replace(old, &new));
+        for command in [&["crawl", "study"], READERS[0]] {
+            let message = scratch.exits(1, command).stderr;
+            assert!(message.contains(named), "{message}");
+        }
+    }
+}
