@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::chunk::{Chunk, DiskRange, WORD};
+use super::chunk::{Chunk, DiskRange, SpareBuffers, WORD};
 use super::disk::Disk;
 use super::encoding::{BUCKETS, split_record};
 use super::scatter::Spill;
@@ -21,6 +22,14 @@ const PIVOTS: usize = 32;
 const SMALLEST_LIMIT: usize = 64 << 10;
 
 impl Spill {
+    /// Keeps records in the memory of `source`'s buckets once those are scanned, on top of its own budget. A step
+    /// that turns one spill into another so needs neither fresh pages nor the disk.
+    #[must_use]
+    pub fn reusing(mut self, source: &Buckets) -> Self {
+        self.spare = Some(source.spare.clone());
+        self
+    }
+
     /// Ends the writing.
     pub fn finish(self) -> Result<Buckets> {
         let (buckets, disk, memory) = self.into_chunks()?;
@@ -34,12 +43,13 @@ pub struct Buckets {
     disk: Disk,
     /// If there are any, chunks lie in these and not in `disk`. Each is open only while it is read.
     shared: Vec<PathBuf>,
+    spare: SpareBuffers,
     memory: u64,
 }
 
 impl Buckets {
     fn local(buckets: Vec<Vec<Chunk>>, disk: Disk, memory: u64) -> Self {
-        Self { buckets: buckets.into_iter().map(Mutex::new).collect(), disk, shared: Vec::new(), memory }
+        Self { buckets: buckets.into_iter().map(Mutex::new).collect(), disk, shared: Vec::new(), spare: Arc::default(), memory }
     }
 
     /// `share` of the buckets in the files that [`Spill::shared`] wrote. The others are empty.
@@ -130,13 +140,13 @@ impl<'a> Bucket<'a> {
     }
 
     /// Brings all records into memory.
-    pub fn load(self) -> Result<LoadedBucket> {
+    pub fn load(mut self) -> Result<LoadedBucket> {
         let mut reader = self.reader();
         let load = |chunk| match chunk {
             Chunk::Memory(bytes) => Ok(bytes),
             Chunk::Disk(range) => reader.read(&range).map(|()| std::mem::take(&mut reader.buffer)),
         };
-        self.chunks.into_iter().map(load).collect::<Result<_>>().map(LoadedBucket)
+        self.chunks.drain(..).map(load).collect::<Result<_>>().map(LoadedBucket)
     }
 
     /// Calls `each` with every hash and record, and holds few in memory. It can be repeated.
@@ -202,6 +212,16 @@ impl<'a> Bucket<'a> {
 
     fn reader(&self) -> ChunkReader<'a> {
         ChunkReader { owner: self.owner, open: None, buffer: Vec::new() }
+    }
+}
+
+impl Drop for Bucket<'_> {
+    fn drop(&mut self) {
+        let has_taker = Arc::strong_count(&self.owner.spare) > 1;
+        if has_taker {
+            let in_memory = |chunk| if let Chunk::Memory(bytes) = chunk { Some(bytes) } else { None };
+            self.owner.spare.lock().extend(self.chunks.drain(..).filter_map(in_memory));
+        }
     }
 }
 

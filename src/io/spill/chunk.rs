@@ -3,8 +3,10 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::disk::Disk;
 use super::encoding::BUCKETS;
@@ -26,6 +28,9 @@ impl Chunk {
         }
     }
 }
+
+/// The memory of chunks that have been read, which another spill fills again.
+pub(super) type SpareBuffers = Arc<Mutex<Vec<Vec<u8>>>>;
 
 /// Where a chunk lies in a file.
 pub(super) struct DiskRange {

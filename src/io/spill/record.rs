@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use anyhow::{Context, Result};
+use itertools::Either;
 
 use super::encoding::{DAMAGED, LONG, put_length, split_record, text};
 
@@ -181,6 +182,28 @@ impl<'a, T: Record<'a>> Record<'a> for Option<T> {
     #[inline]
     fn take(bytes: &mut &'a [u8]) -> Option<Self> {
         if bool::take(bytes)? { T::take(bytes).map(Some) } else { Some(None) }
+    }
+}
+
+/// One of two kinds of record. Every `Left` sorts before every `Right`.
+impl<'a, L: Record<'a>, R: Record<'a>> Record<'a> for Either<L, R> {
+    #[inline]
+    fn size(&self) -> usize {
+        1 + self.as_ref().either(L::size, R::size)
+    }
+
+    #[inline]
+    fn put(&self, out: &mut Vec<u8>) {
+        self.is_right().put(out);
+        match self {
+            Self::Left(left) => left.put(out),
+            Self::Right(right) => right.put(out),
+        }
+    }
+
+    #[inline]
+    fn take(bytes: &mut &'a [u8]) -> Option<Self> {
+        if bool::take(bytes)? { R::take(bytes).map(Self::Right) } else { L::take(bytes).map(Self::Left) }
     }
 }
 

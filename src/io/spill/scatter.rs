@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use tempfile::{NamedTempFile, TempPath};
 
-use super::chunk::{Chunk, DiskRange};
+use super::chunk::{Chunk, DiskRange, SpareBuffers};
 use super::disk::Disk;
 use super::encoding::{BUCKET_BITS, BUCKETS, LONGEST_PREFIX, put_length};
 use super::record::Record;
@@ -35,6 +35,8 @@ pub struct Spill {
     block_bytes: usize,
     /// The unfilled chunks of dropped writers, which the next writers take over.
     idle: Mutex<Vec<Vec<Vec<u8>>>>,
+    /// Memory that holds records without counting against `room`.
+    pub(super) spare: Option<SpareBuffers>,
     /// The file that is being written for other processes, and its name once it is whole.
     shared: Option<(TempPath, PathBuf)>,
 }
@@ -80,6 +82,7 @@ impl Spill {
             room: AtomicUsize::new(0),
             buckets: (0..buckets).map(|_| Mutex::default()).collect(),
             idle: Mutex::default(),
+            spare: None,
             shared: None,
         }
     }
@@ -115,6 +118,11 @@ impl Spill {
         if chunk.is_empty() {
             return Ok(());
         }
+        if self.copy_into_spare(bucket, chunk) {
+            chunk.clear();
+            chunk.shrink_to(self.chunk_bytes);
+            return Ok(());
+        }
         let take_room = |room: usize| room.checked_sub(chunk.capacity());
         if self.room.fetch_update(Relaxed, Relaxed, take_room).is_ok() {
             self.buckets[bucket].lock().push(Chunk::Memory(std::mem::take(chunk)));
@@ -127,6 +135,26 @@ impl Spill {
         chunk.clear();
         chunk.shrink_to(self.chunk_bytes);
         Ok(())
+    }
+
+    /// False if no spare buffer has room for the records.
+    fn copy_into_spare(&self, bucket: usize, records: &[u8]) -> bool {
+        let Some(spare) = self.spare.as_ref().filter(|_| self.shared.is_none()) else { return false };
+        let mut chunks = self.buckets[bucket].lock();
+        if let Some(Chunk::Memory(last)) = chunks.last_mut()
+            && last.capacity() - last.len() >= records.len()
+        {
+            last.extend_from_slice(records);
+            return true;
+        }
+        let Some(mut buffer) = spare.lock().pop() else { return false };
+        let fits = buffer.capacity() >= records.len();
+        if fits {
+            buffer.clear();
+            buffer.extend_from_slice(records);
+            chunks.push(Chunk::Memory(buffer));
+        }
+        fits
     }
 
     fn join(&self, bucket: usize, block: &mut Vec<u8>, chunk: &[u8]) -> Result<()> {

@@ -109,3 +109,21 @@ fn the_small_chunks_of_many_threads_lose_no_record_on_their_way_to_the_disk() {
     Buckets::open(&paths, Share::ALL, folder.path(), 100 << 20).unwrap().visit(Share::ALL, collect).unwrap();
     assert!(sorted(found) == sorted(records));
 }
+
+#[test]
+fn a_spill_with_no_budget_stays_off_the_disk_in_the_memory_of_scanned_buckets() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = fill(Spill::new(folder.path(), 1 << 30), &vec![vec![1; 99]; 10_000]);
+    // With no folder, a write to the disk would fail.
+    let reusing = Spill::new(&folder.path().join("absent"), 0).reusing(&source);
+    source.visit(Share::ALL, |_| Ok(())).unwrap();
+
+    let records: Vec<_> = (0..1000_u32).map(|number| number.to_be_bytes()[1..].to_vec()).collect();
+    let mut found = Vec::new();
+    let collect = |bucket: Bucket<'_>| {
+        found.extend(bucket.load()?.iter().map(|(_, record)| record.to_vec()));
+        Ok(())
+    };
+    fill(reusing, &records).visit(Share::ALL, collect).unwrap();
+    assert!(sorted(found) == records);
+}
