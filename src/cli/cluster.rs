@@ -9,12 +9,11 @@ use super::{crawl, fuse, identity, misuse, print, query, reparse, run, seeds};
 use crate::analysis::Snapshot;
 use crate::analysis::sql::Question;
 use crate::cluster::{self, Kind, Spark};
-use crate::fusion::Fusion;
-use crate::identity::Release;
 use crate::io::input::Share;
+use crate::io::progress::Monitor;
 use crate::io::spill::BUCKETS;
 use crate::io::units;
-use crate::seeds::{Seeded, Seeding};
+use crate::seeds::Seeded;
 
 /// Run a stage on Apache Spark, over a file system that all nodes share
 #[derive(clap::Args)]
@@ -143,12 +142,9 @@ pub fn run(args: Args) -> Result<()> {
         }
         Command::Reparse(OnSpark { args, spark }) => {
             let spark = spark.checked()?;
-            let done = crate::reparse::run_with(
-                &args.study,
-                &args.settings,
-                |job, folder| spark.run_steps(Kind::Reparse, job, folder, &[&args.study], 0),
-                &crate::io::progress::Monitor::stderr(),
-            )?;
+            let inputs = [args.study.as_path()];
+            let runner = spark.runner(Kind::Reparse, &inputs, 0);
+            let done = crate::reparse::run_on(&args.study, &args.settings, &runner, &Monitor::stderr())?;
             print(format_args!("{done}\n"))
         }
         Command::Query(OnSpark { args, spark }) => {
@@ -160,16 +156,14 @@ pub fn run(args: Args) -> Result<()> {
         Command::Identity(OnSpark { args, spark }) => {
             let (spark, options) = (spark.checked()?, args.flags.options(args.inputs, args.output));
             let inputs: Vec<_> = options.inputs.iter().chain(&options.previous).map(PathBuf::as_path).collect();
-            let release = Release::begin(&options)?;
-            spark.run_steps(Kind::Identity, release.job(), release.scratch(), &inputs, args.flags.memory.bytes)?;
-            identity::print(&release.publish()?)
+            let runner = spark.runner(Kind::Identity, &inputs, args.flags.memory.bytes);
+            identity::print(&crate::identity::run_on(&options, &runner, &Monitor::stderr())?)
         }
         Command::Fuse(OnSpark { args, spark }) => {
             let (spark, memory, options) = (spark.checked()?, args.memory.bytes, args.options());
-            let (fusion, mut inputs) = (Fusion::begin(&options)?, paths(&options.sources));
+            let mut inputs = paths(&options.sources);
             inputs.push(&options.identity);
-            spark.run_steps(Kind::Fuse, fusion.job(), fusion.scratch(), &inputs, memory)?;
-            print(fusion.publish()?)
+            print(crate::fusion::run_on(&options, &spark.runner(Kind::Fuse, &inputs, memory), &Monitor::stderr())?)
         }
         Command::Step { .. } => misuse("only Spark runs a step"),
     }
@@ -178,7 +172,7 @@ pub fn run(args: Args) -> Result<()> {
 fn run_task(command: Command, shard: Share) -> Result<()> {
     let (study, mut flags) = match command {
         Command::Step { kind, step, folder, memory } => {
-            return cluster::run_step(kind, &step, shard, &folder, memory, &crate::io::progress::Monitor::stderr());
+            return cluster::run_step(kind, &step, shard, &folder, memory, &Monitor::stderr());
         }
         Command::Crawl(OnSpark { args, .. }) => (args.study, args.flags),
         Command::Run(OnSpark { args, .. }) => (args.seeds.output, args.crawl),
@@ -190,9 +184,9 @@ fn run_task(command: Command, shard: Share) -> Result<()> {
 }
 
 fn make_seeds(spark: &Spark, args: &seeds::Args) -> Result<Seeded> {
-    let seeding = Seeding::begin(&args.files, &args.output, &args.flags.settings())?;
-    spark.run_steps(Kind::Seeds, seeding.job(), seeding.scratch(), &paths(&args.files), args.flags.memory.bytes)?;
-    seeding.publish(&crate::io::progress::Monitor::stderr())
+    let inputs = paths(&args.files);
+    let runner = spark.runner(Kind::Seeds, &inputs, args.flags.memory.bytes);
+    crate::seeds::run_on(&args.files, &args.output, &args.flags.settings(), &runner, &Monitor::stderr())
 }
 
 fn paths(files: &[(String, PathBuf)]) -> Vec<&Path> {

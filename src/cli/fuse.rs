@@ -1,11 +1,11 @@
 //! `ldhealth fuse`
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::fusion::{self, Options};
+use crate::io::progress::Monitor;
 use crate::io::units;
 
 /// Fuse sources into one graph over global IRIs, and enrich each from the others
@@ -41,6 +41,5 @@ impl Args {
 
 pub fn run(args: Args) -> Result<()> {
     let memory = args.memory.bytes;
-    let summary = fusion::run(&args.options(), memory)?;
-    Ok(write!(std::io::stdout(), "{summary}")?)
+    super::print(fusion::run(&args.options(), memory, &Monitor::stderr())?)
 }

@@ -54,7 +54,11 @@ impl Flags {
 
 pub fn run(args: Args) -> Result<()> {
     match (args.output, args.inputs.as_slice()) {
-        (Some(output), _) => print(&identity::run(&args.flags.options(args.inputs, output), args.flags.memory.bytes)?),
+        (Some(output), _) => print(&identity::run(
+            &args.flags.options(args.inputs, output),
+            args.flags.memory.bytes,
+            &Monitor::stderr(),
+        )?),
         (None, [folder]) => lookup(folder, &args.lookup, args.json),
         (None, _) => super::misuse("--lookup takes one identity folder"),
     }
@@ -63,11 +67,11 @@ pub fn run(args: Args) -> Result<()> {
 /// Prints a release's figures, and warns of giant clusters.
 pub fn print(summary: &Summary) -> Result<()> {
     if let giants @ 1.. = summary.giants() {
-        Monitor::stderr().note(format_args!(
-            "warning: giant clusters, of {GIANT} IRIs or more: {giants}; one wrong link can weld them, so check hubs.csv"
+        Monitor::stderr().warn(format_args!(
+            "giant clusters, of {GIANT} IRIs or more: {giants}; one wrong link can weld them, so check hubs.csv"
         ));
     }
-    Ok(write!(std::io::stdout(), "{summary}")?)
+    super::print(summary)
 }
 
 fn lookup(path: &Path, iris: &[String], json: bool) -> Result<()> {

@@ -13,7 +13,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::io::input::{self, Share};
-use crate::io::jobs::{self, Job};
+use crate::io::jobs::{self, Job, Runner};
 use crate::io::output;
 use crate::io::progress::Monitor;
 use crate::{fusion, identity, reparse, seeds};
@@ -37,9 +37,27 @@ pub enum Kind {
     Fuse,
 }
 
+/// Runs one stage's job on Spark.
+struct SparkRunner<'a> {
+    spark: &'a Spark,
+    kind: Kind,
+    inputs: &'a [&'a Path],
+    memory: u64,
+}
+
+impl Runner for SparkRunner<'_> {
+    fn run_steps<J: Job>(&self, job: &J, folder: &Path, _: &Monitor) -> Result<()> {
+        self.spark.run_steps(self.kind, job, folder, self.inputs, self.memory)
+    }
+}
+
 impl Spark {
-    /// Runs all steps of `job` in `folder`, as [`jobs::run_here`] does. Executors must see `inputs`.
-    pub fn run_steps<J: Job>(&self, kind: Kind, job: &J, folder: &Path, inputs: &[&Path], memory: u64) -> Result<()> {
+    /// A runner for a job of this kind, whose tasks have `memory` bytes each. Executors must see `inputs`.
+    pub fn runner<'a>(&'a self, kind: Kind, inputs: &'a [&'a Path], memory: u64) -> impl Runner {
+        SparkRunner { spark: self, kind, inputs, memory }
+    }
+
+    fn run_steps<J: Job>(&self, kind: Kind, job: &J, folder: &Path, inputs: &[&Path], memory: u64) -> Result<()> {
         for input in inputs {
             ensure!(
                 input.is_dir() || input::size([*input]).is_some(),
@@ -58,7 +76,7 @@ impl Spark {
     }
 }
 
-/// Does one task of [`Spark::run_steps`].
+/// Does one task of a [`Spark::runner`].
 pub fn run_step(kind: Kind, step: &str, share: Share, folder: &Path, memory: u64, monitor: &Monitor) -> Result<()> {
     fn run<J: Job>(step: &str, share: Share, folder: &Path, memory: u64, monitor: &Monitor) -> Result<()> {
         let path = folder.join(JOB_FILE);

@@ -7,20 +7,20 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::io::input::{self, Piece, Share};
-use crate::io::jobs;
+use crate::io::input::{self, Piece};
+use crate::io::jobs::{self, Task};
 use crate::io::progress::Monitor;
 use crate::io::units;
 use crate::rdf::{self, NoContexts, ParseResult, Statements, Stream};
 
-/// The note in which a task posts what [`read`] returned.
-pub const READ: &str = "read";
+/// The note in which each task posts its [`RdfFileCounts`].
+const READ: &str = "read";
 
 const HEAD_BYTES: usize = 16 << 10;
 
 /// What a file, or a piece of it, held.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Reading {
+struct RdfFileCounts {
     file: usize,
     statements: u64,
     errors: u64,
@@ -30,16 +30,13 @@ pub struct Reading {
 /// Calls `each` on all threads with a file's position and a batch of its statements.
 ///
 /// There is no base IRI, since an IRI made from a file's path would keep its ID for ever.
-pub fn read(
-    files: &[PathBuf],
-    share: Share,
-    each: &(dyn Fn(usize, &Statements) -> Result<()> + Sync),
-) -> Result<Vec<Reading>> {
-    let size = input::size(files.iter().map(PathBuf::as_path)).map(|size| size / share.count() as u64);
-    let meter = Monitor::stderr().bytes("reading", size).into_meter();
+pub fn read(files: &[PathBuf], task: &Task, each: &(dyn Fn(usize, &Statements) -> Result<()> + Sync)) -> Result<()> {
+    let size = input::size(files.iter().map(PathBuf::as_path)).map(|size| size / task.share.count() as u64);
+    let meter = task.monitor.bytes("reading", size).into_meter();
     let read = |piece: &Piece| {
         let text = piece.open(meter.clone())?;
-        let (name, options) = (input::name(&piece.path), rdf::Options::default());
+        let name = input::name(&piece.path);
+        let options = rdf::Options::default();
         let summary = Stream::new(text, None, None, &options, &NoContexts).for_each(|batch| each(piece.file, batch))?;
         let first_problem = summary.problems.first().map(|problem| match piece.start() {
             0 => problem.to_string(),
@@ -50,10 +47,10 @@ pub fn read(
             "{name} was not read to its end: {}",
             first_problem.unwrap_or_default()
         );
-        Ok(Reading { file: piece.file, statements: summary.triples, errors: summary.errors, first_problem })
+        Ok(RdfFileCounts { file: piece.file, statements: summary.triples, errors: summary.errors, first_problem })
     };
-    let pieces = input::pieces(files, share, |file| is_lines(&files[file]))?;
-    pieces.par_iter().with_max_len(1).map(read).collect()
+    let pieces = input::pieces(files, task.share, |file| is_lines(&files[file]))?;
+    task.post(READ, &pieces.par_iter().with_max_len(1).map(read).collect::<Result<Vec<_>>>()?)
 }
 
 fn is_lines(path: &Path) -> bool {
@@ -61,39 +58,47 @@ fn is_lines(path: &Path) -> bool {
         && input::open(path).and_then(|mut file| file.peek(HEAD_BYTES)).is_ok_and(|head| rdf::is_lines(path, &head))
 }
 
-/// What each file held, over all tasks. A file without a statement is an error, unless it has nothing to read.
-pub fn totals(files: &[PathBuf], folder: &Path) -> Result<Vec<Reading>> {
-    let pieces = jobs::notes::<Vec<Reading>>(folder, READ)?.into_iter().flatten();
-    let join = |a: Reading, b: Reading| {
+/// Fails if a file had errors and no statement. Call it in the step after [`read`], before more work is done.
+pub fn ensure_readable(files: &[PathBuf], folder: &Path) -> Result<()> {
+    for counts in totals(folder)? {
+        ensure!(
+            counts.statements > 0 || counts.errors == 0,
+            "{} holds no RDF statement that can be read: {}",
+            input::name(&files[counts.file]),
+            counts.first_problem.unwrap_or_default()
+        );
+    }
+    Ok(())
+}
+
+/// What each file held, over all tasks.
+fn totals(folder: &Path) -> Result<Vec<RdfFileCounts>> {
+    let pieces = jobs::notes::<Vec<RdfFileCounts>>(folder, READ)?.into_iter().flatten();
+    let join = |a: RdfFileCounts, b: RdfFileCounts| {
         if a.file != b.file {
             return Err((a, b));
         }
-        let (statements, errors) = (a.statements + b.statements, a.errors + b.errors);
-        Ok(Reading { file: a.file, statements, errors, first_problem: a.first_problem.or(b.first_problem) })
+        Ok(RdfFileCounts {
+            file: a.file,
+            statements: a.statements + b.statements,
+            errors: a.errors + b.errors,
+            first_problem: a.first_problem.or(b.first_problem),
+        })
     };
-    let totals: Vec<_> = pieces.coalesce(join).collect();
-    for reading in &totals {
-        ensure!(
-            reading.statements > 0 || reading.errors == 0,
-            "{} holds no RDF statement that can be read: {}",
-            input::name(&files[reading.file]),
-            reading.first_problem.as_deref().unwrap_or_default()
-        );
-    }
-    Ok(totals)
+    Ok(pieces.coalesce(join).collect())
 }
 
 /// Says which files had lines that were skipped, or gave nothing.
-pub fn warn_of_bad_lines(files: &[PathBuf], folder: &Path) -> Result<()> {
-    for reading in totals(files, folder)? {
-        let name = input::name(&files[reading.file]);
-        if let Some(problem) = reading.first_problem {
-            Monitor::stderr().note(format_args!(
-                "warning: {name}: skipped {}; the first: {problem}",
-                units::counted(reading.errors, "bad line")
+pub fn warn_of_bad_lines(files: &[PathBuf], folder: &Path, monitor: &Monitor) -> Result<()> {
+    for counts in totals(folder)? {
+        let name = input::name(&files[counts.file]);
+        if let Some(problem) = counts.first_problem {
+            monitor.warn(format_args!(
+                "{name}: skipped {}; the first: {problem}",
+                units::counted(counts.errors, "bad line")
             ));
-        } else if reading.statements == 0 {
-            Monitor::stderr().note(format_args!("warning: {name} holds no RDF statement"));
+        } else if counts.statements == 0 {
+            monitor.warn(format_args!("{name} holds no RDF statement"));
         }
     }
     Ok(())

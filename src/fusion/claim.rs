@@ -1,9 +1,10 @@
 //! The record of a statement that a source makes.
 
 use anyhow::Result;
+use itertools::Either;
 
-use crate::ids::KeyedIri;
-use crate::io::spill::{self, SpillWriter};
+use crate::ids::{Id, KeyedIri};
+use crate::io::spill::{self, Key, Tail, record};
 
 /// A source's position in the order of trust.
 pub type SourceIndex = u16;
@@ -11,40 +12,28 @@ pub type SourceIndex = u16;
 /// The hash of a predicate's IRI. Two predicates with one hash are refused, never confused.
 pub type PredicateHash = u64;
 
-/// Terms are in N-Triples form. As bytes, claims sort by subject, source, predicate and object.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Claim<'a> {
-    pub subject: &'a [u8],
-    pub source: SourceIndex,
-    pub predicate: PredicateHash,
-    /// Empty in a record that only says that the source has the subject.
-    pub object: &'a [u8],
-}
-
-impl<'a> Claim<'a> {
-    #[inline]
-    pub fn send(&self, hash: u64, writer: &mut SpillWriter) -> Result<()> {
-        let mut middle = [b' '; 11];
-        middle[1..3].copy_from_slice(&self.source.to_be_bytes());
-        middle[3..].copy_from_slice(&self.predicate.to_be_bytes());
-        writer.push_parts(hash, &[self.subject, &middle, self.object])
-    }
-
-    #[inline]
-    pub fn read(record: &'a [u8]) -> Self {
-        let (subject, rest) = split_subject(record);
-        let (source, rest) = rest.split_first_chunk().expect("a whole claim");
-        let (predicate, object) = rest.split_first_chunk().expect("a whole claim");
-        Self { subject, source: u16::from_be_bytes(*source), predicate: u64::from_be_bytes(*predicate), object }
+record! {
+    /// Terms are in N-Triples form. As bytes, claims sort by subject, source, predicate and object.
+    #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+    pub struct Claim<'a> {
+        pub subject: Key<'a>,
+        pub source: SourceIndex,
+        pub predicate: PredicateHash,
+        /// Empty in a record that only says that the source has the subject.
+        pub object: Tail<'a>,
     }
 }
 
-/// Splits a record at the space after its subject, which cannot hold one.
-#[inline]
-pub fn split_subject(record: &[u8]) -> (&[u8], &[u8]) {
-    let space = memchr::memchr(b' ', record).expect("a space follows the subject");
-    (&record[..space], &record[space + 1..])
+record! {
+    /// The cluster of the IRI with this key.
+    pub struct KeyCluster<'a> {
+        pub cluster: Id,
+        pub key: Tail<'a>,
+    }
 }
+
+/// What the two steps that rewrite terms receive.
+pub type JoinInput<'a> = Either<KeyCluster<'a>, Claim<'a>>;
 
 /// A term without the angle brackets that it has if it is an IRI.
 #[inline]

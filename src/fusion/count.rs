@@ -4,23 +4,27 @@ use anyhow::Result;
 use hashbrown::HashMap;
 
 use super::claim::{Claim, PredicateHash, SourceIndex};
-use super::order::Order;
-use super::predicates::{COUNTS, Count};
-use super::{BY_ENTITY, BY_SUBJECT, Fusing, HOLDERS, LINKS_BY_SUBJECT};
+use super::job::{BY_ENTITY, BY_SUBJECT, Fusing, HOLDERS, LINKS_BY_SUBJECT};
+use super::order::BucketSorter;
+use super::predicates::{COUNTS, ValueCount};
 use crate::io::jobs::Task;
-use crate::io::progress::Monitor;
+use crate::io::spill::{Record, Tail};
 
 pub fn run(_: &Fusing, task: &Task) -> Result<()> {
     task.discard(&[BY_SUBJECT, LINKS_BY_SUBJECT])?;
-    let (buckets, holders) = (task.receive(BY_ENTITY)?, task.send(HOLDERS)?);
-    let progress = Monitor::stderr().bytes("counting values", Some(buckets.bytes()));
-    let threads = buckets.par_visit(<(Order, Counter)>::default, |(order, counter), bucket| {
+    let buckets = task.receive(BY_ENTITY)?;
+    let holders = task.send(HOLDERS)?;
+    let progress = task.monitor.bytes("counting values", Some(buckets.bytes()));
+    let threads = buckets.par_visit(<(BucketSorter, ValueCounter)>::default, |(order, counter), bucket| {
         let mut writer = holders.writer();
-        let as_it_is = |record: &[u8], key: &mut Vec<u8>| key.extend_from_slice(record);
+        let as_it_is = |record: &[u8], key: &mut Vec<u8>| {
+            key.extend_from_slice(record);
+            Ok(())
+        };
         order.visit(task, &bucket, as_it_is, |hash, record| {
-            let claim = Claim::read(record);
+            let claim = Claim::read(record)?;
             if counter.add(&claim) {
-                Claim { predicate: 0, object: b"", ..claim }.send(hash, &mut writer)?;
+                writer.add(hash, &Claim { predicate: 0, object: Tail(b""), ..claim })?;
             }
             Ok(())
         })?;
@@ -29,14 +33,14 @@ pub fn run(_: &Fusing, task: &Task) -> Result<()> {
         Ok(())
     })?;
     let runs = threads.into_iter().flat_map(|(_, counter)| counter.runs);
-    let counts: Vec<_> = runs.map(|((predicate, values), times)| Count { predicate, values, times }).collect();
+    let counts: Vec<_> = runs.map(|((predicate, values), times)| ValueCount { predicate, values, times }).collect();
     task.deliver(HOLDERS, holders)?;
     task.post(COUNTS, &counts)
 }
 
 /// Measures the runs of claims with one subject, source and predicate.
 #[derive(Default)]
-struct Counter {
+struct ValueCounter {
     subject: Vec<u8>,
     source: SourceIndex,
     predicate: PredicateHash,
@@ -45,18 +49,19 @@ struct Counter {
     runs: HashMap<(PredicateHash, u64), u64>,
 }
 
-impl Counter {
+impl ValueCounter {
     /// Tells whether this is the source's first claim about the subject.
     #[inline]
     fn add(&mut self, claim: &Claim) -> bool {
-        let is_first = claim.source != self.source || claim.subject != self.subject;
+        let is_first = claim.source != self.source || claim.subject.0 != self.subject;
         if is_first || claim.predicate != self.predicate {
             self.end_run();
         }
         if is_first {
-            claim.subject.clone_into(&mut self.subject);
+            claim.subject.0.clone_into(&mut self.subject);
         }
-        (self.source, self.predicate) = (claim.source, claim.predicate);
+        self.source = claim.source;
+        self.predicate = claim.predicate;
         self.values += 1;
         is_first
     }

@@ -13,12 +13,12 @@ const MEMBER_BYTES: std::ops::RangeInclusive<usize> = 16 << 10..=1 << 20;
 
 /// One of the results.
 #[derive(Clone, Copy)]
-pub enum Graph {
+pub enum OutputGraph {
     Fused,
     Enriched(SourceIndex),
 }
 
-impl Graph {
+impl OutputGraph {
     fn index(self) -> usize {
         match self {
             Self::Fused => 0,
@@ -51,14 +51,14 @@ fn parts_folder(folder: &Path, index: usize) -> PathBuf {
 }
 
 /// One part of every graph. No file stays open, so there can be more sources than descriptors.
-pub struct Graphs<'a> {
+pub struct GraphWriter<'a> {
     folder: &'a Path,
     part: String,
     texts: Vec<Vec<u8>>,
     member_bytes: usize,
 }
 
-impl<'a> Graphs<'a> {
+impl<'a> GraphWriter<'a> {
     pub fn new(folder: &'a Path, part: String, sources: usize, memory: u64) -> Self {
         let member_bytes = (memory as usize / 2 / (sources + 1)).clamp(*MEMBER_BYTES.start(), *MEMBER_BYTES.end());
         Self { folder, part, texts: vec![Vec::new(); sources + 1], member_bytes }
@@ -66,7 +66,7 @@ impl<'a> Graphs<'a> {
 
     /// Adds a statement, given the text before its object, and its object.
     #[inline]
-    pub fn add(&mut self, graph: Graph, start: &[u8], object: &[u8]) -> Result<()> {
+    pub fn add(&mut self, graph: OutputGraph, start: &[u8], object: &[u8]) -> Result<()> {
         let text = &mut self.texts[graph.index()];
         text.extend_from_slice(start);
         text.extend_from_slice(object);
@@ -80,7 +80,8 @@ impl<'a> Graphs<'a> {
     }
 
     fn flush(&mut self, index: usize) -> Result<()> {
-        let (folder, text) = (parts_folder(self.folder, index), &mut self.texts[index]);
+        let folder = parts_folder(self.folder, index);
+        let text = &mut self.texts[index];
         let append = || -> io::Result<()> {
             fs::create_dir_all(&folder)?;
             let mut file = File::options().create(true).append(true).open(folder.join(&self.part))?;

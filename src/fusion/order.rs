@@ -5,21 +5,21 @@ use anyhow::Result;
 use crate::io::jobs::Task;
 use crate::io::spill::{Bucket, Sorter};
 
-/// Keeps its buffers from bucket to bucket.
+/// Sorts a bucket by a key, and drops repeats. It keeps its buffers from bucket to bucket.
 #[derive(Default)]
-pub struct Order {
+pub struct BucketSorter {
     bytes: Vec<u8>,
     /// Each key's hash, start and end.
     places: Vec<(u64, usize, usize)>,
 }
 
-impl Order {
+impl BucketSorter {
     /// Calls `each` with every hash and distinct key, in the order of both. `key` appends a record's key.
     pub fn visit(
         &mut self,
         task: &Task,
         bucket: &Bucket,
-        key: impl Fn(&[u8], &mut Vec<u8>),
+        key: impl Fn(&[u8], &mut Vec<u8>) -> Result<()>,
         mut each: impl FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let Self { bytes, places } = self;
@@ -30,7 +30,7 @@ impl Order {
         }
         bucket.scan(|hash, record| {
             let start = bytes.len();
-            key(record, bytes);
+            key(record, bytes)?;
             places.push((hash, start, bytes.len()));
             Ok(())
         })?;
@@ -48,15 +48,17 @@ impl Order {
 fn on_disk(
     task: &Task,
     bucket: &Bucket,
-    key: &dyn Fn(&[u8], &mut Vec<u8>),
+    key: impl Fn(&[u8], &mut Vec<u8>) -> Result<()>,
     each: &mut dyn FnMut(u64, &[u8]) -> Result<()>,
 ) -> Result<()> {
     let sorter = Sorter::new(task.folder, task.memory / 4 / rayon::current_num_threads() as u64);
-    let (mut writer, mut buffer, mut only_hash) = (sorter.writer(), Vec::new(), 0);
+    let mut writer = sorter.writer();
+    let mut buffer = Vec::new();
+    let mut only_hash = 0;
     bucket.scan(|hash, record| {
         only_hash = hash;
         buffer.clear();
-        key(record, &mut buffer);
+        key(record, &mut buffer)?;
         writer.push(&buffer)
     })?;
     drop(writer);

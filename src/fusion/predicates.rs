@@ -7,25 +7,23 @@ use anyhow::{Result, ensure};
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::Fusing;
 use super::claim::PredicateHash;
+use super::job::{Fusing, NEVER_FUNCTIONAL};
 use crate::io::jobs;
-use crate::rdf::vocabulary::{SAME_AS, TYPE};
 
+/// The note in which a task posts its [`PredicateNames`].
 pub const NAMES: &str = "predicates";
+/// The note in which a task posts its list of [`ValueCount`]s.
 pub const COUNTS: &str = "counts";
 
 /// The most distinct predicates. Every task holds them all.
 pub const PREDICATE_LIMIT: usize = 1_000_000;
 
-/// An entity has many types and many names, whatever a source shows.
-pub const NEVER_FUNCTIONAL: [&str; 2] = [TYPE, SAME_AS];
-
 /// The IRI behind each predicate's hash.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Names(BTreeMap<PredicateHash, String>);
+pub struct PredicateNames(BTreeMap<PredicateHash, String>);
 
-impl Names {
+impl PredicateNames {
     pub fn add(&mut self, hash: PredicateHash, iri: &str) -> Result<()> {
         let known = self.0.entry(hash).or_insert_with(|| iri.into());
         ensure!(known == iri, "the predicates {known} and {iri} have the same hash; rename one of them");
@@ -36,7 +34,7 @@ impl Names {
 
 /// How many `times` a source gave a subject this many `values`.
 #[derive(Serialize, Deserialize)]
-pub struct Count {
+pub struct ValueCount {
     pub predicate: PredicateHash,
     pub values: u64,
     pub times: u64,
@@ -45,7 +43,7 @@ pub struct Count {
 /// What settled whether a predicate is functional.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Reason {
+pub enum DecidedBy {
     /// Its median number of values.
     Median,
     /// The user said so.
@@ -62,7 +60,7 @@ pub struct Predicate {
     /// Whether a subject keeps only one value for each language.
     pub functional: bool,
     /// Why.
-    pub decided_by: Reason,
+    pub decided_by: DecidedBy,
     /// The median number of values per source and subject.
     pub median: f64,
     /// Its distinct statements, summed over the sources.
@@ -71,20 +69,20 @@ pub struct Predicate {
 
 /// Decides on every predicate from what all tasks counted.
 pub fn decide(job: &Fusing, folder: &Path) -> Result<HashMap<PredicateHash, Predicate>> {
-    let mut names = Names::default();
-    for seen in jobs::notes::<Names>(folder, NAMES)? {
+    let mut names = PredicateNames::default();
+    for seen in jobs::notes::<PredicateNames>(folder, NAMES)? {
         seen.0.iter().try_for_each(|(&hash, iri)| names.add(hash, iri))?;
     }
     let mut histograms = HashMap::<_, BTreeMap<_, _>>::new();
-    for count in jobs::notes::<Vec<Count>>(folder, COUNTS)?.into_iter().flatten() {
+    for count in jobs::notes::<Vec<ValueCount>>(folder, COUNTS)?.into_iter().flatten() {
         *histograms.entry(count.predicate).or_default().entry(count.values).or_default() += count.times;
     }
     let decide = |(hash, iri): (_, String)| {
         let median = median(&histograms[&hash]);
         let (functional, decided_by) = match job.overrides.get(&iri) {
-            _ if NEVER_FUNCTIONAL.contains(&iri.as_str()) => (false, Reason::Rule),
-            Some(&functional) => (functional, Reason::Flag),
-            None => (median == 1.0, Reason::Median),
+            _ if NEVER_FUNCTIONAL.contains(&iri.as_str()) => (false, DecidedBy::Rule),
+            Some(&functional) => (functional, DecidedBy::Flag),
+            None => (median == 1.0, DecidedBy::Median),
         };
         let statements = histograms[&hash].iter().map(|(values, times)| values * times).sum();
         (hash, Predicate { iri, functional, decided_by, median, statements })

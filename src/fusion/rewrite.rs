@@ -4,39 +4,27 @@
 
 use anyhow::Result;
 
-use super::claim::{Claim, bare, join_hash};
-use super::{BY_ENTITY, BY_OBJECT, BY_SUBJECT, Fusing, LINKS_BY_SUBJECT};
+use super::claim::{Claim, JoinInput, KeyCluster, bare, join_hash};
+use super::job::{BY_ENTITY, BY_OBJECT, BY_SUBJECT, Fusing, LINKS_BY_SUBJECT};
 use crate::formats::rdf_files;
-use crate::ids::KeyedIri;
-use crate::ids::Keys;
-use crate::ids::{Id, Namespace};
+use crate::ids::{Id, Keys, Namespace};
 use crate::io::jobs::{Shuffle, Task};
-use crate::io::progress::Monitor;
-use crate::io::spill::{self, Bucket, SpillWriter};
+use crate::io::spill::{self, Bucket, Key, Record, SpillWriter, Tail};
 use crate::iri;
 
-/// Starts the record of an ID. A claim starts with `<` or `_`.
-const ID: u8 = 0;
-
-/// Sends an IRI's cluster ID to both joins.
-#[inline]
-pub fn send_id(name: &KeyedIri, cluster: Id, writers: &mut [SpillWriter; 2]) -> Result<()> {
-    let (hash, cluster) = (name.hash(), cluster.to_le_bytes());
-    writers.iter_mut().try_for_each(|writer| writer.push_parts(hash, &[&[ID], &cluster, name.key.as_bytes()]))
-}
-
 pub fn objects(job: &Fusing, task: &Task) -> Result<()> {
-    rdf_files::totals(&job.files, task.folder)?;
+    rdf_files::ensure_readable(&job.files, task.folder)?;
     join(job, task, "rewriting objects", &[BY_OBJECT], LINKS_BY_SUBJECT, |ids, hash, claim, writer| {
-        Claim { object: ids.rewrite(hash, claim.object)?, ..claim }.send(join_hash(claim.subject)?, writer)
+        let object = Tail(ids.rewrite(hash, claim.object.0)?);
+        writer.add(join_hash(claim.subject.0)?, &JoinInput::Right(Claim { object, ..claim }))
     })
 }
 
 pub fn subjects(job: &Fusing, task: &Task) -> Result<()> {
     task.discard(&[BY_OBJECT])?;
     join(job, task, "rewriting subjects", &[BY_SUBJECT, LINKS_BY_SUBJECT], BY_ENTITY, |ids, hash, claim, writer| {
-        let subject = ids.rewrite(hash, claim.subject)?;
-        Claim { subject, ..claim }.send(spill::hash(subject), writer)
+        let subject = ids.rewrite(hash, claim.subject.0)?;
+        writer.add(spill::hash(subject), &Claim { subject: Key(subject), ..claim })
     })
 }
 
@@ -46,11 +34,12 @@ fn join(
     label: &str,
     from: &[Shuffle],
     to: Shuffle,
-    pass_on: impl Fn(&mut Ids, u64, Claim, &mut SpillWriter) -> Result<()> + Sync,
+    pass_on: impl Fn(&mut BucketIds, u64, Claim, &mut SpillWriter) -> Result<()> + Sync,
 ) -> Result<()> {
-    let (buckets, spill) = (task.receive_lasting(from)?, task.send(to)?);
-    let progress = Monitor::stderr().bytes(label, Some(buckets.bytes()));
-    let start = || Ids {
+    let buckets = task.receive_lasting(from)?;
+    let spill = task.send(to)?;
+    let progress = task.monitor.bytes(label, Some(buckets.bytes()));
+    let start = || BucketIds {
         namespace: &job.identity.manifest.namespace,
         keys: Keys::default(),
         clusters: Vec::new(),
@@ -60,31 +49,31 @@ fn join(
         ids.fill(&bucket)?;
         let mut writer = spill.writer();
         progress.add(bucket.bytes() as u64);
-        bucket.scan(|hash, record| match record[0] {
-            ID => Ok(()),
-            _ => pass_on(ids, hash, Claim::read(record), &mut writer),
+        bucket.scan(|hash, record| match JoinInput::read(record)? {
+            JoinInput::Left(_) => Ok(()),
+            JoinInput::Right(claim) => pass_on(ids, hash, claim, &mut writer),
         })
     })?;
     task.deliver(to, spill)
 }
 
 /// The IDs in one bucket.
-struct Ids<'a> {
+struct BucketIds<'a> {
     namespace: &'a Namespace,
     keys: Keys,
     clusters: Vec<Id>,
     term: String,
 }
 
-impl Ids<'_> {
+impl BucketIds<'_> {
     fn fill(&mut self, bucket: &Bucket) -> Result<()> {
         self.keys.clear();
         self.clusters.clear();
         bucket.scan(|hash, record| {
-            if let Some((cluster, key)) = record.strip_prefix(&[ID]).and_then(<[u8]>::split_first_chunk)
-                && self.keys.insert(hash, key) == self.clusters.len()
+            if let JoinInput::Left(KeyCluster { cluster, key }) = JoinInput::read(record)?
+                && self.keys.insert(hash, key.0) == self.clusters.len()
             {
-                self.clusters.push(Id::from_le_bytes(*cluster));
+                self.clusters.push(cluster);
             }
             Ok(())
         })

@@ -3,62 +3,43 @@
 //! Claims compete in groups: those of one language for a functional predicate, and otherwise those
 //! with one object. In a group they sort by source and then by object, so the first one wins.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use hashbrown::HashMap;
-use serde::{Deserialize, Serialize};
+use itertools::Either;
 
-use super::claim::{Claim, PredicateHash, SourceIndex, bare, split_subject};
-use super::graphs::{Graph, Graphs};
-use super::order::Order;
+use super::claim::{Claim, PredicateHash, SourceIndex, bare};
+use super::graphs::{GraphWriter, OutputGraph};
+use super::job::{BY_ENTITY, Fusing, HOLDERS};
+use super::order::BucketSorter;
 use super::predicates::{self, Predicate};
-use super::summary::Contribution;
-use super::{BY_ENTITY, Fusing, HOLDERS};
+use super::summary::{Contribution, Dispute, FusedCounts, Selected};
 use crate::ids::Provenance;
 use crate::io::jobs::Task;
-use crate::io::progress::Monitor;
+use crate::io::spill::{Key, Record, Tail, record};
 use crate::study::table::Writer;
 
 pub const SELECTED: &str = "selected";
-
-/// A predicate, the source whose value was chosen, and one that has only other values.
-pub type Dispute = (PredicateHash, SourceIndex, SourceIndex);
-
-/// What one task wrote, and the figures of each of its parts.
-#[derive(Serialize, Deserialize)]
-pub struct Selected {
-    pub folder: PathBuf,
-    pub parts: Vec<Tally>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Tally {
-    pub subjects: u64,
-    pub statements: u64,
-    pub sources: Vec<Contribution>,
-    pub disputes: Vec<(Dispute, u64)>,
-}
 
 type Predicates = HashMap<PredicateHash, Predicate>;
 
 pub fn run(job: &Fusing, task: &Task) -> Result<()> {
     let predicates = predicates::decide(job, task.folder)?;
-    let (buckets, folder) = (task.receive_lasting(&[BY_ENTITY, HOLDERS])?, task.own_folder()?);
-    let progress = Monitor::stderr().bytes("fusing", Some(buckets.bytes()));
+    let buckets = task.receive_lasting(&[BY_ENTITY, HOLDERS])?;
+    let folder = task.own_folder()?;
+    let progress = task.monitor.bytes("fusing", Some(buckets.bytes()));
     let text_memory = task.memory / 8 / rayon::current_num_threads() as u64;
     let parts = task.par_parts(&buckets, |part| {
-        let mut order = Order::default();
+        let mut order = BucketSorter::default();
         let mut selector = Selector {
             names: &job.sources,
             predicates: &predicates,
-            graphs: Graphs::new(&folder, part.name("gz"), job.sources.len(), text_memory),
+            graphs: GraphWriter::new(&folder, part.name("gz"), job.sources.len(), text_memory),
             provenance: Writer::create(&folder.join(part.name("parquet")))?,
-            tally: Tally { sources: vec![Contribution::default(); job.sources.len()], ..Tally::default() },
+            counts: FusedCounts { sources: vec![Contribution::default(); job.sources.len()], ..FusedCounts::default() },
             disputes: HashMap::new(),
             subject: Vec::new(),
             holders: Vec::new(),
-            group: Group::default(),
+            group: CompetingClaims::default(),
         };
         part.visit(&buckets, |bucket| {
             progress.add(bucket.bytes() as u64);
@@ -69,30 +50,33 @@ pub fn run(job: &Fusing, task: &Task) -> Result<()> {
     task.post(SELECTED, &Selected { folder, parts })
 }
 
-/// After the subject, this starts the key of a source that has it, and so sorts before its claims.
-const HOLDER: u8 = 0;
-const CLAIM: u8 = 1;
-
-/// A claim's key is its subject, predicate, group (after its length), source, and object unless that is the group.
-#[inline]
-fn append_key(record: &[u8], predicates: &Predicates, key: &mut Vec<u8>) {
-    let claim = Claim::read(record);
-    key.extend_from_slice(claim.subject);
-    if claim.object.is_empty() {
-        key.extend_from_slice(&[b' ', HOLDER]);
-        return key.extend_from_slice(&claim.source.to_be_bytes());
+record! {
+    /// A claim, with its fields in the order in which claims compete.
+    struct RankedClaim<'a> {
+        predicate: PredicateHash,
+        /// The object's language for a functional predicate, and otherwise the object.
+        group: &'a [u8],
+        source: SourceIndex,
+        /// Empty if the group is the object.
+        object: Tail<'a>,
     }
-    let (group, rest) = if predicates[&claim.predicate].functional {
-        (language(claim.object), claim.object)
+}
+
+/// A subject with a source that has it, or with a claim about it. So its sources sort before its claims.
+type SortKey<'a> = (Key<'a>, Either<SourceIndex, RankedClaim<'a>>);
+
+#[inline]
+fn append_key(record: &[u8], predicates: &Predicates, key: &mut Vec<u8>) -> Result<()> {
+    let Claim { subject, source, predicate, object } = Claim::read(record)?;
+    let entry = if object.0.is_empty() {
+        Either::Left(source)
+    } else if predicates[&predicate].functional {
+        Either::Right(RankedClaim { predicate, group: language(object.0), source, object })
     } else {
-        (claim.object, &[][..])
+        Either::Right(RankedClaim { predicate, group: object.0, source, object: Tail(b"") })
     };
-    key.extend_from_slice(&[b' ', CLAIM]);
-    key.extend_from_slice(&claim.predicate.to_be_bytes());
-    key.extend_from_slice(&(group.len() as u32).to_be_bytes());
-    key.extend_from_slice(group);
-    key.extend_from_slice(&claim.source.to_be_bytes());
-    key.extend_from_slice(rest);
+    (subject, entry).put(key);
+    Ok(())
 }
 
 /// A term's language tag with its `@`; empty if it has none.
@@ -108,48 +92,43 @@ fn language(term: &[u8]) -> &[u8] {
 
 /// The claims that compete at present.
 #[derive(Default)]
-struct Group<'a> {
-    /// The part of their keys between the subject and the source; empty between groups.
+struct CompetingClaims<'a> {
+    /// Their [`RankedClaim::group`].
     key: Vec<u8>,
     predicate: (PredicateHash, &'a str),
     /// The text of their statements up to the object.
     start: Vec<u8>,
     chosen: Vec<u8>,
-    /// The sources with a claim in order, and whether each has the chosen value.
+    /// The sources with a claim in order, and whether each has the chosen value. Empty between groups.
     sources: Vec<(SourceIndex, bool)>,
 }
 
 struct Selector<'a> {
     names: &'a [String],
     predicates: &'a Predicates,
-    graphs: Graphs<'a>,
+    graphs: GraphWriter<'a>,
     provenance: Writer<Provenance<'static>>,
-    tally: Tally,
+    counts: FusedCounts,
     disputes: HashMap<Dispute, u64>,
     subject: Vec<u8>,
     /// The sources that have the subject, in order.
     holders: Vec<SourceIndex>,
-    group: Group<'a>,
+    group: CompetingClaims<'a>,
 }
 
 impl Selector<'_> {
     /// Takes the next of the keys, which come in order.
     fn add(&mut self, key: &[u8]) -> Result<()> {
-        let (subject, rest) = split_subject(key);
-        if let &[HOLDER, high, low] = rest {
-            return self.add_holder(subject, SourceIndex::from_be_bytes([high, low]));
-        }
-        let (predicate, after) = rest[1..].split_first_chunk().expect("a whole key");
-        let (length, after) = after.split_first_chunk().expect("a whole key");
-        let (group, after) = after.split_at(u32::from_be_bytes(*length) as usize);
-        let group_key = &rest[..rest.len() - after.len()];
-        let (source, object) = after.split_first_chunk().expect("a whole key");
-        let object = if object.is_empty() { group } else { object };
-        if group_key != self.group.key {
+        let RankedClaim { predicate, group, source, object } = match SortKey::read(key)? {
+            (subject, Either::Left(source)) => return self.add_holder(subject.0, source),
+            (_, Either::Right(candidate)) => candidate,
+        };
+        let object = if object.0.is_empty() { group } else { object.0 };
+        if self.group.sources.is_empty() || predicate != self.group.predicate.0 || group != self.group.key {
             self.end_group()?;
-            self.start_group(group_key, PredicateHash::from_be_bytes(*predicate), object)?;
+            self.start_group(group, predicate, object)?;
         }
-        self.add_claim(SourceIndex::from_be_bytes(*source), object)
+        self.add_claim(source, object)
     }
 
     fn add_holder(&mut self, subject: &[u8], source: SourceIndex) -> Result<()> {
@@ -157,10 +136,10 @@ impl Selector<'_> {
             self.end_group()?;
             subject.clone_into(&mut self.subject);
             self.holders.clear();
-            self.tally.subjects += 1;
+            self.counts.subjects += 1;
         }
         self.holders.push(source);
-        self.tally.sources[usize::from(source)].subjects += 1;
+        self.counts.sources[usize::from(source)].subjects += 1;
         Ok(())
     }
 
@@ -173,8 +152,8 @@ impl Selector<'_> {
         for piece in [b" <", group.predicate.1.as_bytes(), b"> "] {
             group.start.extend_from_slice(piece);
         }
-        self.tally.statements += 1;
-        self.graphs.add(Graph::Fused, &group.start, chosen)
+        self.counts.statements += 1;
+        self.graphs.add(OutputGraph::Fused, &group.start, chosen)
     }
 
     fn add_claim(&mut self, source: SourceIndex, object: &[u8]) -> Result<()> {
@@ -183,10 +162,10 @@ impl Selector<'_> {
             Some((last, agrees)) if *last == source => *agrees |= selected,
             _ => self.group.sources.push((source, selected)),
         }
-        let contribution = &mut self.tally.sources[usize::from(source)];
+        let contribution = &mut self.counts.sources[usize::from(source)];
         contribution.statements += 1;
         contribution.selected += u64::from(selected);
-        self.graphs.add(Graph::Enriched(source), &self.group.start, object)?;
+        self.graphs.add(OutputGraph::Enriched(source), &self.group.start, object)?;
         self.provenance.push(&Provenance {
             subject: bare(&self.subject)?.into(),
             predicate: self.group.predicate.1.into(),
@@ -202,7 +181,7 @@ impl Selector<'_> {
         let Some(&(winner, _)) = group.sources.first() else { return Ok(()) };
         let mut claimants = group.sources.drain(..).peekable();
         for &holder in &self.holders {
-            let contribution = &mut self.tally.sources[usize::from(holder)];
+            let contribution = &mut self.counts.sources[usize::from(holder)];
             match claimants.next_if(|&(source, _)| source == holder) {
                 Some((_, true)) => {}
                 Some((_, false)) => {
@@ -211,18 +190,17 @@ impl Selector<'_> {
                 }
                 None => {
                     contribution.gained += 1;
-                    self.graphs.add(Graph::Enriched(holder), &group.start, &group.chosen)?;
+                    self.graphs.add(OutputGraph::Enriched(holder), &group.start, &group.chosen)?;
                 }
             }
         }
-        group.key.clear();
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Tally> {
+    fn finish(mut self) -> Result<FusedCounts> {
         self.end_group()?;
         self.graphs.finish()?;
         self.provenance.finish()?;
-        Ok(Tally { disputes: self.disputes.into_iter().collect(), ..self.tally })
+        Ok(FusedCounts { disputes: self.disputes.into_iter().collect(), ..self.counts })
     }
 }

@@ -3,16 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use hashbrown::HashMap;
 use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
 
-use super::claim::PredicateHash;
+use super::claim::{PredicateHash, SourceIndex};
 use super::predicates::Predicate;
-use super::select::{Dispute, Selected};
 use crate::io::output;
 use crate::io::output::write_csv;
 
@@ -20,6 +19,25 @@ use crate::io::output::write_csv;
 const SHOWN: usize = 10;
 
 const SOURCE_COLUMNS: [&str; 6] = ["source", "subjects", "statements", "selected", "overruled", "gained"];
+
+/// A predicate, the source whose value was chosen, and one that has only other values.
+pub type Dispute = (PredicateHash, SourceIndex, SourceIndex);
+
+/// What one task wrote, and the figures of each of its parts.
+#[derive(Serialize, Deserialize)]
+pub struct Selected {
+    pub folder: PathBuf,
+    pub parts: Vec<FusedCounts>,
+}
+
+/// The figures of one part.
+#[derive(Default, Serialize, Deserialize)]
+pub struct FusedCounts {
+    pub subjects: u64,
+    pub statements: u64,
+    pub sources: Vec<Contribution>,
+    pub disputes: Vec<(Dispute, u64)>,
+}
 
 /// The figures of one source.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,8 +116,8 @@ impl Summary {
         disagreements.sort_by(|a, b| (Reverse(a.count), a).cmp(&(Reverse(b.count), b)));
         let mut predicates: Vec<_> = predicates.into_values().collect();
         predicates.sort_by(|a, b| a.iri.cmp(&b.iri));
-        let (subjects, statements) =
-            (parts().map(|part| part.subjects).sum(), parts().map(|part| part.statements).sum());
+        let subjects = parts().map(|part| part.subjects).sum();
+        let statements = parts().map(|part| part.statements).sum();
         Self { subjects, statements, sources, predicates, disagreements }
     }
 
@@ -136,7 +154,8 @@ impl fmt::Display for Summary {
         )?;
         for Disagreement { predicate, chosen_source, overruled_source, count } in self.disagreements.iter().take(SHOWN)
         {
-            let (count, predicate) = (HumanCount(*count).to_string(), output::printable(predicate));
+            let count = HumanCount(*count).to_string();
+            let predicate = output::printable(predicate);
             writeln!(out, "{count:>12}  {predicate}  {chosen_source} over {overruled_source}")?;
         }
         Ok(())

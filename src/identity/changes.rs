@@ -6,11 +6,12 @@ use arrow::datatypes::Int64Type;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::forest::Numbers;
-use super::{Clustering, Folder, Id};
+use super::job::Clustering;
+use super::union_find::IdArray;
+use crate::ids::{Folder, Id};
 use crate::io::jobs::Task;
 use crate::io::output::write_csv;
-use crate::io::spill::Sorter;
+use crate::io::spill::{Record, Sorter, record};
 use crate::study::table;
 
 pub const FILE: &str = "changes.csv";
@@ -19,7 +20,7 @@ const HEADER: [&str; 6] = ["change", "previous_cluster_id", "cluster_id", "previ
 
 /// How many clusters changed.
 #[derive(Debug, Default, Clone, Copy, Serialize, Deserialize)]
-pub struct Changes {
+pub struct ClusterChanges {
     /// Clusters that hold IRIs of several previous clusters.
     pub merges: u64,
     /// Previous clusters whose IRIs now lie in several clusters.
@@ -27,7 +28,7 @@ pub struct Changes {
 }
 
 /// Writes [`FILE`] into the task's folder. `now` has every ID's cluster; `before` is room for the previous ones.
-pub fn list(job: &Clustering, task: &Task, now: &[Id], mut before: Numbers) -> Result<Changes> {
+pub fn list(job: &Clustering, task: &Task, now: &[Id], mut before: IdArray) -> Result<ClusterChanges> {
     let before = before.as_mut_slice();
     if let Some(previous) = &job.previous {
         read_clusters(previous, before)?;
@@ -49,23 +50,25 @@ pub fn list(job: &Clustering, task: &Task, now: &[Id], mut before: Numbers) -> R
     let sorter = Sorter::new(task.folder, task.memory / 8);
     let mut writer = sorter.writer();
     for (old, new) in moves() {
-        let [from, to] = [old, new].map(|id| (id as Id).to_be_bytes());
         if merged.get_bit(new) {
-            writer.push_parts(&[b"m", &to, &from])?;
+            writer.add(&ChangedMember { is_split: false, whole: new as Id, piece: old as Id })?;
         }
         if split.get_bit(old) {
-            writer.push_parts(&[b"s", &from, &to])?;
+            writer.add(&ChangedMember { is_split: true, whole: old as Id, piece: new as Id })?;
         }
     }
     drop(writer);
     let mut sorted = sorter.finish()?;
-    let records = std::iter::from_fn(|| sorted.next_record().map(|record| record.map(Move::read)).transpose());
+    let records = std::iter::from_fn(|| sorted.next_record().transpose().map(|record| ChangedMember::read(record?)));
     let old = job.previous.as_ref().map_or(&job.namespace, |previous| &previous.manifest.namespace);
-    let row = |(iris, Move { change, from, to })| (change, from, to, old.iri(from), job.namespace.iri(to), iris);
+    let row = |(iris, ChangedMember { is_split, whole, piece })| {
+        let (change, from, to) = if is_split { ("split", whole, piece) } else { ("merge", piece, whole) };
+        (change, from, to, old.iri(from), job.namespace.iri(to), iris)
+    };
     records
         .process_results(|moves| write_csv(&task.folder.join(FILE), &HEADER, moves.dedup_with_count().map(row)))??;
     let count = |bits: &mut BooleanBufferBuilder| bits.finish().count_set_bits() as u64;
-    Ok(Changes { merges: count(&mut merged), splits: count(&mut split) })
+    Ok(ClusterChanges { merges: count(&mut merged), splits: count(&mut split) })
 }
 
 fn read_clusters(previous: &Folder, clusters: &mut [Id]) -> Result<()> {
@@ -84,20 +87,14 @@ fn read_clusters(previous: &Folder, clusters: &mut [Id]) -> Result<()> {
     Ok(())
 }
 
-/// One IRI's way from its previous cluster to its present one.
-#[derive(PartialEq)]
-struct Move {
-    change: &'static str,
-    from: Id,
-    to: Id,
-}
-
-impl Move {
-    fn read(record: &[u8]) -> Self {
-        let [first, second] = [0, 1].map(|index| Id::from_be_bytes(record[1..].as_chunks().0[index]));
-        match record[0] {
-            b'm' => Self { change: "merge", from: second, to: first },
-            _ => Self { change: "split", from: first, to: second },
-        }
+record! {
+    /// An IRI in a cluster that merged or split.
+    #[derive(PartialEq)]
+    struct ChangedMember {
+        is_split: bool,
+        /// Its cluster after the merge, or before the split.
+        whole: Id,
+        /// Its cluster before the merge, or after the split.
+        piece: Id,
     }
 }

@@ -5,19 +5,20 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use anyhow::{Context, Result, ensure};
 use hashbrown::HashMap;
-use hashbrown::hash_map::Entry;
 use serde::{Deserialize, Serialize};
 
-use super::changes::{self, Changes};
-use super::entity::Node;
-use super::forest::{Forest, Numbers};
-use super::number::{NUMBERED, Tally};
-use super::{Clustering, ENDS, Id};
+use super::changes::{self, ClusterChanges};
+use super::entity::PendingId;
+use super::job::{Clustering, ENDS};
+use super::number::{EntityCounts, NUMBERED};
+use super::union_find::{IdArray, UnionFind, label_clusters};
+use crate::ids::Id;
 use crate::io::jobs::{self, Task};
 use crate::io::output;
-use crate::io::progress::Monitor;
+use crate::io::spill::Record;
 
-pub const JOINED: &str = "joined";
+/// The note in which the step posts its [`Components`].
+pub const COMPONENTS: &str = "components";
 /// The file with the cluster ID of every singleton ID.
 pub const CLUSTER_IDS: &str = "cluster-ids";
 
@@ -28,8 +29,8 @@ const SMALLEST_NAMED: u32 = 3;
 
 /// What the step found.
 #[derive(Serialize, Deserialize)]
-pub struct Joined {
-    /// For [`Node::id`].
+pub struct Components {
+    /// For [`PendingId::resolve`].
     pub first_ids: Vec<Id>,
     pub iris: Id,
     pub vanished: u64,
@@ -39,73 +40,87 @@ pub struct Joined {
     pub sizes: BTreeMap<u32, u64>,
     /// Cluster ID and size, largest first.
     pub largest: Vec<(Id, u32)>,
-    pub changes: Changes,
+    pub changes: ClusterChanges,
 }
 
 pub fn run(job: &Clustering, task: &Task) -> Result<()> {
-    let tallies: Vec<Tally> = jobs::notes::<Vec<Tally>>(task.folder, NUMBERED)?.into_iter().flatten().collect();
-    let (mut first_ids, mut next) = (vec![0], job.known_iris() + 1);
-    for tally in &tallies {
+    let buckets: Vec<_> = jobs::notes::<Vec<EntityCounts>>(task.folder, NUMBERED)?.into_iter().flatten().collect();
+    let mut first_ids = vec![0];
+    let mut next = job.known_iris() + 1;
+    for counts in &buckets {
         first_ids.push(next);
-        next = next.checked_add(tally.new).with_context(|| format!("more than {} IRIs need an ID", Id::MAX - 1))?;
+        next = next.checked_add(counts.new).with_context(|| format!("more than {} IRIs need an ID", Id::MAX - 1))?;
     }
-    let (iris, vanished) = (next - 1, tallies.iter().map(|tally| tally.vanished).sum());
+    let iris = next - 1;
+    let vanished = buckets.iter().map(|counts| counts.vanished).sum();
+    let vocabulary = buckets.iter().map(|counts| counts.vocabulary).sum();
     ensure!(
         u64::from(iris) > vanished,
         "the input names no entity: no IRI, other than a class or a property, is a subject or an end of owl:sameAs"
     );
 
-    let numbers = |highest| Numbers::new(highest, task.folder, task.memory / 3);
-    let mut clusters = numbers(iris)?;
+    let new_array = |highest| IdArray::new(highest, task.folder, task.memory / 3);
+    let mut clusters = new_array(iris)?;
     let links = join(task, &first_ids, &mut clusters)?;
-    let changes = changes::list(job, task, clusters.as_mut_slice(), numbers(job.known_iris())?)?;
-    let mut sizes = numbers(iris)?;
-    let sizes = sizes.as_mut_slice();
-    clusters.as_mut_slice()[1..].iter().for_each(|&cluster| sizes[cluster as usize] += 1);
-    let vocabulary = tallies.iter().map(|tally| tally.vocabulary).sum();
-    let (sizes, largest) = measure(sizes);
-    output::write(&task.folder.join(CLUSTER_IDS), clusters.as_bytes())?;
-    task.post(JOINED, &Joined { first_ids, iris, vanished, vocabulary, links, sizes, largest, changes })
+    let mut sizes = ClusterSizes::default();
+    label_clusters(clusters.as_mut_slice(), |cluster, size| sizes.add(cluster, size));
+    let changes = changes::list(job, task, clusters.as_mut_slice(), new_array(job.known_iris())?)?;
+    output::write_unsynced(&task.folder.join(CLUSTER_IDS), clusters.as_bytes())?;
+    let largest = sizes.largest.into_sorted_vec().into_iter().map(|(Reverse(size), cluster)| (cluster, size)).collect();
+    let sizes = sizes.counts.into_iter().collect();
+    task.post(COMPONENTS, &Components { first_ids, iris, vanished, vocabulary, links, sizes, largest, changes })
 }
 
-/// Fills in every ID's cluster, and returns the number of links. A link to a class has only one end.
-fn join(task: &Task, first_ids: &[Id], clusters: &mut Numbers) -> Result<u64> {
-    let (ends, forest) = (task.receive(ENDS)?, Forest::new(clusters));
-    let progress = Monitor::stderr().bytes("clustering", Some(ends.bytes()));
-    let start = || (0, HashMap::new(), Vec::new());
-    let threads = ends.par_visit(start, |(count, waiting, links), bucket| {
-        waiting.clear();
+/// What a thread keeps while it puts the two ends of each link together.
+#[derive(Default)]
+struct LinkPairing {
+    /// The end that came first, by the link's hash. No two links have the same.
+    first_ends: HashMap<u64, Id>,
+    links: Vec<[Id; 2]>,
+    total: u64,
+}
+
+/// Gives every ID its root as its parent, and returns the number of links. A link to a class has only one end.
+fn join(task: &Task, first_ids: &[Id], parents: &mut IdArray) -> Result<u64> {
+    let ends = task.receive(ENDS)?;
+    let forest = UnionFind::new(parents);
+    let progress = task.monitor.bytes("clustering", Some(ends.bytes()));
+    let threads = ends.par_visit(LinkPairing::default, |LinkPairing { first_ends, links, total }, bucket| {
+        first_ends.clear();
         links.clear();
-        bucket.scan(|link, node| {
-            let id = Node::read(node).id(first_ids);
-            match waiting.entry(link) {
-                Entry::Occupied(other) => links.push([*other.get(), id]),
-                Entry::Vacant(place) => _ = place.insert(id),
-            }
+        bucket.scan(|link, end| {
+            let id = PendingId::read(end)?.resolve(first_ids);
+            links.extend(first_ends.insert(link, id).map(|other| [other, id]));
             Ok(())
         })?;
         forest.join(links);
-        *count += links.len() as u64;
+        *total += links.len() as u64;
         progress.add(bucket.bytes() as u64);
         Ok(())
     })?;
     forest.flatten();
-    Ok(threads.iter().map(|thread| thread.0).sum())
+    Ok(threads.iter().map(|thread| thread.total).sum())
 }
 
 /// The number of clusters of each size, and the largest ones.
-fn measure(sizes: &[u32]) -> (BTreeMap<u32, u64>, Vec<(Id, u32)>) {
-    let (mut counts, mut largest) = (HashMap::<u32, u64>::new(), BinaryHeap::new());
-    for (cluster, &size) in sizes.iter().enumerate().filter(|&(_, &size)| size > 0) {
-        *counts.entry(size).or_default() += 1;
-        let entry = (Reverse(size), cluster as Id);
-        if size < SMALLEST_NAMED {
-        } else if largest.len() < LARGEST {
-            largest.push(entry);
-        } else if let Some(mut least) = largest.peek_mut().filter(|least| entry < **least) {
-            *least = entry;
+#[derive(Default)]
+struct ClusterSizes {
+    counts: HashMap<u32, u64>,
+    /// The smallest of them is on top.
+    largest: BinaryHeap<(Reverse<u32>, Id)>,
+}
+
+impl ClusterSizes {
+    fn add(&mut self, cluster: Id, size: u32) {
+        *self.counts.entry(size).or_default() += 1;
+        let entry = (Reverse(size), cluster);
+        let is_full = self.largest.len() == LARGEST;
+        if is_full && self.largest.peek().is_some_and(|smallest| entry > *smallest) || size < SMALLEST_NAMED {
+            return;
+        }
+        self.largest.push(entry);
+        if is_full {
+            self.largest.pop();
         }
     }
-    let largest = largest.into_sorted_vec().into_iter().map(|(Reverse(size), cluster)| (cluster, size));
-    (counts.into_iter().collect(), largest.collect())
 }

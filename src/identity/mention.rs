@@ -2,22 +2,16 @@
 
 use anyhow::Result;
 
+use super::prefixes::{ShortIri, Shortener};
 use crate::ids::{Id, KeyedIri};
-use crate::io::spill::SpillWriter;
-
-/// A role takes six bytes: two bits for its kind, one for [`SPELLED`], and the rest for its number.
-const ROLE_BYTES: usize = 6;
-const KIND: u64 = 0b11;
-/// The spelling differs from the key, and follows it after its length.
-const SPELLED: u64 = 0b100;
-const NUMBER_SHIFT: u32 = 3;
+use crate::io::spill::{SpillWriter, record, record_as};
 
 /// One more than the highest number of a link.
-pub const LINK_LIMIT: u64 = 1 << (ROLE_BYTES as u32 * 8 - NUMBER_SHIFT);
+pub const LINK_LIMIT: u64 = 1 << (u16::BITS + u32::BITS);
 
 /// Why an IRI is mentioned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum MentionRole {
     /// Something is said about it.
     Subject,
     /// It is one end of the link with this number.
@@ -28,50 +22,56 @@ pub enum Role {
     Known(Id),
 }
 
-/// One occurrence of an IRI.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Mention<'a> {
-    pub role: Role,
-    pub key: &'a [u8],
-    pub spelling: &'a [u8],
-}
+/// A role's variant, and the high and low bits of its number.
+type SpilledRole = (u8, u16, u32);
 
-impl KeyedIri<'_> {
-    /// Sends a [`Mention`] to the IRI's bucket.
+impl MentionRole {
     #[inline]
-    pub fn mention(&self, role: Role, writer: &mut SpillWriter) -> Result<()> {
-        let head = match role {
-            Role::Subject => 0,
-            Role::End(link) => link << NUMBER_SHIFT | 1,
-            Role::Vocabulary => 2,
-            Role::Known(id) => u64::from(id) << NUMBER_SHIFT | 3,
-        };
-        let (key, spelling) = (self.key.as_bytes(), self.spelling.as_bytes());
-        if std::ptr::eq(key, spelling) || key == spelling {
-            return writer.push_parts(self.hash(), &[&head.to_le_bytes()[..ROLE_BYTES], key]);
+    fn spilled(&self) -> SpilledRole {
+        match *self {
+            Self::Subject => (0, 0, 0),
+            Self::End(link) => (1, (link >> u32::BITS) as u16, link as u32),
+            Self::Vocabulary => (2, 0, 0),
+            Self::Known(id) => (3, 0, id),
         }
-        let (head, length) = ((head | SPELLED).to_le_bytes(), (key.len() as u32).to_le_bytes());
-        writer.push_parts(self.hash(), &[&head[..ROLE_BYTES], &length, key, spelling])
+    }
+
+    #[inline]
+    fn from_spilled((variant, high, low): SpilledRole) -> Option<Self> {
+        match variant {
+            0 => Some(Self::Subject),
+            1 => Some(Self::End(u64::from(high) << u32::BITS | u64::from(low))),
+            2 => Some(Self::Vocabulary),
+            3 => Some(Self::Known(low)),
+            _ => None,
+        }
     }
 }
 
-impl<'a> Mention<'a> {
-    /// Reads what [`KeyedIri::mention`] sent.
+record_as!('a, MentionRole, SpilledRole, MentionRole::spilled, MentionRole::from_spilled);
+
+record! {
+    /// One occurrence of an IRI.
+    pub struct Mention<'a> {
+        pub role: MentionRole,
+        /// The text by which the IRI compares.
+        pub key: ShortIri<'a>,
+        /// How the input spells it, if that is not the key.
+        pub spelling: Option<&'a str>,
+    }
+}
+
+/// Sends the mentions of one batch to the buckets of their keys.
+pub struct MentionWriter<'a> {
+    pub spill: SpillWriter<'a>,
+    pub shortener: Shortener<'a>,
+}
+
+impl MentionWriter<'_> {
     #[inline]
-    pub fn read(record: &'a [u8]) -> Self {
-        let (mut head, (role, rest)) = ([0; 8], record.split_at(ROLE_BYTES));
-        head[..ROLE_BYTES].copy_from_slice(role);
-        let head = u64::from_le_bytes(head);
-        let role = match head & KIND {
-            0 => Role::Subject,
-            1 => Role::End(head >> NUMBER_SHIFT),
-            2 => Role::Vocabulary,
-            _ => Role::Known((head >> NUMBER_SHIFT) as Id),
-        };
-        let (key, spelling) = match rest.split_first_chunk() {
-            Some((length, rest)) if head & SPELLED != 0 => rest.split_at(u32::from_le_bytes(*length) as usize),
-            _ => (rest, rest),
-        };
-        Self { role, key, spelling }
+    pub fn send(&mut self, iri: &KeyedIri, role: MentionRole) -> Result<()> {
+        let is_key = std::ptr::eq(&*iri.key, iri.spelling) || iri.key == iri.spelling;
+        let key = self.shortener.shorten(&iri.key);
+        self.spill.add(iri.hash(), &Mention { role, key, spelling: (!is_key).then_some(iri.spelling) })
     }
 }

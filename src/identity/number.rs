@@ -3,30 +3,29 @@
 //! New IDs follow the order of the keys' hashes. That order is the same however the input was cut
 //! or the buckets were divided, and it needs no global sort.
 
-use std::ops::Range;
-
-use anyhow::{Result, bail};
+use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::entity::{Entity, Node};
-use super::mention::{Mention, Role};
-use super::{Clustering, ENDS, ENTITIES, Id, MENTIONS};
+use super::entity::{Entity, PendingId};
+use super::job::{Clustering, ENDS, ENTITIES, MENTIONS};
+use super::key_facts::BucketKeys;
+use super::prefixes::Prefixes;
 use crate::formats::rdf_files;
-use crate::ids::{Keys, mix};
+use crate::ids::mix;
 use crate::io::input::Share;
 use crate::io::jobs::Task;
-use crate::io::progress::Monitor;
-use crate::io::spill::{Bucket, SpillWriter};
+use crate::io::spill::{Record, SpillWriter};
 
+/// The note in which a task posts the [`EntityCounts`] of each of its buckets.
 pub const NUMBERED: &str = "numbered";
 
-/// Entities travel in batches of about this size, which keep their order.
-const BATCH_BYTES: usize = 60 << 10;
+/// Entities travel in batches of about this size, four of which fill a spill's largest chunk.
+const BATCH_BYTES: usize = 15_800;
 
 /// What one bucket holds.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Tally {
+pub struct EntityCounts {
     pub new: u32,
     pub vanished: u64,
     /// Classes and properties that would otherwise be entities.
@@ -34,151 +33,64 @@ pub struct Tally {
 }
 
 pub fn run(job: &Clustering, task: &Task) -> Result<()> {
-    rdf_files::totals(&job.files, task.folder)?;
+    rdf_files::ensure_readable(&job.files, task.folder)?;
+    let prefixes = Prefixes::read(task.folder)?;
     let mentions = task.receive(MENTIONS)?;
-    let (entities, ends) = (task.send(ENTITIES)?, task.send(ENDS)?);
-    let progress = Monitor::stderr().bytes("numbering", Some(mentions.bytes()));
-    let number = |seen: &mut Seen, share: Share| {
-        let mut out =
-            Output { bucket: share.index(), tally: Tally::default(), entities: entities.writer(), ends: ends.writer() };
+    let entities = task.send(ENTITIES)?.reusing(&mentions);
+    let ends = task.send(ENDS)?.reusing(&mentions);
+    let progress = task.monitor.bytes("numbering", Some(mentions.bytes()));
+    let number = |keys: &mut BucketKeys, share: Share| {
+        let mut counts = EntityCounts::default();
         mentions.visit(share, |bucket| {
-            seen.fill(&bucket)?;
-            let nodes = out.entities(seen)?;
+            keys.fill(&bucket)?;
+            let ids = send_entities(keys, share.index(), &mut counts, &mut entities.writer())?;
             progress.add(bucket.bytes() as u64);
-            out.ends(seen, &nodes, &bucket)
+            // Each end goes to its link's bucket, where it meets the other end.
+            let mut writer = ends.writer();
+            keys.for_each_end(&bucket, |link, slot| ids[slot].map_or(Ok(()), |id| writer.add(mix(link), &id)))
         })?;
-        Ok(out.tally)
+        Ok(counts)
     };
-    let tallies: Vec<_> = task.buckets().into_par_iter().map_init(Seen::default, number).collect::<Result<_>>()?;
+    let counts = task.buckets().into_par_iter().map_init(|| BucketKeys::new(&prefixes), number);
+    let counts: Vec<_> = counts.collect::<Result<_>>()?;
     task.deliver(ENTITIES, entities)?;
     task.deliver(ENDS, ends)?;
-    task.post(NUMBERED, &tallies)
+    task.post(NUMBERED, &counts)
 }
 
-/// All that the mentions say about one key.
-#[derive(Default)]
-struct Facts {
-    known: Option<Id>,
-    is_named: bool,
-    is_vocabulary: bool,
-    links: u32,
-    /// The best spelling so far in [`Seen::spellings`]; empty if that is the key itself.
-    spelling: Range<usize>,
-}
-
-#[derive(Default)]
-struct Seen {
-    keys: Keys,
-    facts: Vec<Facts>,
-    spellings: Vec<u8>,
-    /// Each link's number and its end's slot, unless the bucket is too large to hold them.
-    ends: Vec<(u64, usize)>,
-}
-
-impl Seen {
-    fn fill(&mut self, bucket: &Bucket) -> Result<()> {
-        self.keys.clear();
-        self.facts.clear();
-        self.spellings.clear();
-        self.ends.clear();
-        let keep_ends = !bucket.is_oversized();
-        bucket.scan(|hash, record| {
-            let mention = Mention::read(record);
-            let slot = self.keys.insert(hash, mention.key);
-            if slot == self.facts.len() {
-                self.facts.push(Facts::default());
-            }
-            if let (Role::End(link), true) = (mention.role, keep_ends) {
-                self.ends.push((link, slot));
-            }
-            self.learn(slot, &mention)
-        })
-    }
-
-    #[inline]
-    fn learn(&mut self, slot: usize, mention: &Mention) -> Result<()> {
-        let facts = &self.facts[slot];
-        let is_best = match mention.role {
-            Role::Vocabulary => false,
-            Role::Known(_) if facts.known.is_some() => bail!(
-                "the previous folder holds two IDs for {}; restore it from a copy",
-                String::from_utf8_lossy(mention.spelling)
-            ),
-            Role::Known(_) => true,
-            _ => facts.known.is_none() && (!facts.is_named || mention.spelling < self.spelling(slot)),
-        };
-        let facts = &mut self.facts[slot];
-        if is_best {
-            let start = self.spellings.len();
-            if !std::ptr::eq(mention.spelling, mention.key) {
-                self.spellings.extend_from_slice(mention.spelling);
-            }
-            facts.spelling = start..self.spellings.len();
-        }
-        match mention.role {
-            Role::Subject => facts.is_named = true,
-            Role::End(_) => (facts.is_named, facts.links) = (true, facts.links.saturating_add(1)),
-            Role::Vocabulary => facts.is_vocabulary = true,
-            Role::Known(id) => facts.known = Some(id),
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn spelling(&self, slot: usize) -> &[u8] {
-        let range = self.facts[slot].spelling.clone();
-        if range.is_empty() { self.keys.key(slot) } else { &self.spellings[range] }
-    }
-}
-
-struct Output<'a> {
+/// Sends the rows of one bucket, and returns the ID of each slot that can be linked.
+fn send_entities(
+    keys: &BucketKeys,
     bucket: usize,
-    tally: Tally,
-    entities: SpillWriter<'a>,
-    ends: SpillWriter<'a>,
-}
-
-impl Output<'_> {
-    /// Sends the rows, and returns the node of each slot that can be linked.
-    fn entities(&mut self, seen: &Seen) -> Result<Vec<Option<Node>>> {
-        let mut nodes = vec![None; seen.facts.len()];
-        let (mut batch, mut last_hash) = (Vec::new(), 0);
-        for (hash, slot) in seen.keys.sorted() {
-            let facts = &seen.facts[slot];
-            let is_entity = facts.is_named && !facts.is_vocabulary;
-            self.tally.vocabulary += u64::from(facts.is_named && facts.is_vocabulary);
-            let node = match facts.known {
-                Some(id) => Node::known(id),
-                None if is_entity => Node::new(self.bucket, self.tally.new),
-                None => continue,
-            };
-            self.tally.new += u32::from(facts.known.is_none());
-            self.tally.vanished += u64::from(!is_entity);
-            nodes[slot] = is_entity.then_some(node);
-            if batch.len() >= BATCH_BYTES {
-                self.entities.push(last_hash, &batch)?;
-                batch.clear();
-            }
-            let links = if is_entity { facts.links } else { 0 };
-            Entity { node, links, vanished: !is_entity, iri: seen.spelling(slot) }.append(&mut batch);
-            last_hash = hash;
+    counts: &mut EntityCounts,
+    writer: &mut SpillWriter,
+) -> Result<Vec<Option<PendingId>>> {
+    let mut ids = vec![None; keys.facts.len()];
+    let mut batch = Vec::new();
+    let mut last_hash = 0;
+    for (hash, slot) in keys.in_order() {
+        let facts = &keys.facts[slot];
+        let is_entity = facts.is_named && !facts.is_vocabulary;
+        counts.vocabulary += u64::from(facts.is_named && facts.is_vocabulary);
+        let id = match facts.known {
+            Some(id) => PendingId::known(id),
+            None if is_entity => PendingId::new(bucket, counts.new),
+            None => continue,
+        };
+        counts.new += u32::from(facts.known.is_none());
+        counts.vanished += u64::from(!is_entity);
+        ids[slot] = is_entity.then_some(id);
+        // Batches are put in order by their last hash, so two of them must not end with the same.
+        if batch.len() >= BATCH_BYTES && hash != last_hash {
+            writer.push(last_hash, &batch)?;
+            batch.clear();
         }
-        if !batch.is_empty() {
-            self.entities.push(last_hash, &batch)?;
-        }
-        Ok(nodes)
+        let links = if is_entity { facts.links } else { 0 };
+        Entity { id, links, vanished: !is_entity, iri: keys.spelling(slot)? }.put(&mut batch);
+        last_hash = hash;
     }
-
-    /// Sends each end to its link's bucket, where it meets the other end.
-    fn ends(&mut self, seen: &Seen, nodes: &[Option<Node>], bucket: &Bucket) -> Result<()> {
-        let mut send =
-            |link, slot: usize| nodes[slot].map_or(Ok(()), |node| self.ends.push(mix(link), &node.to_bytes()));
-        if !bucket.is_oversized() {
-            return seen.ends.iter().try_for_each(|&(link, slot)| send(link, slot));
-        }
-        bucket.scan(|hash, record| match Mention::read(record) {
-            Mention { role: Role::End(link), key, .. } => send(link, seen.keys.find(hash, key).expect("seen before")),
-            _ => Ok(()),
-        })
+    if !batch.is_empty() {
+        writer.push(last_hash, &batch)?;
     }
+    Ok(ids)
 }

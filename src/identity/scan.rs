@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::mention::{LINK_LIMIT, Role};
+use super::job::{Clustering, MENTIONS};
+use super::mention::{LINK_LIMIT, MentionRole, MentionWriter};
+use super::prefixes::PrefixLearner;
 use super::vocabulary::Vocabulary;
-use super::{Clustering, MENTIONS};
-use crate::formats::rdf_files::{self, READ};
+use crate::formats::rdf_files;
 use crate::ids::{Assignment, KeyedIri};
 use crate::io::input::Share;
 use crate::io::jobs::Task;
@@ -27,7 +28,7 @@ use crate::web::replay::documents;
 table! {
     name = "requests", unique = [];
     /// The columns of `requests` that join an IRI to its CDIRI.
-    pub struct Resolution<'a> {
+    pub struct CdiriRow<'a> {
         /// What was asked for.
         iri: Text<'a>,
         /// What the document calls it.
@@ -38,29 +39,39 @@ table! {
 }
 
 pub fn run(job: &Clustering, task: &Task) -> Result<()> {
-    let scanner = Scanner { spill: task.send(MENTIONS)?, share: task.share, links: AtomicU64::new(0) };
-    let counts = rdf_files::read(&job.files, task.share, &|_, statements| scanner.statements(statements))?;
-    job.studies.iter().try_for_each(|study| scanner.study(study, task))?;
+    let finder = MentionFinder {
+        spill: task.send(MENTIONS)?,
+        prefixes: PrefixLearner::new(task),
+        share: task.share,
+        links: AtomicU64::new(0),
+    };
+    rdf_files::read(&job.files, task, &|_, statements| finder.statements(statements))?;
+    job.studies.iter().try_for_each(|study| finder.study(study, task))?;
     if let Some(previous) = &job.previous {
         previous.par_batches::<Assignment>(task.share, |batch| {
-            let mut writer = scanner.spill.writer();
+            let mut writer = finder.writer();
             batch.rows().try_for_each(|row| {
-                KeyedIri::new(&row.iri).mention(Role::Known(previous.id(row.singleton_id)?), &mut writer)
+                writer.send(&KeyedIri::new(&row.iri), MentionRole::Known(previous.id(row.singleton_id)?))
             })
         })?;
     }
-    task.deliver(MENTIONS, scanner.spill)?;
-    task.post(READ, &counts)
+    finder.prefixes.post(task)?;
+    task.deliver(MENTIONS, finder.spill)
 }
 
-struct Scanner {
+struct MentionFinder {
     spill: Spill,
+    prefixes: PrefixLearner,
     share: Share,
     /// How many link numbers this task has set aside.
     links: AtomicU64,
 }
 
-impl Scanner {
+impl MentionFinder {
+    fn writer(&self) -> MentionWriter<'_> {
+        MentionWriter { spill: self.spill.writer(), shortener: self.prefixes.shortener() }
+    }
+
     /// Numbers for up to `count` links, which no other batch or task uses.
     fn link_numbers(&self, count: usize) -> Result<Range<u64>> {
         let each = LINK_LIMIT / self.share.count() as u64;
@@ -71,8 +82,9 @@ impl Scanner {
     }
 
     fn statements(&self, statements: &Statements) -> Result<()> {
-        let mut writer = self.spill.writer();
-        let (mut last_subject, mut last_predicate) = (None, None);
+        let mut writer = self.writer();
+        let mut last_subject = None;
+        let mut last_predicate = None;
         let mut vocabulary = HashSet::with_hasher(foldhash::fast::RandomState::default());
         for (statement, link) in statements.iter().zip(self.link_numbers(statements.len())?) {
             let [subject, predicate, object] =
@@ -84,8 +96,8 @@ impl Scanner {
             if predicate == Some(SAME_AS) {
                 let ends = [subject.map(KeyedIri::new), object.map(KeyedIri::new)];
                 let is_link = matches!(&ends, [Some(a), Some(b)] if a.key != b.key);
-                let role = if is_link { Role::End(link) } else { Role::Subject };
-                ends.iter().flatten().try_for_each(|end| end.mention(role, &mut writer))?;
+                let role = if is_link { MentionRole::End(link) } else { MentionRole::Subject };
+                ends.iter().flatten().try_for_each(|end| writer.send(end, role))?;
                 continue;
             }
             let shown = Vocabulary::of(predicate.unwrap_or_default(), object);
@@ -93,10 +105,10 @@ impl Scanner {
             vocabulary.extend(object.filter(|_| shown.object));
             if let Some(iri) = subject.filter(|_| subject != last_subject) {
                 last_subject = subject;
-                KeyedIri::new(iri).mention(Role::Subject, &mut writer)?;
+                writer.send(&KeyedIri::new(iri), MentionRole::Subject)?;
             }
         }
-        vocabulary.into_iter().try_for_each(|iri| KeyedIri::new(iri).mention(Role::Vocabulary, &mut writer))
+        vocabulary.into_iter().try_for_each(|iri| writer.send(&KeyedIri::new(iri), MentionRole::Vocabulary))
     }
 
     fn study(&self, path: &Path, task: &Task) -> Result<()> {
@@ -112,14 +124,14 @@ impl Scanner {
             .try_for_each(|part| table::read(part)?.try_for_each(|batch| self.resolutions(&batch?)))
     }
 
-    fn resolutions(&self, batch: &Batch<Resolution>) -> Result<()> {
-        let mut writer = self.spill.writer();
+    fn resolutions(&self, batch: &Batch<CdiriRow>) -> Result<()> {
+        let mut writer = self.writer();
         for (row, link) in batch.rows().zip(self.link_numbers(batch.rows().len())?) {
             let is_mention = row.cdiri_rule.as_deref() == Some(Rule::Mention.name());
             let Some(cdiri) = row.cdiri.as_deref().filter(|_| !is_mention) else { continue };
             let ends = [KeyedIri::new(&row.iri), KeyedIri::new(cdiri)];
-            let role = if ends[0].key == ends[1].key { Role::Subject } else { Role::End(link) };
-            ends.iter().try_for_each(|end| end.mention(role, &mut writer))?;
+            let role = if ends[0].key == ends[1].key { MentionRole::Subject } else { MentionRole::End(link) };
+            ends.iter().try_for_each(|end| writer.send(end, role))?;
         }
         Ok(())
     }

@@ -8,10 +8,11 @@ use anyhow::Result;
 use indicatif::HumanCount;
 use itertools::Itertools;
 
-use super::changes::Changes;
-use super::components::Joined;
-use super::write::{Hubs, Written};
-use super::{Clustering, Id};
+use super::changes::ClusterChanges;
+use super::components::Components;
+use super::job::Clustering;
+use super::write::{Hubs, WrittenIds};
+use crate::ids::Id;
 use crate::io::output;
 use crate::io::output::write_csv;
 
@@ -37,14 +38,14 @@ pub struct Summary {
     /// The number of clusters of each size.
     pub sizes: BTreeMap<u32, u64>,
     /// The largest clusters, largest first.
-    pub largest: Vec<Large>,
+    pub largest: Vec<LargeCluster>,
     /// None for a first release.
-    pub changes: Option<Changes>,
+    pub changes: Option<ClusterChanges>,
 }
 
 /// One of the largest clusters.
 #[derive(Debug)]
-pub struct Large {
+pub struct LargeCluster {
     /// Its ID.
     pub cluster_id: Id,
     /// Its global IRI.
@@ -56,12 +57,12 @@ pub struct Large {
 }
 
 impl Summary {
-    pub(super) fn new(job: &Clustering, joined: Joined, written: &[Written]) -> Self {
+    pub(super) fn new(job: &Clustering, components: Components, written: &[WrittenIds]) -> Self {
         let mut hubs = BTreeMap::<Id, Hubs>::new();
         for (cluster, seen) in written.iter().flat_map(|task| &task.hubs) {
             seen.0.iter().for_each(|(links, iri)| hubs.entry(*cluster).or_default().offer(*links, iri));
         }
-        let largest = joined.largest.iter().map(|&(cluster_id, iris)| Large {
+        let largest = components.largest.iter().map(|&(cluster_id, iris)| LargeCluster {
             cluster_id,
             global_iri: job.namespace.iri(cluster_id),
             iris,
@@ -69,13 +70,13 @@ impl Summary {
         });
         Self {
             largest: largest.collect(),
-            iris: joined.iris,
-            new: joined.iris - job.known_iris(),
-            vanished: joined.vanished,
-            vocabulary: joined.vocabulary,
-            links: joined.links,
-            sizes: joined.sizes,
-            changes: job.previous.as_ref().map(|_| joined.changes),
+            iris: components.iris,
+            new: components.iris - job.known_iris(),
+            vanished: components.vanished,
+            vocabulary: components.vocabulary,
+            links: components.links,
+            sizes: components.sizes,
+            changes: job.previous.as_ref().map(|_| components.changes),
         }
     }
 

@@ -9,14 +9,17 @@ use hashbrown::HashMap;
 use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 
-use super::components::{CLUSTER_IDS, JOINED, Joined};
+use super::components::{CLUSTER_IDS, COMPONENTS, Components};
 use super::entity::Entity;
-use super::{Clustering, ENTITIES, Id, IdRow};
+use super::job::{Clustering, ENTITIES};
+use super::prefixes::Prefixes;
+use crate::ids::{Id, IdRow};
 use crate::io::jobs::{self, Part, Task};
-use crate::io::progress::{Monitor, Progress};
-use crate::io::spill::{self, Buckets};
+use crate::io::progress::Progress;
+use crate::io::spill::{Buckets, DAMAGED, Record};
 use crate::study::table::Writer;
 
+/// The note in which a task posts its [`WrittenIds`].
 pub const WRITTEN: &str = "written";
 
 /// How many hubs are named for a cluster.
@@ -24,7 +27,7 @@ const HUBS: usize = 3;
 
 /// What one task wrote.
 #[derive(Serialize, Deserialize)]
-pub struct Written {
+pub struct WrittenIds {
     pub folder: PathBuf,
     /// The best-linked IRIs that it saw of the largest clusters.
     pub hubs: Vec<(Id, Hubs)>,
@@ -50,39 +53,46 @@ pub fn run(job: &Clustering, task: &Task) -> Result<()> {
     let clusters = File::open(&path).and_then(|file| unsafe { Mmap::map(&file) });
     let clusters = clusters.with_context(|| format!("cannot read {}", path.display()))?;
     let entities = task.receive(ENTITIES)?;
-    let rows = Rows {
+    let rows = IdWriter {
         job,
-        joined: jobs::note(task.folder, JOINED)?,
+        components: jobs::note(task.folder, COMPONENTS)?,
+        prefixes: Prefixes::read(task.folder)?,
         clusters: clusters.as_chunks().0,
-        progress: Monitor::stderr().bytes("writing IDs", Some(entities.bytes())),
+        progress: task.monitor.bytes("writing IDs", Some(entities.bytes())),
         entities,
     };
     let folder = task.own_folder()?;
     let hubs = task.par_parts(&rows.entities, |part| rows.write(&part, &folder))?;
-    task.post(WRITTEN, &Written { folder, hubs: hubs.into_iter().flatten().collect() })
+    task.post(WRITTEN, &WrittenIds { folder, hubs: hubs.into_iter().flatten().collect() })
 }
 
-struct Rows<'a> {
+struct IdWriter<'a> {
     job: &'a Clustering,
-    joined: Joined,
+    components: Components,
+    prefixes: Prefixes,
     clusters: &'a [[u8; size_of::<Id>()]],
     entities: Buckets,
     progress: Progress,
 }
 
-impl Rows<'_> {
+impl IdWriter<'_> {
     fn write(&self, part: &Part, folder: &Path) -> Result<HashMap<Id, Hubs>> {
-        let mut hubs: HashMap<_, _> = self.joined.largest.iter().map(|&(id, _)| (id, Hubs::default())).collect();
+        let mut hubs: HashMap<_, _> = self.components.largest.iter().map(|&(id, _)| (id, Hubs::default())).collect();
         let mut writer = Writer::<IdRow>::create(&folder.join(part.name("parquet")))?;
+        let mut whole_iri = String::new();
         let mut global_iri = String::new();
         part.visit(&self.entities, |bucket| {
             self.progress.add(bucket.bytes() as u64);
             let records = bucket.load()?;
             let mut batches: Vec<_> = records.iter().collect();
             batches.sort_unstable_by_key(|&(hash, _)| hash);
-            for entity in batches.into_iter().flat_map(|(_, batch)| Entity::read_all(batch)) {
-                let (id, iri) =
-                    (entity.node.id(&self.joined.first_ids), spill::text(entity.iri).context(spill::DAMAGED)?);
+            let entities = batches.into_iter().flat_map(|(_, mut batch)| {
+                std::iter::from_fn(move || (!batch.is_empty()).then(|| Entity::take(&mut batch)))
+            });
+            for entity in entities {
+                let entity = entity.context(DAMAGED)?;
+                let id = entity.id.resolve(&self.components.first_ids);
+                let iri = self.prefixes.expand(entity.iri, &mut whole_iri)?;
                 let cluster = Id::from_ne_bytes(self.clusters[id as usize]);
                 if let Some(hubs) = hubs.get_mut(&cluster) {
                     hubs.offer(entity.links, iri);

@@ -11,8 +11,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::io::input::Share;
-use crate::io::jobs::{self, Step, Task};
-use crate::io::output::Scratch;
+use crate::io::jobs::{self, Local, Runner, Step, Task};
 use crate::io::progress::Monitor;
 use crate::rdf::Extract;
 use crate::study::rows::{Parse, Request, StoredContext};
@@ -44,16 +43,11 @@ pub struct Settings {
 
 /// Replaces the `requests` and `parses` tables, and `contexts` if any is given.
 pub fn run(path: &Path, settings: &Settings, monitor: &Monitor) -> Result<Reparsed> {
-    run_with(path, settings, |job, folder| jobs::run_here(job, folder, 0, monitor), monitor)
+    run_on(path, settings, &Local { memory: 0 }, monitor)
 }
 
-/// As [`run`], with the job's steps run by `run_steps` in the folder that it is given.
-pub fn run_with(
-    path: &Path,
-    settings: &Settings,
-    run_steps: impl FnOnce(&Reparsing, &Path) -> Result<()>,
-    monitor: &Monitor,
-) -> Result<Reparsed> {
+/// As [`run`], with the steps run by `runner`.
+pub fn run_on(path: &Path, settings: &Settings, runner: &impl Runner, monitor: &Monitor) -> Result<Reparsed> {
     let given: Vec<_> = settings.context.iter().map(ContextFile::read).try_collect()?;
     let mut study = Study::open(path)?;
     let name = path.display();
@@ -74,7 +68,6 @@ pub fn run_with(
     manifest.set(terms::STAGE, &terms)?;
 
     let replacement = study.replace(&alone)?;
-    let scratch = Scratch::inside(replacement.path())?;
     let job = Reparsing {
         study: path.into(),
         manifest: manifest.clone(),
@@ -86,7 +79,7 @@ pub fn run_with(
             .collect(),
         commits: study.commits()?,
     };
-    run_steps(&job, scratch.path())?;
+    let scratch = runner.run(&job, replacement.path(), monitor)?;
     let tasks: Vec<(PathBuf, Reparsed, MissingContexts)> = jobs::notes(scratch.path(), REDONE)?;
     let mut tables = vec![Request::LAYOUT, Parse::LAYOUT];
     tables.extend((!given.is_empty()).then_some(StoredContext::LAYOUT));

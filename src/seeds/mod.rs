@@ -28,9 +28,9 @@ use itertools::Itertools;
 
 use crate::formats::lists::ListFile;
 pub use crate::formats::lists::seed_iri;
-use crate::io::output::{self, Scratch};
+use crate::io::jobs::{Local, Runner};
 use crate::io::progress::Monitor;
-use crate::io::{input, jobs};
+use crate::io::{input, output};
 use crate::study::Study;
 pub use crate::study::ranking::DEFAULT_CAP;
 use job::SeedSource;
@@ -46,58 +46,37 @@ pub fn run(
     memory: u64,
     monitor: &Monitor,
 ) -> Result<Seeded> {
-    let seeding = Seeding::begin(files, target, settings)?;
-    jobs::run_here(seeding.job(), seeding.scratch(), memory, monitor)?;
-    seeding.publish(monitor)
+    run_on(files, target, settings, &Local { memory }, monitor)
 }
 
-/// A study whose seeds are being made, here or on a cluster.
-pub struct Seeding {
-    job: SeedJob,
-    target: PathBuf,
-    scratch: Scratch,
-}
-
-impl Seeding {
-    /// Checks all that can be checked before the work.
-    pub fn begin(files: &[(String, PathBuf)], target: &Path, settings: &Settings) -> Result<Self> {
-        let mut job = SeedJob {
-            sets: files.iter().map(|(set, _)| set.clone()).sorted().dedup().collect(),
-            sources: Vec::new(),
-            files: Vec::new(),
-            source_of_file: Vec::new(),
-            settings: settings.clone(),
-        };
-        for (set, path) in files {
-            let set = job.sets.partition_point(|name| name < set).try_into().ok();
-            let set = set.context("there are more than 65,536 seed sets, which is the limit")?;
-            job.files.extend(ListFile::expand(path, settings.column.as_deref())?);
-            job.source_of_file.resize(job.files.len(), job.sources.len());
-            job.sources.push(SeedSource { set, path: path.clone() });
-        }
-        input::check(job.files.iter().map(|file| &file.path))?;
-        if Study::exists(target) {
-            Study::open(target)?;
-        } else {
-            output::ensure_free(target)?;
-        }
-        // Parts are moved from here into the study, which a link may put on another disk.
-        let scratch = Scratch::beside(&target.canonicalize().unwrap_or_else(|_| target.to_owned()))?;
-        Ok(Self { job, target: target.to_owned(), scratch })
+/// As [`run`], with the steps run by `runner`.
+pub fn run_on(
+    files: &[(String, PathBuf)],
+    target: &Path,
+    settings: &Settings,
+    runner: &impl Runner,
+    monitor: &Monitor,
+) -> Result<Seeded> {
+    let mut job = SeedJob {
+        sets: files.iter().map(|(set, _)| set.clone()).sorted().dedup().collect(),
+        sources: Vec::new(),
+        files: Vec::new(),
+        source_of_file: Vec::new(),
+        settings: settings.clone(),
+    };
+    for (set, path) in files {
+        let set = job.sets.partition_point(|name| name < set).try_into().ok();
+        let set = set.context("there are more than 65,536 seed sets, which is the limit")?;
+        job.files.extend(ListFile::expand(path, settings.column.as_deref())?);
+        job.source_of_file.resize(job.files.len(), job.sources.len());
+        job.sources.push(SeedSource { set, path: path.clone() });
     }
-
-    /// The steps to run.
-    pub fn job(&self) -> &SeedJob {
-        &self.job
+    input::check(job.files.iter().map(|file| &file.path))?;
+    if Study::exists(target) {
+        Study::open(target)?;
+    } else {
+        output::ensure_free(target)?;
     }
-
-    /// The folder to run them in.
-    pub fn scratch(&self) -> &Path {
-        self.scratch.path()
-    }
-
-    /// Warns of what the steps skipped, and puts what they made in place.
-    pub fn publish(self, monitor: &Monitor) -> Result<Seeded> {
-        publish::publish(&self.job, self.scratch(), &self.target, monitor)
-    }
+    let scratch = runner.run(&job, target, monitor)?;
+    publish::publish(&job, scratch.path(), target, monitor)
 }

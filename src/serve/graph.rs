@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::description::{ClusterMember, Description, SourcedStatement, join_sources};
 use crate::ids::members::{self, MemberRow};
 use crate::ids::{Folder, FusedManifest, Id, IriIndex, Namespace, OrderedTable, Provenance, mix};
-use crate::io::jobs::{self, Job, Step};
+use crate::io::jobs::{Job, Local, Runner, Step};
 use crate::io::output::Scratch;
 use crate::io::progress::Monitor;
 use crate::io::spill;
@@ -158,7 +158,7 @@ fn subject_hash(subject: &str) -> u64 {
 
 fn list_members(identity: &Folder, monitor: &Monitor) -> Result<Scratch> {
     let scratch = Scratch::inside(&std::env::temp_dir())?;
-    jobs::run_here(&MemberListing(identity.clone()), scratch.path(), LISTING_MEMORY, monitor)?;
+    Local { memory: LISTING_MEMORY }.run_steps(&MemberListing(identity.clone()), scratch.path(), monitor)?;
     members::gather(scratch.path(), scratch.path())?;
     Ok(scratch)
 }

@@ -24,14 +24,14 @@ use crate::io::output;
 pub struct Study {
     path: PathBuf,
     pub manifest: Manifest,
-    cache: Arc<Mutex<Cache>>,
+    cache: Arc<Mutex<CheckedContents>>,
 }
 
 /// The inode, length and time of the inventory, which tell whether it has changed.
 type InventoryVersion = (u64, u64, Option<SystemTime>);
 
 #[derive(Debug, Default)]
-struct Cache {
+struct CheckedContents {
     contents: Option<(InventoryVersion, Arc<Contents>)>,
     /// The files that were found to have this checksum.
     checked: HashSet<(FileName, Checksum)>,

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use ldhealth::fusion::{Fusion, Options, Provenance};
+use ldhealth::fusion::{self, Options, Provenance};
+use ldhealth::io::progress::Monitor;
 use ldhealth::study::table;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use crate::identity::{links, run_in_shares};
+use crate::identity::{InShares, links};
 use crate::support::Scratch;
 
 const PREFIX: &str = "@prefix : <http://x.test/> .\n";
@@ -140,16 +141,14 @@ fn results_depend_on_no_order_thread_count_memory_or_share() {
         scratch.command(&["fuse", "en.nt", "de.nt", "--identity", "ids", "-o", "small", "--memory", "100KB"]);
     small.args(["--not-functional", "http://x.test/p0"]).env("RAYON_NUM_THREADS", "5");
     assert!(small.output().unwrap().status.success());
-    let fusion = Fusion::begin(&Options {
+    let options = Options {
         sources: ["en", "de"].map(|name| (name.into(), scratch.path(format!("{name}.nt")))).into(),
         identity: scratch.path("ids"),
         output: scratch.path("shares"),
         functional: vec![],
         not_functional: vec!["http://x.test/p0".into()],
-    })
-    .unwrap();
-    run_in_shares(fusion.job(), fusion.scratch());
-    assert!(fusion.publish().unwrap().disagreements.len() > 1);
+    };
+    assert!(fusion::run_on(&options, &InShares, &Monitor::silent()).unwrap().disagreements.len() > 1);
     for other in ["small", "shares"] {
         for file in ["fused.nt.gz", "enriched/en.nt.gz", "enriched/de.nt.gz"] {
             assert!(

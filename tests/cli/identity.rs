@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use ldhealth::identity::{Folder, IdRow, Options, Release};
+use ldhealth::identity::{self, Folder, IdRow, Options};
 use ldhealth::io::input::Share;
-use ldhealth::io::jobs::{self, Job};
+use ldhealth::io::jobs::{self, Job, Runner};
+use ldhealth::io::progress::Monitor;
 use ldhealth::sim::{Reply, Site, http};
 use ldhealth::study::table;
 use rand::rngs::ChaCha8Rng;
@@ -24,14 +25,18 @@ pub fn links(pairs: &str) -> String {
 }
 
 /// Runs every step in three shares, as a cluster does, and each task twice, as after a lost executor.
-pub fn run_in_shares<J: Job>(job: &J, folder: &Path) {
-    let job: J = serde_json::from_value(serde_json::to_value(job).unwrap()).unwrap();
-    for step in J::STEPS {
-        let count = if step.spread { 3 } else { 1 };
-        for share in Share::all(count).chain(Share::all(count)) {
-            jobs::run_share(&job, step.name, share, folder, 50_000_000, &ldhealth::io::progress::Monitor::silent())
-                .unwrap();
+pub struct InShares;
+
+impl Runner for InShares {
+    fn run_steps<J: Job>(&self, job: &J, folder: &Path, monitor: &Monitor) -> anyhow::Result<()> {
+        let job: J = serde_json::from_value(serde_json::to_value(job)?)?;
+        for step in J::STEPS {
+            let count = if step.spread { 3 } else { 1 };
+            for share in Share::all(count).chain(Share::all(count)) {
+                jobs::run_share(&job, step.name, share, folder, 10 << 20, monitor)?;
+            }
         }
+        Ok(())
     }
 }
 
@@ -131,9 +136,7 @@ fn ids_depend_on_no_order_thread_count_memory_or_share() {
     let mut small = scratch.command(&["identity", "b.nt", "-o", "small", "--memory", "100KB"]);
     assert!(small.env("RAYON_NUM_THREADS", "5").output().unwrap().status.success());
     let options = Options { inputs: vec![shuffled], output: scratch.path("shares"), previous: None, namespace: None };
-    let release = Release::begin(&options).unwrap();
-    run_in_shares(release.job(), release.scratch());
-    release.publish().unwrap();
+    identity::run_on(&options, &InShares, &Monitor::silent()).unwrap();
     for other in ["small", "shares"] {
         assert!(rows(&scratch.path(other)) == rows(&scratch.path("plain")), "{other}");
         assert_eq!(scratch.read(&format!("{other}/hubs.csv")), scratch.read("plain/hubs.csv"));

@@ -54,12 +54,12 @@ pub(super) fn count_line_ends(text: &[u8]) -> u64 {
 
 /// What a block ends with.
 #[derive(Clone, Copy)]
-pub(super) enum Ending {
+pub(super) enum BlockEnd {
     Line,
     Text(&'static str),
 }
 
-impl Ending {
+impl BlockEnd {
     /// How many bytes of an ending may have come with the previous read.
     pub(super) fn overlap(self) -> usize {
         match self {
@@ -96,7 +96,7 @@ impl Ending {
     }
 }
 
-impl fmt::Display for Ending {
+impl fmt::Display for BlockEnd {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Line => "a line end",
@@ -104,4 +104,3 @@ impl fmt::Display for Ending {
         })
     }
 }
-

@@ -10,7 +10,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::block::{Block, Ending};
+use super::block::{Block, BlockEnd};
 use super::file_cutter::FileCutter;
 use super::open::{Input, Meter};
 use super::share::Piece;
@@ -18,14 +18,14 @@ use super::stream_cutter::StreamCutter;
 use super::turns::Turns;
 
 /// An input that is opened when a thread first turns to it, and closed at its end or first error.
-enum Source<'a> {
+enum BlockSource<'a> {
     Waiting(&'a Piece, &'a Meter),
     Stream(Box<StreamCutter>),
     File(Arc<FileCutter>),
     Done,
 }
 
-impl Source<'_> {
+impl BlockSource<'_> {
     fn new(mut input: Input, file: usize, offset: u64) -> Self {
         match input.plain.take() {
             Some(plain) => Self::File(Arc::new(FileCutter::new(input.name().into(), plain, input.ending, file))),
@@ -34,30 +34,30 @@ impl Source<'_> {
     }
 }
 
-fn next_block<'a>(source: &Mutex<Source<'_>>, buffer: &'a mut Vec<u8>) -> Result<Option<Block<'a>>> {
+fn next_block<'a>(source: &Mutex<BlockSource<'_>>, buffer: &'a mut Vec<u8>) -> Result<Option<Block<'a>>> {
     let mut locked = source.lock();
     loop {
-        match std::mem::replace(&mut *locked, Source::Done) {
-            Source::Waiting(piece, meter) => {
-                *locked = Source::new(piece.open(meter.clone())?.text(), piece.file, piece.start());
+        match std::mem::replace(&mut *locked, BlockSource::Done) {
+            BlockSource::Waiting(piece, meter) => {
+                *locked = BlockSource::new(piece.open(meter.clone())?.text(), piece.file, piece.start());
             }
-            Source::Stream(mut cutter) => {
+            BlockSource::Stream(mut cutter) => {
                 let block = cutter.cut(buffer)?;
                 if block.is_some() {
-                    *locked = Source::Stream(cutter);
+                    *locked = BlockSource::Stream(cutter);
                 }
                 return Ok(block);
             }
-            Source::File(cutter) => {
-                *locked = Source::File(cutter.clone());
+            BlockSource::File(cutter) => {
+                *locked = BlockSource::File(cutter.clone());
                 drop(locked);
                 let block = cutter.cut(buffer)?;
                 if block.is_none() {
-                    *source.lock() = Source::Done;
+                    *source.lock() = BlockSource::Done;
                 }
                 return Ok(block);
             }
-            Source::Done => return Ok(None),
+            BlockSource::Done => return Ok(None),
         }
     }
 }
@@ -70,16 +70,16 @@ pub fn par_blocks<S: Send>(
     init: impl Fn() -> S + Sync,
     work: impl Fn(&mut S, Block<'_>) -> Result<()> + Sync,
 ) -> Result<Vec<S>> {
-    let sources = pieces.iter().map(|piece| Mutex::new(Source::Waiting(piece, meter)));
+    let sources = pieces.iter().map(|piece| Mutex::new(BlockSource::Waiting(piece, meter)));
     visit_blocks(sources.collect(), &init, &work)
 }
 
-type Work<'a, S> = dyn Fn(&mut S, Block<'_>) -> Result<()> + Sync + 'a;
+type BlockWork<'a, S> = dyn Fn(&mut S, Block<'_>) -> Result<()> + Sync + 'a;
 
 fn visit_blocks<S: Send>(
-    sources: Vec<Mutex<Source<'_>>>,
+    sources: Vec<Mutex<BlockSource<'_>>>,
     init: &(dyn Fn() -> S + Sync),
-    work: &Work<'_, S>,
+    work: &BlockWork<'_, S>,
 ) -> Result<Vec<S>> {
     let claimed = AtomicUsize::new(0);
     let failed = AtomicBool::new(false);
@@ -109,7 +109,7 @@ impl Input {
     /// Makes blocks end after `text`, such as a closing tag, and not after a line.
     #[must_use]
     pub fn cut_after(mut self, text: &'static str) -> Self {
-        self.ending = Ending::Text(text);
+        self.ending = BlockEnd::Text(text);
         self
     }
 
@@ -119,7 +119,7 @@ impl Input {
         init: impl Fn() -> S + Sync,
         work: impl Fn(&mut S, Block<'_>) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
-        visit_blocks(vec![Mutex::new(Source::new(self, 0, 0))], &init, &work)
+        visit_blocks(vec![Mutex::new(BlockSource::new(self, 0, 0))], &init, &work)
     }
 
     /// As [`Self::par_blocks`], and passes each result to `consume` in the input's order, with the
@@ -144,4 +144,3 @@ impl Input {
         })
     }
 }
-

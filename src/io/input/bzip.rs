@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
 
-type Bytes = Box<dyn Read + Send>;
+type Decompressed = Box<dyn Read + Send>;
 
 const BLOCK_MARK: u64 = 0x3141_5926_5359;
 const END_MARK: u64 = 0x1772_4538_5090;
@@ -76,7 +76,7 @@ impl Segment {
         }
     }
 
-    fn decompress(&self) -> io::Result<Bytes> {
+    fn decompress(&self) -> io::Result<Decompressed> {
         let (whole, odd) = (self.bits / 8, self.bits % 8);
         let mut stream = HEADER.to_vec();
         stream.extend((0..whole).map(|index| self.byte(index)));
@@ -105,7 +105,7 @@ fn damaged() -> io::Error {
 }
 
 struct Splitter {
-    raw: BufReader<Bytes>,
+    raw: BufReader<Box<dyn Read + Send>>,
     /// The bytes read since the latest mark began, `skip` bits into the first.
     pending: Vec<u8>,
     skip: usize,
@@ -153,18 +153,18 @@ impl Splitter {
 struct QueuedSegment {
     segment: Arc<Segment>,
     /// Present for a block. It is not rayon's, whose threads may all be waiting for this reader.
-    thread: Option<JoinHandle<io::Result<Bytes>>>,
+    thread: Option<JoinHandle<io::Result<Decompressed>>>,
 }
 
 pub(super) struct Decoder {
     splitter: Splitter,
     ahead: VecDeque<QueuedSegment>,
-    plain: Bytes,
+    plain: Decompressed,
     stream_crc: u32,
 }
 
 impl Decoder {
-    pub(super) fn new(raw: BufReader<Bytes>) -> Self {
+    pub(super) fn new(raw: BufReader<Box<dyn Read + Send>>) -> Self {
         OPEN_DECODERS.fetch_add(1, Relaxed);
         Self {
             splitter: Splitter { raw, pending: Vec::new(), skip: 0, window: 0 },
@@ -187,7 +187,7 @@ impl Decoder {
         Ok(self.ahead.pop_front())
     }
 
-    fn next_block(&mut self) -> io::Result<Option<Bytes>> {
+    fn next_block(&mut self) -> io::Result<Option<Decompressed>> {
         while let Some(QueuedSegment { segment, thread }) = self.next_segment()? {
             if let Some(thread) = thread {
                 self.stream_crc = self.stream_crc.rotate_left(1) ^ segment.crc();
@@ -211,7 +211,7 @@ impl Decoder {
     }
 
     /// A mark's bits turn up inside a block by chance, about once in 17 TB, and cut it in two.
-    fn retry(&mut self, first: &Segment) -> io::Result<Bytes> {
+    fn retry(&mut self, first: &Segment) -> io::Result<Decompressed> {
         let second = self.next_segment()?.ok_or_else(damaged)?.segment;
         let whole = first.joined(&second);
         let plain = whole.decompress().map_err(|_| damaged())?;

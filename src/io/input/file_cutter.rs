@@ -3,14 +3,14 @@
 //! Under the lock a thread only finds where its block ends. It reads the block and counts its lines outside the lock.
 
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::ops::Range;
 
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::block::{BLOCK_BYTES, Block, Ending, count_line_ends};
+use super::block::{BLOCK_BYTES, Block, BlockEnd, count_line_ends};
 use super::open::{Meter, PlainFile, read_error};
 use super::turns::Turns;
 
@@ -21,7 +21,7 @@ pub(super) struct FileCutter {
     name: String,
     handle: File,
     meter: Meter,
-    ending: Ending,
+    ending: BlockEnd,
     /// See [`Block::file`].
     file: usize,
     /// The next block's index, and the bytes that no thread has claimed.
@@ -31,7 +31,7 @@ pub(super) struct FileCutter {
 }
 
 impl FileCutter {
-    pub(super) fn new(name: String, plain: PlainFile, ending: Ending, file: usize) -> Self {
+    pub(super) fn new(name: String, plain: PlainFile, ending: BlockEnd, file: usize) -> Self {
         Self {
             name,
             handle: plain.handle,

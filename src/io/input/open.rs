@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::block::Ending;
+use super::block::BlockEnd;
 use super::{bzip, dictionary};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -28,7 +28,7 @@ type Bytes = Box<dyn Read + Send>;
 pub struct Input {
     name: String,
     reader: BufReader<Bytes>,
-    pub(super) ending: Ending,
+    pub(super) ending: BlockEnd,
     /// Set while `reader` would give exactly these bytes.
     pub(super) plain: Option<PlainFile>,
 }
@@ -162,7 +162,7 @@ impl Input {
 
     fn decompressed(name: String, bytes: Bytes) -> Self {
         let named = Named { name: name.clone(), bytes };
-        Self { name, reader: buffered(Box::new(named)), ending: Ending::Line, plain: None }
+        Self { name, reader: buffered(Box::new(named)), ending: BlockEnd::Line, plain: None }
     }
 
     /// What messages call this input.

@@ -14,19 +14,19 @@ impl Turns {
     const STOPPED: u64 = u64::MAX;
 
     /// The turn of the block with this index. Every earlier index must be taken too.
-    pub(super) fn take(&self, index: u64) -> Turn<'_> {
-        Turn { turns: self, index, has_succeeded: false }
+    pub(super) fn take(&self, index: u64) -> BlockTurn<'_> {
+        BlockTurn { turns: self, index, has_succeeded: false }
     }
 }
 
 /// One block's turn. If it is dropped and not passed on, as after an error or a panic, no later block gets one.
-pub(super) struct Turn<'a> {
+pub(super) struct BlockTurn<'a> {
     turns: &'a Turns,
     index: u64,
     has_succeeded: bool,
 }
 
-impl Turn<'_> {
+impl BlockTurn<'_> {
     /// Waits for the earlier blocks, and tells whether all of them succeeded.
     pub(super) fn wait(&self) -> bool {
         let mut current = self.turns.current.lock();
@@ -40,7 +40,7 @@ impl Turn<'_> {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for BlockTurn<'_> {
     fn drop(&mut self) {
         let next = if self.has_succeeded { self.index + 1 } else { Turns::STOPPED };
         let mut current = self.turns.current.lock();

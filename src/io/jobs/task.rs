@@ -1,62 +1,22 @@
-//! A stage as a short list of steps, which one machine and a cluster run alike.
-//!
-//! Every task of a step ends before the next step starts. Tasks meet only in a scratch folder: bulk
-//! records pass through named [`Shuffle`]s, and small results as notes. What a task leaves there
-//! replaces what an earlier attempt left, so any task can be run again.
+//! One share of one step, and how it passes records and results on.
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
+use super::results::all_files;
 use crate::io::input::Share;
+use crate::io::output;
 use crate::io::progress::Monitor;
 use crate::io::spill::{BUCKETS, Bucket, Buckets, Spill};
-use crate::io::{output, threads};
 
 /// About how many bytes of records go into one part of a result.
 const PART_BYTES: u64 = 64 << 20;
-
-/// All that a task needs to know of a stage's inputs and settings.
-pub trait Job: Serialize + DeserializeOwned + Sync + 'static {
-    /// The steps, in order.
-    const STEPS: &'static [Step<Self>];
-}
-
-/// One step of a [`Job`].
-pub struct Step<J> {
-    /// What [`run_share`] calls it.
-    pub name: &'static str,
-    /// Whether it can be divided into shares. Otherwise it is one task, for [`Share::ALL`].
-    pub spread: bool,
-    /// Does one task's work.
-    pub run: fn(&J, &Task) -> Result<()>,
-}
-
-/// Runs all steps in this process. Records stay in memory as far as they fit.
-pub fn run_here<J: Job>(job: &J, folder: &Path, memory: u64, monitor: &Monitor) -> Result<()> {
-    let task = Task { folder, share: Share::ALL, memory, monitor, held: Some(Mutex::default()) };
-    task.run(|task| J::STEPS.iter().try_for_each(|step| (step.run)(job, task)))
-}
-
-/// Runs one share of one step, over a `folder` that all tasks see under the same path.
-pub fn run_share<J: Job>(
-    job: &J,
-    step: &str,
-    share: Share,
-    folder: &Path,
-    memory: u64,
-    monitor: &Monitor,
-) -> Result<()> {
-    let found = J::STEPS.iter().find(|known| known.name == step).with_context(|| format!("there is no step {step}"))?;
-    ensure!(found.spread || share == Share::ALL, "the step {step} is a single task");
-    Task { folder, share, memory, monitor, held: None }.run(|task| (found.run)(job, task))
-}
 
 /// Records that one step sends to a later one, grouped by hash.
 #[derive(Clone, Copy)]
@@ -83,9 +43,13 @@ pub struct Task<'a> {
     held: Option<Mutex<HashMap<&'static str, Buckets>>>,
 }
 
-impl Task<'_> {
-    fn run(&self, work: impl FnOnce(&Self) -> Result<()> + Send) -> Result<()> {
-        if self.memory == 0 { work(self) } else { threads::within_memory(self.memory, || work(self)) }
+impl<'a> Task<'a> {
+    pub(super) fn whole_job(folder: &'a Path, memory: u64, monitor: &'a Monitor) -> Self {
+        Self { held: Some(Mutex::default()), ..Self::one_share(folder, Share::ALL, memory, monitor) }
+    }
+
+    pub(super) fn one_share(folder: &'a Path, share: Share, memory: u64, monitor: &'a Monitor) -> Self {
+        Self { folder, share, memory, monitor, held: None }
     }
 
     /// Starts this task's records for a shuffle. They count once they are [delivered](Self::deliver).
@@ -121,9 +85,9 @@ impl Task<'_> {
         Buckets::open(&files.concat(), self.share, self.folder, memory)
     }
 
-    /// Leaves a small result, which [`notes`] reads.
+    /// Leaves a small result, which [`notes`](super::notes) reads.
     pub fn post(&self, name: &str, note: &impl Serialize) -> Result<()> {
-        output::write(&self.own_file(name)?, &serde_json::to_vec(note)?)
+        output::write_unsynced(&self.own_file(name)?, &serde_json::to_vec(note)?)
     }
 
     /// Frees the disk of shuffles that only earlier steps receive.
@@ -186,41 +150,4 @@ impl Part<'_> {
     pub fn visit(&self, buckets: &Buckets, mut handle: impl FnMut(Bucket) -> Result<()>) -> Result<()> {
         self.0.iter().try_for_each(|&bucket| buckets.visit(bucket, &mut handle))
     }
-}
-
-/// What every task of a step posted under `name`, in the order of their shares.
-pub fn notes<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Vec<T>> {
-    let read = |path: &Path| -> Result<T> { Ok(serde_json::from_slice(&fs::read(path)?)?) };
-    let files = all_files(folder, name)?;
-    files.iter().map(|path| read(path).with_context(|| format!("cannot read {}", path.display()))).collect()
-}
-
-/// What a step that is a single task posted under `name`.
-pub fn note<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
-    Ok(notes(folder, name)?.swap_remove(0))
-}
-
-/// Moves the Parquet files of every task's folder into the new folder `table`.
-pub fn gather_parts<'a>(folders: impl IntoIterator<Item = &'a Path>, table: &Path) -> Result<()> {
-    let cannot_write = || format!("cannot write to {}", table.display());
-    fs::create_dir(table).with_context(cannot_write)?;
-    for folder in folders {
-        for part in output::files(folder, ".parquet")? {
-            fs::rename(&part, table.join(part.strip_prefix(folder)?)).with_context(cannot_write)?;
-        }
-    }
-    output::sync_folder(table)
-}
-
-/// One file for each share. A gap would silently change the result, so it is an error.
-fn all_files(folder: &Path, name: &str) -> Result<Vec<PathBuf>> {
-    let folder = folder.join(name);
-    let files = output::files(&folder, "")?;
-    let ending = format!("-of-{}", files.len());
-    ensure!(
-        !files.is_empty() && files.iter().all(|file| file.to_string_lossy().ends_with(&ending)),
-        "{} lacks the results of some tasks; all nodes must share this folder",
-        folder.display()
-    );
-    Ok(files)
 }

@@ -44,6 +44,18 @@ pub fn write_with<T>(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> Re
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Writes a file in a scratch folder, whole or not at all. It does not wait for the disk, since no run after a crash
+/// reads that folder.
+pub fn write_unsynced(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> Result<()> {
+        // Unlike tempfile's own files, this one has the default mode, and so other users' tasks can read it.
+        let mut file = tempfile::Builder::new().make_in(parent(path), |path| File::create_new(path))?;
+        file.as_file_mut().write_all(bytes)?;
+        Ok(file.into_temp_path().persist(path)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Writes `columns`, and then each row's fields in that order.
 pub fn write_csv(path: &Path, columns: &[&str], rows: impl IntoIterator<Item = impl serde::Serialize>) -> Result<()> {
     write_with(path, |file| {

@@ -49,7 +49,13 @@ pub struct Buckets {
 
 impl Buckets {
     fn local(buckets: Vec<Vec<Chunk>>, disk: Disk, memory: u64) -> Self {
-        Self { buckets: buckets.into_iter().map(Mutex::new).collect(), disk, shared: Vec::new(), spare: Arc::default(), memory }
+        Self {
+            buckets: buckets.into_iter().map(Mutex::new).collect(),
+            disk,
+            shared: Vec::new(),
+            spare: Arc::default(),
+            memory,
+        }
     }
 
     /// `share` of the buckets in the files that [`Spill::shared`] wrote. The others are empty.

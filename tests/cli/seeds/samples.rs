@@ -1,12 +1,11 @@
 //! Counts, ranks and samples, and what they must not depend on.
 
 use itertools::Itertools;
-use ldhealth::io::input::Share;
-use ldhealth::io::jobs;
 use ldhealth::io::progress::Monitor;
-use ldhealth::seeds::{SeedJob, Seeding, Settings};
+use ldhealth::seeds::{self, Settings};
 
 use super::{domain_rows, hdt, parquet, seed_rows, sorted_iris};
+use crate::identity::InShares;
 use crate::support::Scratch;
 
 /// 12,000 IRIs with fragments on one host, 3,000 on 30 hosts, and 1,000 on a host each.
@@ -66,16 +65,7 @@ fn shares_of_any_format_give_what_one_process_gives() {
     scratch.run(&["seeds", "s.txt", "-o", "whole", "--cap", "50"]);
     for path in paths {
         let (study, settings) = (path.with_added_extension("study"), Settings { cap: 50, ..Settings::default() });
-        let seeding = Seeding::begin(&[("s".into(), path)], &study, &settings).unwrap();
-        for step in <SeedJob as jobs::Job>::STEPS {
-            // The first share runs twice, as a task does that is retried.
-            let shares = || Share::all(if step.spread { 3 } else { 1 });
-            for share in shares().take(1).chain(shares()) {
-                jobs::run_share(seeding.job(), step.name, share, seeding.scratch(), 10 << 20, &Monitor::silent())
-                    .unwrap();
-            }
-        }
-        seeding.publish(&Monitor::silent()).unwrap();
+        seeds::run_on(&[("s".into(), path)], &study, &settings, &InShares, &Monitor::silent()).unwrap();
         let whole = scratch.path("whole");
         assert!(domain_rows(&study) == domain_rows(&whole) && seed_rows(&study) == seed_rows(&whole));
     }

@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
 use memmap2::MmapMut;
+use rayon::prelude::*;
 
-use super::Id;
+use crate::ids::Id;
 
 /// One number for each ID, 0 at first.
-pub struct Numbers(MmapMut);
+pub struct IdArray(MmapMut);
 
-impl Numbers {
+impl IdArray {
     /// Lies in memory if it fits in `budget`, and otherwise in a nameless file in `folder`.
     pub fn new(highest: Id, folder: &Path, budget: u64) -> Result<Self> {
         let bytes = (highest as usize + 1) * size_of::<Id>();
@@ -24,7 +25,7 @@ impl Numbers {
         }
         let map = || -> std::io::Result<_> {
             let mut file = tempfile::tempfile_in(folder)?;
-            // Written out, since a full disk under a sparse file would kill the process.
+            // The zeros are written, since a full disk under a sparse file would kill the process.
             std::io::copy(&mut std::io::Read::take(std::io::repeat(0), bytes as u64), &mut file)?;
             // SAFETY: the file has no name, so nothing else changes it.
             unsafe { MmapMut::map_mut(&file) }
@@ -51,10 +52,10 @@ impl Numbers {
 ///
 /// So there are no cycles, and each tree's root is its smallest ID in whatever order links come.
 /// A parent only ever changes to an ancestor, which makes a stale read harmless.
-pub struct Forest<'a>(&'a [AtomicU32]);
+pub struct UnionFind<'a>(&'a [AtomicU32]);
 
-impl<'a> Forest<'a> {
-    pub fn new(parents: &'a mut Numbers) -> Self {
+impl<'a> UnionFind<'a> {
+    pub fn new(parents: &'a mut IdArray) -> Self {
         Self(parents.as_atomics())
     }
 
@@ -75,15 +76,15 @@ impl<'a> Forest<'a> {
         }
     }
 
-    /// Makes every ID's number its root.
+    /// Makes every ID's parent its root.
     pub fn flatten(self) {
-        for id in 1..self.0.len() {
-            let root = match self.parent(id as Id) {
-                0 => id as Id,
-                parent => self.parent(parent),
-            };
-            self.0[id].store(root, Relaxed);
-        }
+        self.0.par_iter().with_min_len(1 << 14).for_each(|parent| {
+            let mut root = parent.load(Relaxed);
+            while let above @ 1.. = self.parent(root) {
+                root = above;
+            }
+            parent.store(root, Relaxed);
+        });
     }
 
     #[inline]
@@ -105,6 +106,22 @@ impl<'a> Forest<'a> {
             }
             self.0[id as usize].store(grandparent, Relaxed);
             id = grandparent;
+        }
+    }
+}
+
+/// Turns the parents that [`UnionFind::flatten`] left into cluster IDs, and calls `each` with every cluster and its size.
+pub fn label_clusters(parents: &mut [Id], mut each: impl FnMut(Id, u32)) {
+    // To need no second array, a root counts its other members upwards from its own ID. That cannot overflow, since they
+    // all have higher IDs, and it tells roots from members, which hold an ID below their own.
+    for id in 1..parents.len() {
+        let (root, step) = if parents[id] == 0 { (id, id as Id) } else { (parents[id] as usize, 1) };
+        parents[root] += step;
+    }
+    for (id, parent) in parents.iter_mut().enumerate().skip(1) {
+        if let Some(other_members) = parent.checked_sub(id as Id) {
+            *parent = id as Id;
+            each(id as Id, other_members + 1);
         }
     }
 }
