@@ -55,7 +55,11 @@ fn a_missing_part_or_table_stops_every_command_until_it_is_back() {
         }
         fs::rename(&aside, &lost).unwrap();
     }
-    assert!(scratch.run(&["verify", "study"]).stdout.contains("9 parts and 8 payloads match"));
+    let study = trial.study();
+    let parts: usize = study.tables().unwrap().iter().map(|table| study.parts(table).unwrap().len()).sum();
+    let summary = format!("{parts} parts and {} payloads match", study.count("hops").unwrap());
+    let printed = scratch.run(&["verify", "study"]).stdout;
+    assert!(printed.contains(&summary), "{printed}");
 }
 
 #[test]
