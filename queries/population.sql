@@ -25,11 +25,11 @@ WITH alike AS (
         k_max + CASE WHEN k_max > 0 THEN unweighted ELSE 0 END AS k_top
     FROM stepped
 ), summed AS (
-    -- Two successes and two failures are added to each host's variance (after Agresti and Coull), so
-    -- that a sample with no success, or no failure, still has some.
+    -- Three successes and three failures are added to each host's variance, so that the interval holds
+    -- for rare events too. Agresti and Coull add two, but also move the centre.
     SELECT seed_set, place, step, sum(iris) AS iris, sum(k_high - k_low) AS doubt,
         sum(iris * (k_low / n)) AS fewest, sum(iris * (k_high / n)) AS most, sum(iris * (k_top / n)) AS utmost,
-        sum(unseen * ((k_high + 2) / (n + 4)) * ((n - k_low + 2) / (n + 4)) / n) AS spread
+        sum(unseen * ((k_high + 3) / (n + 6)) * ((n - k_low + 3) / (n + 6)) / n) AS spread
     FROM ranged
     GROUP BY seed_set, place, step
 )

@@ -50,6 +50,8 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("fuse", identity::fuse),
     ("serve", serve::run),
     ("report", report::run),
+    ("report-queries", report::queries),
+    ("series", report::series),
     ("parse", parse::run),
 ];
 

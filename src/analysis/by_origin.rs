@@ -3,6 +3,7 @@
 use anyhow::Result;
 use hashbrown::HashMap;
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::distinct::MEMORY;
 use super::interval::{RotCounts, RotEstimate};
@@ -42,13 +43,15 @@ pub fn rot_by(
     let spill = Spill::new(&std::env::temp_dir(), MEMORY);
     snapshot.parts("requests")?.scan(&["depth", "host", "iri", "verdict"], &|rows, columns| {
         let [depth, host, iri, verdict] = columns else { unreachable!("the columns are as named") };
+        let verdicts = VerdictCode::of_rows(rows, verdict);
         let mut writer = spill.writer();
         (0..rows).filter(|&row| depth.integer(row) == Some(0)).try_for_each(|row| {
-            let fact = IriFact { iri: hash_of(iri, row), group: None, verdict: Some(VerdictCode::of(verdict, row)) };
+            let fact = IriFact { iri: hash_of(iri, row), group: None, verdict: Some(verdicts[row]) };
             writer.add(hash_of(host, row), &fact)
         })
     })?;
-    let (mut writer, mut numbers) = (spill.writer(), HashMap::<Option<String>, u32>::new());
+    let mut writer = spill.writer();
+    let mut numbers = HashMap::<Option<String>, u32>::new();
     origins::for_each_value(study, column, |_, iri, value| {
         let next = u32::try_from(numbers.len())?;
         let group = Some(*numbers.entry(value.and_then(&group)).or_insert(next));
@@ -57,7 +60,7 @@ pub fn rot_by(
     })?;
     drop(writer);
 
-    let shares = spill.finish()?.par_visit(HashMap::<(u32, RotCounts), i64>::new, |hosts, bucket| {
+    let threads = spill.finish()?.par_visit(HashMap::<(u32, RotCounts), i64>::new, |hosts, bucket| {
         let mut facts = Vec::new();
         bucket.scan(|host, record| IriFact::read(record).map(|fact| facts.push((host, fact))))?;
         facts.sort_unstable();
@@ -72,7 +75,7 @@ pub fn rot_by(
         counts.into_iter().for_each(|((_, group), counts)| *hosts.entry((group, counts)).or_default() += 1);
         Ok(())
     })?;
-    let hosts = shares.into_iter().flatten().map(|((group, counts), alike)| (group, (counts, alike))).into_group_map();
+    let hosts = threads.into_iter().flatten().map(|((group, counts), alike)| (group, (counts, alike))).into_group_map();
     let group = |(value, number)| Some(OriginGroup { value, rot: RotEstimate::new(hosts.get(&number)?)? });
-    Ok(numbers.into_iter().filter_map(group).collect())
+    Ok(Vec::from_iter(numbers).into_par_iter().filter_map(group).collect())
 }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::groups::RowGroups;
 use super::record::Rate;
 use super::scan::Parts;
-use super::steps::{Ending, Endings, State, hash_of};
-use crate::io::spill::Spill;
+use super::steps::{Endings, Measure, State, hash_of};
 
 /// What the spills of an analysis may hold in memory.
 pub const MEMORY: u64 = 500_000_000;
@@ -28,15 +28,17 @@ pub struct SeedHosts {
 
 impl SeedHosts {
     pub fn read(domains: &Parts) -> Result<Self> {
-        let (sets, hosts) = (Mutex::new(BTreeSet::new()), Mutex::new(Vec::new()));
+        let sets = Mutex::new(BTreeSet::new());
+        let hosts = Mutex::new(Vec::new());
         domains.scan(&["seed_set", "host"], &|rows, columns| {
-            let names = (0..rows).filter_map(|row| columns[0].text(row)).dedup().unique().collect_vec();
-            sets.lock().extend(names.into_iter().map(String::from));
+            let groups = RowGroups::new(rows, &columns[..1]).groups;
+            sets.lock().extend(groups.iter().filter_map(|&(row, _)| columns[0].text(row)).map(String::from));
             let hashes = (0..rows).map(|row| hash_of(&columns[1], row)).collect_vec();
             hosts.lock().extend(hashes);
             Ok(())
         })?;
-        let (sets, mut hosts) = (Vec::from_iter(sets.into_inner()), hosts.into_inner());
+        let sets = Vec::from_iter(sets.into_inner());
+        let mut hosts = hosts.into_inner();
         ensure!(sets.len() <= u16::MAX.into(), "a study can be analysed with at most {} seed sets", u16::MAX);
         hosts.par_sort_unstable();
         let distinct = || hosts.chunk_by(|a, b| a == b);
@@ -49,31 +51,15 @@ impl SeedHosts {
         self.shared.contains(&host)
     }
 
-    /// A seed set's position in `sets`.
-    #[inline]
-    pub fn position(&self, set: Option<&str>) -> Option<u16> {
-        self.sets.binary_search_by(|known| Some(known.as_str()).cmp(&set)).ok().map(|position| position as u16)
+    pub fn has_shared(&self) -> bool {
+        !self.shared.is_empty()
     }
 
-    /// The number of rows in `seeds` whose IRI an earlier row has.
-    pub fn repeats(&self, seeds: &Parts) -> Result<i64> {
-        if self.shared.is_empty() {
-            return Ok(0);
-        }
-        let spill = Spill::new(&std::env::temp_dir(), MEMORY);
-        seeds.scan(&["host", "iri"], &|rows, columns| {
-            let mut writer = spill.writer();
-            let mut shared = (0..rows).filter(|&row| self.is_shared(hash_of(&columns[0], row)));
-            shared.try_for_each(|row| writer.add(hash_of(&columns[1], row), &0u8))
-        })?;
-        let counts = spill.finish()?.par_visit(i64::default, |repeats, bucket| {
-            let mut seen = HashSet::new();
-            bucket.scan(|iri, _| {
-                *repeats += i64::from(!seen.insert(iri));
-                Ok(())
-            })
-        })?;
-        Ok(counts.into_iter().sum())
+    /// A seed set's position in `sets`.
+    #[inline]
+    pub fn position(&self, set: Option<&str>) -> Result<u16> {
+        let position = self.sets.binary_search_by(|known| Some(known.as_str()).cmp(&set));
+        Ok(position.ok().context("a seed set is missing from domains")? as u16)
     }
 }
 
@@ -93,24 +79,27 @@ pub fn archived(mementos: &Parts) -> Result<[Rate; 2]> {
 /// How a study's seed IRIs ended: over all, and in each partition of each seed set.
 #[derive(Clone, Debug, Default)]
 pub struct Totals {
-    /// The number of different hosts in `domains`.
-    pub seed_hosts: i64,
+    /// The seed sets, in order of name.
+    pub sets: Vec<String>,
     /// Each IRI once.
     pub iris: Endings,
     /// Each host once, by the best [`State`] of its IRIs.
     best_states: [i64; 6],
-    sets: Vec<String>,
     /// By the seed set's position, and by whether it is the head.
     parts: HashMap<(u16, bool), Endings>,
 }
 
 impl Totals {
-    pub fn new(hosts: SeedHosts) -> Self {
-        Self { seed_hosts: hosts.count, sets: hosts.sets, ..Self::default() }
-    }
-
-    pub fn add_iris(&mut self, ending: Ending, iris: i64) {
-        self.iris.add(ending, iris);
+    /// Adds up what each thread has counted. `repeats` are the rows whose IRI an earlier seed set has.
+    pub fn sum(sets: &[String], threads: &[Self], repeats: &Endings) -> Self {
+        let mut sum = Self { sets: sets.into(), ..Self::default() };
+        for thread in threads {
+            sum.best_states.iter_mut().zip(thread.best_states).for_each(|(ours, theirs)| *ours += theirs);
+            thread.parts.iter().for_each(|(&(set, is_head), endings)| sum.part_mut(set, is_head).add_all(endings));
+        }
+        sum.iris = sum.of(None, None);
+        sum.iris.remove_all(repeats);
+        sum
     }
 
     pub fn add_host(&mut self, best: State) {
@@ -121,10 +110,17 @@ impl Totals {
         self.parts.entry((set, is_head)).or_default()
     }
 
-    pub fn add_all(&mut self, other: &Self) {
-        self.iris.add_all(&other.iris);
-        self.best_states.iter_mut().zip(other.best_states).for_each(|(ours, theirs)| *ours += theirs);
-        other.parts.iter().for_each(|(&(set, is_head), endings)| self.part_mut(set, is_head).add_all(endings));
+    /// Each seed set's name with `head` or `tail`, and the rows there, in that order.
+    pub fn parts(&self) -> Vec<(&str, &str, &Endings)> {
+        let parts = self.parts.iter().map(|(&(set, is_head), endings)| {
+            (self.sets[usize::from(set)].as_str(), if is_head { "head" } else { "tail" }, endings)
+        });
+        parts.sorted_by_key(|part| (part.0, part.1)).collect()
+    }
+
+    /// The number of rows, with an IRI once for each seed set that has it.
+    pub fn rows(&self) -> i64 {
+        self.of(None, None).rate(Measure::Total).total
     }
 
     /// The rows of one seed set or all, and of one partition or both.

@@ -5,11 +5,13 @@
 //! raise the estimate and those that lower it each get Fay and Feuer's gamma interval (1997), which allows for one
 //! more term of the largest possible size. Zou and Donner's MOVER (2008) then combines the two.
 
+use statrs::distribution::{ContinuousCDF, Gamma};
+
 use super::record::Rate;
 use crate::verdict::Verdict;
 
-/// The 97.5th percentile of the standard normal distribution.
-pub const Z: f64 = 1.959_963_984_540_054;
+/// The probability that a 95% interval leaves out at each of its ends.
+pub const TAIL: f64 = 0.025;
 
 /// The ends of a 95% interval.
 pub type Interval = (f64, f64);
@@ -30,22 +32,22 @@ impl Terms {
     }
 
     fn margin_below(self) -> f64 {
-        self.sum - gamma_quantile(self.sum, self.squares, -Z)
+        self.sum - gamma_quantile(self.sum, self.squares, TAIL)
     }
 
     fn margin_above(self) -> f64 {
         let extra = self.largest_possible;
-        gamma_quantile(self.sum + extra, self.squares + extra * extra, Z) - self.sum
+        gamma_quantile(self.sum + extra, self.squares + extra * extra, 1.0 - TAIL) - self.sum
     }
 }
 
-/// Wilson and Hilferty's approximation, at the same probability as the normal quantile `z`.
-fn gamma_quantile(mean: f64, variance: f64, z: f64) -> f64 {
+/// A quantile of the gamma distribution with this mean and variance.
+fn gamma_quantile(mean: f64, variance: f64, probability: f64) -> f64 {
     if variance <= 0.0 {
         return mean;
     }
-    let spread = variance / (9.0 * mean * mean);
-    mean * (1.0 - spread + z * spread.sqrt()).powi(3)
+    let scale = variance / mean;
+    Gamma::new(mean / scale, 1.0).map_or(mean, |gamma| scale * gamma.inverse_cdf(probability))
 }
 
 /// What each host adds to an estimate, or takes from it.
@@ -120,8 +122,8 @@ impl RotEstimate {
         let percent = counts.rate().percent()?;
         let mut terms = HostTerms::default();
         for &(host, alike) in hosts {
-            let [rotten, share] = [host.rotten, host.total].map(|iris| iris as f64 / counts.total as f64);
-            terms.add(100.0 * rotten - percent * share, percent * share, (100.0 - percent) * share, alike);
+            let [rotten, fraction] = [host.rotten, host.total].map(|iris| iris as f64 / counts.total as f64);
+            terms.add(100.0 * rotten - percent * fraction, percent * fraction, (100.0 - percent) * fraction, alike);
         }
         Some(Self { counts, hosts: sum(|_| 1), percent, interval: terms.around(percent, 0.0, 100.0) })
     }
@@ -144,12 +146,12 @@ pub fn of_difference(hosts: &[([Rate; 2], i64)]) -> Option<Difference> {
     let mean = (first.percent()? + second.percent()?) / 2.0;
     let mut terms = HostTerms::default();
     for &([before, after], alike) in hosts {
-        let [count_before, share_before] = [before.count, before.total].map(|iris| iris as f64 / first.total as f64);
-        let [count_after, share_after] = [after.count, after.total].map(|iris| iris as f64 / second.total as f64);
+        let [count_before, fraction_before] = [before.count, before.total].map(|iris| iris as f64 / first.total as f64);
+        let [count_after, fraction_after] = [after.count, after.total].map(|iris| iris as f64 / second.total as f64);
         terms.add(
-            100.0 * (count_after - count_before) - mean * (share_after - share_before),
-            mean * share_after + (100.0 - mean) * share_before,
-            (100.0 - mean) * share_after + mean * share_before,
+            100.0 * (count_after - count_before) - mean * (fraction_after - fraction_before),
+            mean * fraction_after + (100.0 - mean) * fraction_before,
+            (100.0 - mean) * fraction_after + mean * fraction_before,
             alike,
         );
     }

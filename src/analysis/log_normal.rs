@@ -2,6 +2,8 @@
 
 use std::f64::consts::{SQRT_2, TAU};
 
+use statrs::distribution::{ContinuousCDF, Normal};
+
 use super::power_law::{Bin, Law};
 
 /// The normalised log-likelihood ratio of `law` to the best log-normal on `tail`, and its p-value.
@@ -25,7 +27,7 @@ pub fn likelihood_ratio(law: &Law, tail: &[Bin]) -> (f64, f64) {
     let total: f64 = ratios.iter().map(|(ratio, weight)| ratio * weight).sum();
     let spread: f64 = ratios.iter().map(|(ratio, weight)| (ratio - total / hosts).powi(2) * weight).sum();
     let ratio = if spread > 0.0 { total / spread.sqrt() } else { 0.0 };
-    (ratio, libm::erfc(ratio.abs() / SQRT_2))
+    (ratio, 2.0 * Normal::standard().sf(ratio.abs()))
 }
 
 /// The logarithm of the standard normal's mass above `z`.

@@ -1,57 +1,132 @@
-//! What `queries/overlap.sql` gives, in bounded memory.
+//! What seed sets have in common: the result of `queries/overlap.sql`, and the IRIs that would count twice.
 
-use anyhow::{Context, Result};
+use std::ops::Range;
+
+use anyhow::Result;
 use hashbrown::HashMap;
 use itertools::Itertools;
-use polars::prelude::DataFrame;
+use polars::prelude::{DataFrame, df};
 
-use super::frame;
-use super::hosts::MEMORY;
-use super::scan::Parts;
-use crate::io::spill::{self, Spill};
+use super::distinct::{MEMORY, SeedHosts};
+use super::groups::runs;
+use super::scan::{Column, Parts};
+use super::steps::{Ending, Endings, hash_of};
+use crate::io::spill::{Bucket, Record, Spill, SpillWriter, record};
 
-/// Counts the seeds and hosts that each pair of `sets`, which are in order of name, has in common.
-pub fn overlap(seeds: &Parts, sets: &[String]) -> Result<DataFrame> {
-    let spill = Spill::new(&std::env::temp_dir(), MEMORY);
-    if sets.len() > 1 {
-        seeds.scan(&["seed_set", "iri", "host"], &|rows, columns| {
-            let mut writer = spill.writer();
-            for (kind, names) in columns[1..].iter().enumerate() {
-                for (set, name) in (0..rows).map(|row| (columns[0].text(row), names.text(row))).dedup() {
-                    let set = sets.binary_search_by(|known| Some(known.as_str()).cmp(&set));
-                    let set = u16::try_from(set.ok().context("a seed set is missing from domains")?)?;
-                    // With 96 bits, no two of billions of names are likely to collide.
-                    let hash = xxhash_rust::xxh3::xxh3_128(name.unwrap_or_default().as_bytes());
-                    let record = (hash >> 96 << 24) as u64 | (kind as u64) << 16 | u64::from(set);
-                    writer.push(hash as u64, &record.to_le_bytes())?;
-                }
-            }
-            Ok(())
-        })?;
+record! {
+    /// A seed set has a host, or an IRI. It is spilled under the hash of that host or IRI.
+    #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+    struct Membership {
+        /// For an IRI, more bits of hash, so that no two of billions are likely to collide. None for a host.
+        iri: Option<u32>,
+        set: u16,
+        ending: Option<Ending>,
     }
-    let counts = spill.finish()?.par_visit(HashMap::<(u16, u16), [i64; 2]>::new, count)?;
-    let row = |((first, a), (second, b)): ((u16, &String), (u16, &String))| {
-        let shared = |kind: usize| {
-            counts.iter().filter_map(|counts| counts.get(&(first, second))).map(|count| count[kind]).sum::<i64>()
-        };
-        vec![a.clone().into(), b.clone().into(), shared(0).into(), shared(1).into()]
-    };
-    let rows: Vec<_> = (0..).zip(sets).tuple_combinations().map(row).collect();
-    frame(&["set_a", "set_b", "iris", "hosts"], &rows)
 }
 
-fn count(counts: &mut HashMap<(u16, u16), [i64; 2]>, bucket: spill::Bucket) -> Result<()> {
-    let mut records = Vec::new();
-    bucket.scan(|hash, record| {
-        records.push((hash, u64::from_le_bytes(record.try_into()?)));
-        Ok(())
-    })?;
-    records.sort_unstable();
-    records.dedup();
-    for name in records.chunk_by(|a, b| (a.0, a.1 >> 16) == (b.0, b.1 >> 16)) {
-        for (a, b) in name.iter().map(|record| record.1).tuple_combinations() {
-            counts.entry((a as u16, b as u16)).or_default()[(a >> 16) as usize & 1] += 1;
-        }
+/// What seed sets have in common.
+#[derive(Clone, Default)]
+pub struct Overlap {
+    /// The number of common IRIs and of common hosts, by the positions of two seed sets.
+    pairs: HashMap<(u16, u16), [i64; 2]>,
+    /// The number of rows whose IRI an earlier seed set has.
+    pub repeats: i64,
+    /// How those rows ended, if they are from `requests`.
+    pub repeated_endings: Endings,
+}
+
+/// Collects the rows of those hosts that several seed sets have.
+pub struct OverlapCounter(Spill);
+
+impl OverlapCounter {
+    pub fn new() -> Self {
+        Self(Spill::new(&std::env::temp_dir(), MEMORY / 3))
     }
-    Ok(())
+
+    pub fn writer(&self) -> OverlapWriter<'_> {
+        OverlapWriter(self.0.writer())
+    }
+
+    pub fn finish(self) -> Result<Overlap> {
+        let mut whole = Overlap::default();
+        for part in self.0.finish()?.par_visit(Overlap::default, Overlap::add_bucket)? {
+            for (pair, [iris, hosts]) in part.pairs {
+                let sum = whole.pairs.entry(pair).or_default();
+                *sum = [sum[0] + iris, sum[1] + hosts];
+            }
+            whole.repeats += part.repeats;
+            whole.repeated_endings.add_all(&part.repeated_endings);
+        }
+        Ok(whole)
+    }
+}
+
+pub struct OverlapWriter<'a>(SpillWriter<'a>);
+
+impl OverlapWriter<'_> {
+    /// Takes some rows of one seed set and host.
+    pub fn add(
+        &mut self,
+        set: u16,
+        host: u64,
+        iris: &Column,
+        rows: Range<usize>,
+        ending: impl Fn(usize) -> Option<Ending>,
+    ) -> Result<()> {
+        self.0.add(host, &Membership { iri: None, set, ending: None })?;
+        for row in rows {
+            self.0.add(hash_of(iris, row), &Membership { iri: Some(host as u32), set, ending: ending(row) })?;
+        }
+        Ok(())
+    }
+}
+
+impl Overlap {
+    pub fn of_seeds(seeds: &Parts, known: &SeedHosts) -> Result<Self> {
+        let counter = OverlapCounter::new();
+        if known.has_shared() {
+            seeds.scan(&["seed_set", "host", "iri"], &|rows, columns| {
+                let [sets, hosts, iris] = columns else { unreachable!("the columns are as named") };
+                let mut writer = counter.writer();
+                for run in runs(rows, [sets, hosts]) {
+                    let host = hash_of(hosts, run.start);
+                    if known.is_shared(host) {
+                        writer.add(known.position(sets.text(run.start))?, host, iris, run, |_| None)?;
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        counter.finish()
+    }
+
+    fn add_bucket(&mut self, bucket: Bucket) -> Result<()> {
+        let mut members = Vec::new();
+        bucket.scan(|hash, record| Membership::read(record).map(|member| members.push((hash, member))))?;
+        members.sort_unstable();
+        members.dedup();
+        for same in members.chunk_by(|a, b| (a.0, a.1.iri) == (b.0, b.1.iri)) {
+            let is_host = same[0].1.iri.is_none();
+            for (a, b) in same.iter().map(|(_, member)| member.set).tuple_combinations() {
+                self.pairs.entry((a, b)).or_default()[usize::from(is_host)] += 1;
+            }
+            for (_, repeat) in same[1..].iter().filter(|_| !is_host) {
+                self.repeats += 1;
+                repeat.ending.into_iter().for_each(|ending| self.repeated_endings.add(ending, 1));
+            }
+        }
+        Ok(())
+    }
+
+    /// A row for each pair of `sets`, which are in order of name.
+    pub fn table(&self, sets: &[String]) -> Result<DataFrame> {
+        let pairs: Vec<(u16, u16)> = (0..sets.len() as u16).tuple_combinations().collect();
+        let counts = |kind: usize| pairs.iter().map(|pair| self.pairs.get(pair).map_or(0, |it| it[kind])).collect_vec();
+        Ok(df! {
+            "set_a" => pairs.iter().map(|pair| sets[usize::from(pair.0)].as_str()).collect_vec(),
+            "set_b" => pairs.iter().map(|pair| sets[usize::from(pair.1)].as_str()).collect_vec(),
+            "iris" => counts(0),
+            "hosts" => counts(1),
+        }?)
+    }
 }

@@ -1,15 +1,11 @@
 //! When a study's IRIs were asked.
 
-use anyhow::{Context, Result};
-use arrow::array::AsArray;
-use arrow::compute::{max, min};
-use arrow::datatypes::TimestampMillisecondType;
+use anyhow::Result;
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
-use rayon::prelude::*;
 
+use super::footer;
 use super::snapshot::Snapshot;
-use crate::study::table;
 
 /// The first and the last `started_at` of a study's requests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,19 +19,9 @@ pub struct Period {
 impl Period {
     /// None if no request has a time.
     pub fn of(study: &Snapshot) -> Result<Option<Self>> {
-        let extremes = |part: &std::path::PathBuf| -> Result<Vec<i64>> {
-            let mut extremes = Vec::new();
-            for batch in table::batches(part, &["started_at"])? {
-                let batch = batch?;
-                let times = batch.column(0).as_primitive_opt::<TimestampMillisecondType>();
-                let times = times.with_context(|| format!("started_at holds no times in {}", part.display()))?;
-                extremes.extend([min(times), max(times)].into_iter().flatten());
-            }
-            Ok(extremes)
-        };
-        let times = study.files("requests")?.par_iter().map(extremes).collect::<Result<Vec<_>>>()?;
-        let times = times.into_iter().flatten().filter_map(DateTime::from_timestamp_millis);
-        Ok(times.minmax().into_option().map(|(start, end)| Self { start, end }))
+        let range = footer::time_range(study.files("requests")?, "started_at")?;
+        let time = DateTime::from_timestamp_millis;
+        Ok(range.and_then(|(start, end)| Some(Self { start: time(start)?, end: time(end)? })))
     }
 
     /// Each period's start in UTC, as short as tells the starts apart: the day, or the time too.

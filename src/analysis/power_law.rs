@@ -105,17 +105,17 @@ impl Law {
         bins
     }
 
-    /// The largest size that at least `share` of the hosts reach.
-    fn quantile(&self, share: f64) -> u64 {
+    /// The largest size that at least `fraction` of the hosts reach.
+    fn quantile(&self, fraction: f64) -> u64 {
         // The continuous law gives the size to within a step or two, which only matter in small sizes.
         let q = self.xmin as f64;
-        let guess = q * (share * self.norm * (self.alpha - 1.0) / q).powf(-1.0 / (self.alpha - 1.0)) + 0.5;
+        let guess = q * (fraction * self.norm * (self.alpha - 1.0) / q).powf(-1.0 / (self.alpha - 1.0)) + 0.5;
         let mut size = (guess.min(1e18) as u64).max(self.xmin);
         if size < 1000 {
-            while self.at_least(size + 1) >= share {
+            while self.at_least(size + 1) >= fraction {
                 size += 1;
             }
-            while size > self.xmin && self.at_least(size) < share {
+            while size > self.xmin && self.at_least(size) < fraction {
                 size -= 1;
             }
         }

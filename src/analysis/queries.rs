@@ -4,10 +4,9 @@
 //! Its SQL gives the same rows in DataFusion, DuckDB and Spark SQL.
 
 use anyhow::{Result, bail};
-use datafusion::sql::sqlparser::ast::Statement;
 use itertools::Itertools;
 
-use crate::query::{suggestion, syntax};
+use crate::query::suggestion;
 
 /// The plain SQL of the view `hosts`.
 pub const HOSTS_VIEW: &str = include_str!("../../queries/views/hosts.sql");
@@ -17,12 +16,11 @@ pub const HOSTS_VIEW: &str = include_str!("../../queries/views/hosts.sql");
 pub enum Route {
     /// By polars, on the distinct rows of the columns that it names, with `count(*)` summing their repeats.
     /// Such a query reads its table only through `count(*)`, compares `body_bytes` and `triples`
-    /// only with zero, and takes `started_at` only to the hour.
+    /// only with zero, takes `started_at` only to the hour, asks of a URL only its scheme, and of
+    /// `final_host` only whether it is null.
     Folded,
-    /// By DataFusion, on the view `hosts`.
+    /// By summing the rows of the view `hosts` as they are made.
     Hosts,
-    /// By DataFusion, on the rows of `hosts` that belong to the largest pay-level domains.
-    LargestPlds,
     /// By hashing the seeds, in place of a join that would hold them all.
     Overlap,
     /// By DataFusion, as it is written.
@@ -50,12 +48,11 @@ macro_rules! queries {
 
 /// Every built-in query.
 pub const QUERIES: &[Query] = queries! {
-    Folded: seeds host_sizes status exceptions linked_data states verdicts suspects failures phases redirects rounds
+    Folded: seeds host_sizes status exceptions linked_data states verdicts suspects failures phases redirects moves rounds
         cdiri_rules formats parse_results media_types latency exchanges timeline archived;
     Overlap: overlap;
-    Hosts: by_host by_rank by_tld population funnel rot hidden_hosts;
-    LargestPlds: by_pld;
-    Streamed: moves renamed crawler_health dead_hosts broken_links annotated failing_addresses address_hosts;
+    Hosts: by_host by_rank by_tld population funnel rot hidden_hosts by_pld;
+    Streamed: renamed crawler_health dead_hosts broken_links annotated failing_addresses address_hosts;
 };
 
 /// The built-in query of this name.
@@ -89,23 +86,9 @@ impl Query {
         self.comment().skip(1).join(" ")
     }
 
-    /// Its SQL, for only those rows of `hosts` that belong to these pay-level domains.
-    pub(super) fn within_plds(&self, plds: &[String]) -> Result<String> {
-        let mut statement = syntax::parse(self.text)?;
-        let list = plds.iter().map(|pld| format!("'{}', ", pld.replace('\'', "''"))).join("");
-        let hosts = syntax::parse(&format!("WITH hosts AS (SELECT * FROM hosts WHERE pld IN ({list}'')) SELECT 1"))?;
-        if let (Statement::Query(query), Statement::Query(hosts)) = (&mut statement, hosts)
-            && let Some(mut with) = hosts.with
-        {
-            with.cte_tables.extend(query.with.take().into_iter().flat_map(|own| own.cte_tables));
-            query.with = Some(with);
-        }
-        Ok(statement.to_string())
-    }
-
     /// SQL that needs only the study's own tables: the file, with the view `hosts` written out.
     pub fn sql(&self) -> String {
-        if !matches!(self.route, Route::Hosts | Route::LargestPlds) {
+        if self.route != Route::Hosts {
             return self.text.into();
         }
         let (comment, body) = self.text.split_at(self.comment().map(|line| line.len() + "-- \n".len()).sum());

@@ -88,16 +88,26 @@ impl Rate {
     pub fn percent(self) -> Option<f64> {
         (self.total > 0).then(|| self.count as f64 / self.total as f64 * 100.0)
     }
+
+    /// The percentage as CSV files have it.
+    pub fn rounded_percent(self) -> Option<f64> {
+        self.percent().map(rounded)
+    }
+}
+
+/// A number to the six decimals that CSV files have.
+pub fn rounded(value: f64) -> f64 {
+    (value * 1e6).round() / 1e6
 }
 
 /// A row whose values are read by column name. A column that it lacks reads as null.
 #[derive(Clone, Debug)]
-pub struct Record<'a> {
+pub struct ResultRow<'a> {
     names: Arc<[&'a str]>,
     values: Vec<Value<'a>>,
 }
 
-impl<'a> Record<'a> {
+impl<'a> ResultRow<'a> {
     /// The values in column order.
     pub fn values(&self) -> &[Value<'a>] {
         &self.values
@@ -130,10 +140,10 @@ impl<'a> Record<'a> {
 }
 
 /// The rows of a small result.
-pub fn records(frame: &DataFrame) -> Vec<Record<'_>> {
+pub fn records(frame: &DataFrame) -> Vec<ResultRow<'_>> {
     let names: Arc<[&str]> = frame.columns().iter().map(|column| column.name().as_str()).collect();
     let values = |row| frame.columns().iter().map(|column| column.get(row).unwrap_or_default().into()).collect();
-    (0..frame.height()).map(|row| Record { names: names.clone(), values: values(row) }).collect()
+    (0..frame.height()).map(|row| ResultRow { names: names.clone(), values: values(row) }).collect()
 }
 
 /// Makes a result from rows, each of which has a value for every name.

@@ -6,9 +6,9 @@ use anyhow::Result;
 use itertools::Itertools;
 use polars::prelude::DataFrame;
 
-use super::distinct::{self, SeedHosts, Totals};
+use super::distinct::{self, Totals};
 use super::power_law::Bin;
-use super::record::{Rate, Record, records};
+use super::record::{Rate, ResultRow, records};
 use super::snapshot::Snapshot;
 use super::steps::{Measure, State};
 use super::unknown::Unknown;
@@ -43,7 +43,7 @@ impl Scope {
     }
 
     /// Whether a row of a result lies within it.
-    pub fn holds(&self, row: &Record) -> bool {
+    pub fn holds(&self, row: &ResultRow) -> bool {
         let fits =
             |wanted: &Option<String>, column| wanted.as_deref().is_none_or(|wanted| *row.get(column) == wanted.into());
         fits(&self.set, "seed_set") && fits(&self.partition, "seed_partition")
@@ -79,16 +79,13 @@ impl Results {
     pub fn gather(study: &Snapshot, names: &[&'static str], progress: &Progress) -> Result<Self> {
         let frames = names.iter().copied().zip(study.run_all(names, progress)?).collect();
         let seed_rows = study.count("seeds")? as i64;
-        let totals = if names.contains(&"funnel") { Some(study.hosts()?.totals.clone()) } else { None };
-        let distinct = match &totals {
-            Some(totals) if totals.of(None, None).rate(Measure::Total).total == seed_rows => {
-                Some(DistinctSeeds { hosts: totals.seed_hosts, seeds: totals.iris.rate(Measure::Total).total })
+        let summary = names.contains(&"funnel").then(|| study.host_summary()).transpose()?;
+        let totals = summary.map(|summary| summary.totals.clone());
+        let distinct = match names.contains(&"overlap") {
+            true => {
+                Some(DistinctSeeds { hosts: study.seed_hosts()?.count, seeds: seed_rows - study.overlap()?.repeats })
             }
-            _ if names.contains(&"overlap") => {
-                let hosts = SeedHosts::read(study.parts("domains")?)?;
-                Some(DistinctSeeds { hosts: hosts.count, seeds: seed_rows - hosts.repeats(study.parts("seeds")?)? })
-            }
-            _ => None,
+            false => None,
         };
         let archived = names.contains(&"archived").then(|| distinct::archived(study.parts("mementos")?)).transpose()?;
         Ok(Self { frames, unknown: study.unknown.clone(), seed_rows, totals, distinct, archived })
@@ -101,10 +98,10 @@ impl Results {
 
     /// The distinct seed IRIs of a scope that count towards a measure.
     /// None if the study's source cannot tell, or if the queries that were run cannot.
-    pub fn share(&self, measure: Measure, scope: &Scope) -> Option<Rate> {
+    pub fn distinct_rate(&self, measure: Measure, scope: &Scope) -> Option<Rate> {
         let rate = match &self.totals {
             Some(totals) if *scope == Scope::ALL => totals.iris.rate(measure),
-            Some(_) => self.share_of_rows(measure, scope)?,
+            Some(_) => self.row_rate(measure, scope)?,
             None if self.counts_once(scope) && self.frame("linked_data").is_some() => match measure {
                 Measure::Total => self.counts("linked_data", "step").all(scope),
                 Measure::Reached(State::OtherStatus) => self.counts("status", "status").any(scope),
@@ -120,14 +117,14 @@ impl Results {
         (!self.unknown.hides_measure(measure)).then_some(rate)
     }
 
-    /// As [`Self::share`], but an IRI counts once for each seed set that has it, as in the totals of tables.
-    pub fn share_of_rows(&self, measure: Measure, scope: &Scope) -> Option<Rate> {
+    /// As [`Self::distinct_rate`], but an IRI counts once for each seed set that has it, as in the totals of tables.
+    pub fn row_rate(&self, measure: Measure, scope: &Scope) -> Option<Rate> {
         let totals = self.totals.as_ref().filter(|_| !self.unknown.hides_measure(measure))?;
         Some(totals.of(scope.set.as_deref(), scope.partition.as_deref()).rate(measure))
     }
 
     /// The distinct hosts of a scope on which some IRI reached a state. `column` is its name in `by_host`.
-    pub fn host_share(&self, state: State, column: &str, scope: &Scope) -> Option<Rate> {
+    pub fn host_rate(&self, state: State, column: &str, scope: &Scope) -> Option<Rate> {
         let totals = self.totals.as_ref().filter(|_| !self.unknown.hides(column))?;
         if *scope == Scope::ALL { Some(totals.hosts_reaching(state)) } else { self.rate("by_host", column, scope) }
     }
@@ -143,7 +140,7 @@ impl Results {
     }
 
     /// A query's rows; none if it was not run.
-    pub fn rows(&self, query: &str) -> Vec<Record<'_>> {
+    pub fn rows(&self, query: &str) -> Vec<ResultRow<'_>> {
         self.frame(query).map(records).unwrap_or_default()
     }
 
@@ -183,16 +180,17 @@ impl Results {
     /// A seed set's host sizes in ascending order, each with its number of hosts.
     pub fn host_sizes(&self, set: &str) -> Vec<Bin> {
         let (rows, scope) = (self.rows("host_sizes"), Scope::set(set));
-        let bin =
-            |row: &Record| Some((row.integer("iri_count")?.try_into().ok()?, row.integer("hosts")?.try_into().ok()?));
+        let bin = |row: &ResultRow| {
+            Some((row.integer("iri_count")?.try_into().ok()?, row.integer("hosts")?.try_into().ok()?))
+        };
         rows.iter().rev().filter(|row| scope.holds(row)).filter_map(bin).filter(|bin: &Bin| bin.0 > 0).collect()
     }
 }
 
 /// Seed IRIs counted by status, class, step or the like.
 pub struct Counts<'a> {
-    rows: std::collections::HashMap<String, Vec<Record<'a>>>,
-    totals: Vec<Record<'a>>,
+    rows: std::collections::HashMap<String, Vec<ResultRow<'a>>>,
+    totals: Vec<ResultRow<'a>>,
     unknown: &'a Unknown,
 }
 

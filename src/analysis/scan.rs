@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use arrow::array::{Array, ArrayRef, AsArray, Int32Array, Int64Array, StringArray};
 use arrow::datatypes::{DataType, FieldRef, Int32Type, Int64Type, Schema, TimestampMillisecondType};
+use itertools::Itertools;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::metadata::ColumnChunkMetaData;
@@ -30,7 +31,7 @@ pub enum Column {
 }
 
 impl Column {
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, row: usize) -> Option<&str> {
         match self {
             Self::SameText(text) => text.as_deref(),
@@ -40,7 +41,7 @@ impl Column {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn integer(&self, row: usize) -> Option<i64> {
         match self {
             Self::SameInteger(number) => Some(*number),
@@ -57,6 +58,7 @@ impl Column {
                 Self::Coded(coded.keys().clone(), coded.values().as_string().clone())
             }
             DataType::Int32 => Self::Integer(array.as_primitive::<Int32Type>().unary(i64::from)),
+            DataType::Int64 if matches!(grain, Grain::Exact) => Self::Integer(array.as_primitive().clone()),
             DataType::Int64 => Self::Integer(array.as_primitive::<Int64Type>().unary(|number| grain.apply(number))),
             other => match array.as_primitive_opt::<TimestampMillisecondType>() {
                 Some(times) => Self::Integer(times.unary(|time| grain.apply(time))),
@@ -111,6 +113,21 @@ impl Grain {
     }
 }
 
+type VisitBatch<'a> = dyn Fn(usize, &[Column]) -> Result<()> + Sync + 'a;
+
+/// Some columns, and what to do with each batch of them.
+pub struct BatchVisitor<'a> {
+    names: Vec<&'a str>,
+    visit: Box<VisitBatch<'a>>,
+}
+
+impl<'a> BatchVisitor<'a> {
+    /// `visit` gets the number of rows, and the columns in the order of `names`.
+    pub fn new(names: &[&'a str], visit: impl Fn(usize, &[Column]) -> Result<()> + Sync + 'a) -> Self {
+        Self { names: names.into(), visit: Box::new(visit) }
+    }
+}
+
 /// A table's files as they were at one moment.
 #[derive(Clone)]
 pub struct Parts {
@@ -121,7 +138,7 @@ pub struct Parts {
 impl Parts {
     /// Calls `visit` with the number of rows and the named columns of each batch, in any order.
     /// Sizes and statement counts are cut to their sign, and times to their hour.
-    pub fn scan(&self, names: &[&str], visit: &(dyn Fn(usize, &[Column]) -> Result<()> + Sync)) -> Result<()> {
+    pub fn scan(&self, names: &[&str], visit: &VisitBatch) -> Result<()> {
         self.paths.par_iter().try_for_each(|path| {
             let file = || {
                 let metadata = self.metadata(path)?;
@@ -132,6 +149,16 @@ impl Parts {
                 groups.into_par_iter().try_for_each(|group| scan_group(path, &metadata, group, names, visit))
             };
             file().with_context(|| format!("cannot analyse {}", path.display()))
+        })
+    }
+
+    /// As [`Self::scan`] for several visitors. Each column is decoded once for all of them.
+    pub fn scan_all(&self, visitors: &[&BatchVisitor]) -> Result<()> {
+        let names = visitors.iter().flat_map(|visitor| &visitor.names).copied().unique().collect_vec();
+        self.scan(&names, &|rows, all| {
+            let column = |name| Some(all[names.iter().position(|known| known == name)?].clone());
+            let own = |visitor: usize| visitors[visitor].names.iter().filter_map(column).collect_vec();
+            (0..visitors.len()).try_for_each(|visitor| (visitors[visitor].visit)(rows, &own(visitor)))
         })
     }
 

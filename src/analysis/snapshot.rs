@@ -10,19 +10,22 @@ use polars::prelude::DataFrame;
 use rayon::prelude::*;
 
 use super::condensed::Condensed;
-use super::hosts::{Host, Hosts};
+use super::distinct::SeedHosts;
+use super::hosts::{Host, HostPass, HostSummary, HostView};
+use super::overlap::Overlap;
 use super::queries::{Query, Route, named};
-use super::scan::Parts;
-use super::{Unknown, fold, overlap, records};
+use super::scan::{BatchVisitor, Parts};
+use super::{Unknown, fold, footer, records};
 use crate::io::progress::Progress;
 use crate::query::{self, Catalog, Options, Rows, Source, Table};
 use crate::study::mementos::Memento;
+use crate::study::origins::Origin;
 use crate::study::table::{Layout, Row};
 use crate::study::{self, Lock, Manifest, Study};
 
 /// Every table and view that a query can read.
 pub fn layouts() -> impl Iterator<Item = &'static Layout> {
-    study::TABLES.iter().copied().chain([Memento::LAYOUT, Host::LAYOUT])
+    study::TABLES.iter().copied().chain([Origin::LAYOUT, Memento::LAYOUT, Host::LAYOUT])
 }
 
 /// The files that a study had when it was opened. A crawl may go on, and its later rows are not seen.
@@ -35,7 +38,10 @@ pub struct Snapshot {
     pub unknown: Unknown,
     study: Study,
     tables: Vec<Parts>,
-    hosts: OnceLock<Hosts>,
+    seed_hosts: OnceLock<SeedHosts>,
+    host_view: OnceLock<HostView>,
+    host_summary: OnceLock<HostSummary>,
+    overlap: OnceLock<Overlap>,
     _lock: Lock,
 }
 
@@ -56,7 +62,10 @@ impl Snapshot {
             unknown: Unknown::of(&study.manifest),
             manifest: study.manifest.clone(),
             study,
-            hosts: OnceLock::new(),
+            seed_hosts: OnceLock::new(),
+            host_view: OnceLock::new(),
+            host_summary: OnceLock::new(),
+            overlap: OnceLock::new(),
             _lock: lock,
         })
     }
@@ -81,14 +90,7 @@ impl Snapshot {
 
     /// Sets `unknown.page_verdicts`. A study that was upgraded from format 1 shows that only by its missing reasons.
     pub fn check_verdicts(&mut self) -> Result<()> {
-        let found = OnceLock::new();
-        self.parts("requests")?.scan(&["verdict_reason"], &|rows, columns| {
-            if (0..rows).any(|row| columns[0].text(row).is_none()) {
-                found.get_or_init(|| ());
-            }
-            Ok(())
-        })?;
-        self.unknown.page_verdicts = found.get().is_some();
+        self.unknown.page_verdicts = footer::has_nulls(self.files("requests")?, "verdict_reason")?;
         Ok(())
     }
 
@@ -104,16 +106,35 @@ impl Snapshot {
 
     /// The names of the seed sets, in order.
     pub fn seed_sets(&self) -> Result<Vec<String>> {
-        let sets = fold::fold(self.parts("domains")?, &[&BTreeSet::from(["seed_set"])])?;
+        let sets = fold::fold(self.parts("domains")?, &[&BTreeSet::from(["seed_set"])], None)?;
         Ok(records(&sets[0]).iter().map(|set| set.text("seed_set")).sorted().collect())
     }
 
-    pub(super) fn hosts(&self) -> Result<&Hosts> {
-        if let Some(hosts) = self.hosts.get() {
-            return Ok(hosts);
+    pub(super) fn seed_hosts(&self) -> Result<&SeedHosts> {
+        cached(&self.seed_hosts, || SeedHosts::read(self.parts("domains")?))
+    }
+
+    /// A pass over the hosts that has read `requests`.
+    fn host_pass(&self) -> Result<HostPass<'_>> {
+        let pass = HostPass::new(self.seed_hosts()?, self.parts("parses")?)?;
+        self.parts("requests")?.scan_all(&[&pass.visitor()])?;
+        Ok(pass)
+    }
+
+    fn host_view(&self) -> Result<&HostView> {
+        cached(&self.host_view, || HostView::write(self.host_pass()?, self.parts("domains")?))
+    }
+
+    pub(super) fn host_summary(&self) -> Result<&HostSummary> {
+        cached(&self.host_summary, || HostSummary::new(self.host_pass()?, self.parts("domains")?))
+    }
+
+    /// What the seed sets have in common. If every seed has a result, the summary of hosts has found that already.
+    pub(super) fn overlap(&self) -> Result<&Overlap> {
+        match self.host_summary.get() {
+            Some(summary) if summary.totals.rows() as u64 == self.count("seeds")? => Ok(&summary.overlap),
+            _ => cached(&self.overlap, || Overlap::of_seeds(self.parts("seeds")?, self.seed_hosts()?)),
         }
-        let hosts = Hosts::new(self.parts("domains")?, self.parts("requests")?, self.parts("parses")?)?;
-        Ok(self.hosts.get_or_init(|| hosts))
     }
 
     /// The names of a table's columns. Those of `origins` differ from study to study.
@@ -150,10 +171,10 @@ impl Snapshot {
 
     fn run_with(&self, query: &Query, options: &Options) -> Result<DataFrame> {
         let result = || match query.route {
-            Route::Folded => Ok(self.run_folded(&[query])?.remove(0)),
-            Route::Overlap => overlap::overlap(self.parts("seeds")?, &self.seed_sets()?),
-            Route::Hosts | Route::Streamed => self.sql_with(query.text, options)?.try_into(),
-            Route::LargestPlds => self.sql_with(&query.within_plds(&self.hosts()?.largest_plds)?, options)?.try_into(),
+            Route::Folded => Ok(self.run_folded(&[query], None)?.remove(0)),
+            Route::Hosts => self.host_summary()?.table(query.name),
+            Route::Overlap => self.overlap()?.table(&self.seed_hosts()?.sets),
+            Route::Streamed => self.sql_with(query.text, options)?.try_into(),
         };
         result().and_then(|result| self.unknown.mask(result)).with_context(|| self.cannot_run(query))
     }
@@ -166,8 +187,9 @@ impl Snapshot {
     pub fn run_all(&self, names: &[&str], progress: &Progress) -> Result<Vec<DataFrame>> {
         let queries = names.iter().map(|name| named(name)).collect::<Result<Vec<_>>>()?;
         let folded = queries.iter().copied().filter(|query| query.route == Route::Folded).collect_vec();
-        let folded = self.run_folded(&folded).with_context(|| format!("cannot analyse {}", self.path.display()));
-        let mut folded = folded?.into_iter();
+        let needs_hosts = queries.iter().any(|query| query.route == Route::Hosts);
+        let folded = if needs_hosts { self.run_folded_with_hosts(&folded) } else { self.run_folded(&folded, None) };
+        let mut folded = folded.with_context(|| format!("cannot analyse {}", self.path.display()))?.into_iter();
         let result = |query: &&Query| match query.route {
             Route::Folded => self.unknown.mask(folded.next().context("a result is missing")?),
             _ => self.run(query),
@@ -175,14 +197,27 @@ impl Snapshot {
         queries.iter().map(result).inspect(|_| progress.add(1)).collect()
     }
 
+    /// As [`Self::run_folded`]. The scan of `requests` also makes the summary of hosts.
+    fn run_folded_with_hosts(&self, queries: &[&Query]) -> Result<Vec<DataFrame>> {
+        let pass = HostPass::new(self.seed_hosts()?, self.parts("parses")?)?;
+        let results = self.run_folded(queries, Some(&pass.visitor()))?;
+        cached(&self.host_summary, || HostSummary::new(pass, self.parts("domains")?))?;
+        Ok(results)
+    }
+
     /// Runs queries of the route [`Route::Folded`], with one scan of each table for all of them.
-    fn run_folded(&self, queries: &[&Query]) -> Result<Vec<DataFrame>> {
+    /// `on_requests` takes part in the scan of `requests`.
+    fn run_folded(&self, queries: &[&Query], on_requests: Option<&BatchVisitor>) -> Result<Vec<DataFrame>> {
         let tables = layouts().collect_vec();
         let condensed = |query: &&Query| Condensed::new(query.text, &tables).context(query.name);
         let condensed = queries.iter().map(condensed).collect::<Result<Vec<_>>>()?;
         let mut folds = std::collections::HashMap::new();
-        for (table, sets) in condensed.iter().flat_map(|query| &query.reads).unique().into_group_map() {
-            let frames = fold::fold(self.parts(table)?, &sets)?;
+        let mut reads = condensed.iter().flat_map(|query| &query.reads).unique().into_group_map();
+        if on_requests.is_some() {
+            reads.entry(&"requests").or_default();
+        }
+        for (table, sets) in reads {
+            let frames = fold::fold(self.parts(table)?, &sets, on_requests.filter(|_| *table == "requests"))?;
             folds.extend(sets.into_iter().map(|set| (table, set)).zip(frames));
         }
         let run = |(condensed, query): (&Condensed, &&Query)| {
@@ -190,6 +225,14 @@ impl Snapshot {
             condensed.run(tables.collect()).context(query.name)
         };
         condensed.par_iter().zip(queries).map(run).collect()
+    }
+}
+
+/// The value in `cell`, which `make` gives the first time.
+fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
     }
 }
 
@@ -212,7 +255,7 @@ impl Catalog for Studies<'_> {
         let layout =
             layouts().find(|layout| layout.name == name).with_context(|| format!("no table is named {name}"))?;
         let source = |study: &Snapshot| {
-            let paths = if name == Host::LAYOUT.name { &study.hosts()?.paths } else { study.files(name)? };
+            let paths = if name == Host::LAYOUT.name { &study.host_view()?.paths } else { study.files(name)? };
             Ok(Source { label: self.label(study), paths: paths.into() })
         };
         let sources = self.0.iter().map(source).collect::<Result<_>>()?;

@@ -1,17 +1,20 @@
 //! How one IRI ended, for the analyses that go through `requests` row by row.
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 use strum::IntoEnumIterator;
 
+use super::groups::RowGroups;
 use super::record::Rate;
 use super::scan::{Column, Parts};
-use crate::failure::Failure;
-use crate::io::spill::{self, record, record_as};
+use crate::failure::{Failure, Outcome};
+use crate::io::spill::{self, record_as};
 use crate::verdict::Verdict;
 
 static CLASSES: LazyLock<Vec<&str>> =
@@ -46,7 +49,9 @@ impl State {
     }
 }
 
-record_as!('a, State, u8, |state: &State| *state as u8, State::from_repr);
+/// The steps from a seed to a CDIRI: each one's name in tables, and the state that reaches it.
+pub const STEPS: [(&str, State); 4] =
+    [("answered", State::OtherStatus), ("ok", State::Ok), ("parsed", State::Rdf), ("cdiri", State::Cdiri)];
 
 /// A [`Verdict`] in a form that sorts and spills.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,7 +60,12 @@ pub struct VerdictCode(u8);
 record_as!('a, VerdictCode, u8, |code: &VerdictCode| code.0, |byte| Some(VerdictCode(byte)));
 
 impl VerdictCode {
-    /// The verdict in a row of the column `verdict`.
+    /// The verdict in each row of the column `verdict`.
+    pub(super) fn of_rows(rows: usize, column: &Column) -> Vec<Self> {
+        RowGroups::new(rows, [column]).map(|row| Self::of(column, row))
+    }
+
+    /// The verdict in one row of that column.
     #[inline]
     pub(super) fn of(column: &Column, row: usize) -> Self {
         Self(column.text(row).and_then(|name| name.parse::<Verdict>().ok()).unwrap_or_default() as u8)
@@ -68,17 +78,48 @@ impl VerdictCode {
     }
 }
 
-record! {
-    /// All that the analyses need to know of how an IRI ended. Few different values occur.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-    pub struct Ending {
-        pub(super) state: State,
-        pub(super) verdict: VerdictCode,
-        /// The status, or else one more than the position of the exception class.
-        detail: u16,
-        flags: u8,
+/// All that the analyses need to know of how an IRI ended. Few different values occur.
+///
+/// It is one number, so that it compares fast. From the top it holds the detail (the status, or else one more than
+/// the position of the exception class) in 16 bits, the flags in 8, the verdict in 4, and the state in 4.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ending(u32);
+
+record_as!('a, Ending, u32, |ending: &Ending| ending.0, |bits| Some(Ending(bits)));
+
+/// The endings of a batch's rows, whatever their depth.
+pub(super) struct BatchEndings {
+    /// For each row, its ending's position in `endings`.
+    pub of_row: Vec<u32>,
+    pub endings: Vec<Ending>,
+}
+
+impl BatchEndings {
+    /// `columns` starts with those of [`Ending::COLUMNS`].
+    pub fn new(rows: usize, columns: &[Column], contexts: &MissingContexts) -> Self {
+        let [_depth, facts @ .., iris] = &columns[..Ending::COLUMNS.len()] else { unreachable!("there are more") };
+        let RowGroups { mut of_row, groups } = RowGroups::new(rows, facts);
+        let mut endings = groups.iter().map(|&(row, _)| Ending::of_row(facts, row)).collect_vec();
+        if !contexts.0.is_empty() {
+            for (row, position) in of_row.iter_mut().enumerate() {
+                let may_lack = matches!(endings[*position as usize].state(), State::Rdf | State::Ok);
+                if may_lack && contexts.0.contains(&hash_of(iris, row)) {
+                    *position += groups.len() as u32;
+                }
+            }
+            endings.extend(endings.clone().into_iter().map(|ending| ending.with_flags(LACKS_CONTEXT)));
+        }
+        Self { of_row, endings }
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> Ending {
+        self.endings[self.of_row[row] as usize]
     }
 }
+
+/// The exception class of the IRIs that were skipped because the crawler gave their host up.
+pub(super) const GIVEN_UP_CLASS: &str = "UnreliableDomain";
 
 const HAS_BODY: u8 = 1;
 const AT_ROBOTS: u8 = 2;
@@ -124,36 +165,58 @@ pub enum Measure {
     LacksContext,
 }
 
-impl Ending {
-    /// The columns of `requests` that [`Ending::of_seed`] reads, to be scanned before any others.
-    pub(super) const COLUMNS: [&str; 10] =
-        ["depth", "status", "triples", "cdiri_rule", "outcome", "body_bytes", "failure", "phase", "verdict", "iri"];
+impl Measure {
+    /// Being skipped because the crawler gave the host up.
+    pub const GIVEN_UP: Self = Self::Class(GIVEN_UP_CLASS);
+}
 
-    /// The ending of a row, unless it is of a later round.
-    #[inline]
-    pub(super) fn of_seed(columns: &[Column], row: usize, contexts: &MissingContexts) -> Option<Self> {
+impl Ending {
+    /// The columns of `requests` that [`BatchEndings::new`] takes, to be scanned before any others.
+    pub(super) const COLUMNS: [&str; 9] =
+        ["depth", "status", "triples", "cdiri_rule", "body_bytes", "failure", "phase", "verdict", "iri"];
+
+    fn with_flags(self, flags: u8) -> Self {
+        Self(self.0 | u32::from(flags) << 8)
+    }
+
+    #[inline(always)]
+    fn has(self, flags: u8) -> bool {
+        (self.0 >> 8) as u8 & flags != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn state(self) -> State {
+        State::from_repr(self.0 as u8 & 0xf).unwrap_or(State::Skipped)
+    }
+
+    #[inline(always)]
+    fn verdict(self) -> Verdict {
+        VerdictCode(self.0 as u8 >> 4).get()
+    }
+
+    fn detail(self) -> u16 {
+        (self.0 >> 16) as u16
+    }
+
+    fn of_row(columns: &[Column], row: usize) -> Self {
         use Failure::{BadEncoding, ConnectionClosed, HttpMalformed, RobotsServerError, Timeout};
-        let [depth, status, triples, rule, outcome, body, failure, phase, verdict, iri, ..] = columns else {
-            return None;
+        let [status, triples, rule, body, failure, phase, verdict] = columns else {
+            unreachable!("the columns are as named")
         };
-        if depth.integer(row) != Some(0) {
-            return None;
-        }
+        let failure = failure.text(row).and_then(|name| name.parse::<Failure>().ok());
         let status = status.integer(row);
         let state = match status {
             _ if rule.text(row).is_some() => State::Cdiri,
             _ if triples.integer(row) > Some(0) => State::Rdf,
             Some(200) => State::Ok,
             Some(_) => State::OtherStatus,
-            None if outcome.text(row) == Some("skipped") => State::Skipped,
+            None if failure.map(Failure::outcome) == Some(Outcome::Skipped) => State::Skipped,
             None => State::Failed,
         };
         let (detail, flags) = if let Some(status) = status {
             let has_body = status == 200 && body.integer(row) > Some(0);
-            let lacks_context = matches!(state, State::Rdf | State::Ok) && contexts.has(iri, row);
-            (status as u16, u8::from(has_body) * HAS_BODY + u8::from(lacks_context) * LACKS_CONTEXT)
+            (status as u16, u8::from(has_body) * HAS_BODY)
         } else {
-            let failure = failure.text(row).and_then(|name| name.parse::<Failure>().ok());
             let class = failure.and_then(Failure::exception_class);
             let flags = match (phase.text(row), failure) {
                 (Some("robots"), _) | (_, Some(RobotsServerError)) => AT_ROBOTS,
@@ -163,38 +226,38 @@ impl Ending {
             };
             (CLASSES.iter().position(|known| Some(*known) == class).map_or(0, |index| index as u16 + 1), flags)
         };
-        Some(Self { state, verdict: VerdictCode::of(verdict, row), detail, flags })
+        Self(u32::from(detail) << 16 | u32::from(VerdictCode::of(verdict, row).0) << 4 | state as u32).with_flags(flags)
     }
 
     /// Its final status or its exception class.
     fn status_or_class(self) -> Option<Measure> {
-        if self.state <= State::OtherStatus {
-            return Some(Measure::Status(self.detail));
+        if self.state() <= State::OtherStatus {
+            return Some(Measure::Status(self.detail()));
         }
-        Some(Measure::Class(CLASSES[usize::from(self.detail.checked_sub(1)?)]))
+        Some(Measure::Class(CLASSES[usize::from(self.detail().checked_sub(1)?)]))
     }
 
     /// Whether it counts towards a measure.
     #[inline(always)]
     pub(super) fn is(self, measure: Measure) -> bool {
-        let undecided = self.state == State::Skipped || self.flags & (AT_ROBOTS | PHASE_UNKNOWN) != 0;
-        let lacks_context = self.flags & LACKS_CONTEXT != 0;
+        let undecided = self.state() == State::Skipped || self.has(AT_ROBOTS | PHASE_UNKNOWN);
+        let lacks_context = self.has(LACKS_CONTEXT);
         match measure {
             Measure::Total => true,
-            Measure::In(state) => self.state == state,
-            Measure::Reached(state) => self.state <= state,
-            Measure::AtMost(state) => self.state <= state || undecided || lacks_context,
-            Measure::Body => self.flags & HAS_BODY != 0,
-            Measure::NoStatus => self.state > State::OtherStatus,
+            Measure::In(state) => self.state() == state,
+            Measure::Reached(state) => self.state() <= state,
+            Measure::AtMost(state) => self.state() <= state || undecided || lacks_context,
+            Measure::Body => self.has(HAS_BODY),
+            Measure::NoStatus => self.state() > State::OtherStatus,
             Measure::Status(_) | Measure::Class(_) => self.status_or_class() == Some(measure),
-            Measure::Verdict(verdict) => self.verdict.get() == verdict,
-            Measure::Working => self.verdict.get().is_working(),
-            Measure::Rotten => self.verdict.get().is_rotten(),
-            Measure::RottenAtLeast => self.verdict.get().is_rotten() && !undecided,
-            Measure::RottenAtMost => !self.verdict.get().is_working(),
+            Measure::Verdict(verdict) => self.verdict() == verdict,
+            Measure::Working => self.verdict().is_working(),
+            Measure::Rotten => self.verdict().is_rotten(),
+            Measure::RottenAtLeast => self.verdict().is_rotten() && !undecided,
+            Measure::RottenAtMost => !self.verdict().is_working(),
             Measure::Undecided => undecided,
-            Measure::HiddenByRobots => self.flags & AT_ROBOTS != 0,
-            Measure::PhaseUnknown => self.flags & PHASE_UNKNOWN != 0,
+            Measure::HiddenByRobots => self.has(AT_ROBOTS),
+            Measure::PhaseUnknown => self.has(PHASE_UNKNOWN),
             Measure::LacksContext => lacks_context,
         }
     }
@@ -213,6 +276,10 @@ impl Endings {
         other.0.iter().for_each(|(&ending, &iris)| self.add(ending, iris));
     }
 
+    pub(super) fn remove_all(&mut self, other: &Self) {
+        other.0.iter().for_each(|(&ending, &iris)| self.add(ending, -iris));
+    }
+
     /// The IRIs that count towards a measure, out of all.
     pub fn rate(&self, measure: Measure) -> Rate {
         let count = self.0.iter().filter(|(ending, _)| ending.is(measure)).map(|(_, iris)| iris).sum();
@@ -221,7 +288,7 @@ impl Endings {
 
     /// The statuses that occur, and then the exception classes, each in order.
     pub fn statuses_and_classes(&self) -> Vec<Measure> {
-        let endings = self.0.keys().sorted_by_key(|ending| (ending.is(Measure::NoStatus), ending.detail));
+        let endings = self.0.keys().sorted_by_key(|ending| (ending.is(Measure::NoStatus), ending.detail()));
         endings.filter_map(|ending| ending.status_or_class()).dedup().collect()
     }
 }
@@ -231,19 +298,28 @@ pub(super) struct MissingContexts(HashSet<u64>);
 
 impl MissingContexts {
     pub(super) fn read(parses: &Parts) -> Result<Self> {
+        // Most files have no such row, and their IRIs need not be read.
+        let is_lacking = |results: &Column, row| results.text(row) == Some("context_unavailable");
         let iris = Mutex::new(HashSet::new());
-        parses.scan(&["result", "iri"], &|rows, columns| {
-            let lacking = (0..rows).filter(|&row| columns[0].text(row) == Some("context_unavailable"));
-            let hashes = lacking.map(|row| hash_of(&columns[1], row)).collect_vec();
-            iris.lock().extend(hashes);
-            Ok(())
+        parses.paths.par_iter().try_for_each(|path| {
+            let file = Parts { layout: parses.layout, paths: vec![path.clone()] };
+            let found = AtomicBool::new(false);
+            file.scan(&["result"], &|rows, columns| {
+                let groups = RowGroups::new(rows, columns).groups;
+                found.fetch_or(groups.iter().any(|&(row, _)| is_lacking(&columns[0], row)), Relaxed);
+                Ok(())
+            })?;
+            if !found.into_inner() {
+                return Ok(());
+            }
+            file.scan(&["result", "iri"], &|rows, columns| {
+                let lacking = (0..rows).filter(|&row| is_lacking(&columns[0], row));
+                let hashes = lacking.map(|row| hash_of(&columns[1], row)).collect_vec();
+                iris.lock().extend(hashes);
+                Ok(())
+            })
         })?;
         Ok(Self(iris.into_inner()))
-    }
-
-    #[inline]
-    fn has(&self, iris: &Column, row: usize) -> bool {
-        !self.0.is_empty() && self.0.contains(&hash_of(iris, row))
     }
 }
 

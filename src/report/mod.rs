@@ -14,7 +14,7 @@ mod table;
 mod table_latex;
 mod text;
 
-pub use figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, Shares};
+pub use figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, StackedBars};
 pub use folder::PAGE;
 pub use page::{Finding, Page, Section, Tile};
 pub use study::{Extent, Settings, write};

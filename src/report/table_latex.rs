@@ -23,7 +23,7 @@ const GAP: usize = 3;
 const PERCENT_WIDTH: usize = 9;
 
 /// The share of the line, in percent, that the columns which wrap have together.
-const WRAPPED_SHARE: usize = 50;
+const WRAPPED_PERCENT: usize = 50;
 
 fn is_plain_percent(aside: &str) -> bool {
     aside.ends_with('%') && !aside.contains('–')
@@ -72,8 +72,8 @@ impl Table {
     }
 
     /// The share of the line, in percent, that a column has if it wraps.
-    fn wrapped_share(&self) -> usize {
-        (WRAPPED_SHARE / (0..self.headings.len()).filter(|&column| self.wraps(column)).count().max(1)).max(20)
+    fn wrapped_percent(&self) -> usize {
+        (WRAPPED_PERCENT / (0..self.headings.len()).filter(|&column| self.wraps(column)).count().max(1)).max(20)
     }
 
     /// About how many digits wide a column is.
@@ -83,7 +83,7 @@ impl Table {
             other => other.plain().chars().count(),
         };
         let widest = match self.wraps(column) {
-            true => LINE * self.wrapped_share() / 100,
+            true => LINE * self.wrapped_percent() / 100,
             false => self.rows.iter().chain(&self.footer).map(width).max().unwrap_or(0),
         };
         GAP + widest.max(self.headings[column].label.chars().count())
@@ -121,7 +121,7 @@ impl Table {
     fn latex_part(&self, columns: &[usize]) -> [String; 3] {
         let flush_left = self.flush_left();
         let kind = |&column: &usize| match flush_left[column] {
-            true if self.wraps(column) => format!("p{{0.{:02}\\linewidth}}", self.wrapped_share()),
+            true if self.wraps(column) => format!("p{{0.{:02}\\linewidth}}", self.wrapped_percent()),
             true => "l".into(),
             false => "r".into(),
         };

@@ -23,7 +23,7 @@ pub fn percent(value: f64) -> String {
 }
 
 /// A rate as a percentage; none if it is unknown or of nothing.
-pub fn share(rate: impl Into<Option<Rate>>) -> Option<String> {
+pub fn percent_of(rate: impl Into<Option<Rate>>) -> Option<String> {
     rate.into()?.percent().map(percent)
 }
 
@@ -56,11 +56,6 @@ pub fn outwards(low: f64, high: f64) -> (f64, f64) {
 pub fn interval(low: f64, high: f64) -> String {
     let (low, high) = outwards(low, high);
     if low == high { "exact".into() } else { range(low, high) }
-}
-
-/// A number to the six decimals that CSV files have.
-pub fn rounded(value: f64) -> f64 {
-    (value * 1e6).round() / 1e6
 }
 
 /// A difference to one decimal, with its sign unless it rounds to zero.

@@ -79,6 +79,19 @@ fn a_new_wall_is_no_death_and_parking_is_one() {
     assert_eq!(table(&scratch, "died"), ["sold.test,1,1,0,parked"]);
 }
 
+#[test]
+fn a_host_that_the_crawler_gave_up_is_listed_apart_from_the_dead() {
+    let scratch = Scratch::new();
+    let iris = ["http://hung.test/1", "http://hung.test/2", "http://slow.test/1"];
+    let after = ["timeout", "too_many_failures", "domain_too_slow"];
+    study(&scratch.path("then"), &iris.map(|iri| request("s", iri, "200")), 3, &[]);
+    study(&scratch.path("now"), &[0, 1, 2].map(|row| request("s", iris[row], after[row])), 3, &[]);
+    scratch.run(&["compare", "then", "now", "-o", "out"]);
+    assert!(table(&scratch, "died").is_empty());
+    assert_eq!(table(&scratch, "given_up"), ["hung.test,2,2,0,broken"]);
+    assert!(scratch.read("out/index.html").contains("On another 1 host, every IRI that was asked"));
+}
+
 /// Four IRIs on one day of 1970, of which the first `alive` work.
 fn dated(day: i64, alive: usize) -> Vec<Request<'static>> {
     let iris = ["http://a.test/", "http://b.test/", "http://c.test/", "http://d.test/"].into_iter().enumerate();

@@ -80,6 +80,30 @@ fn sentences_and_tables_hold_for_any_number_of_seed_sets() {
 }
 
 #[test]
+fn the_tables_of_a_report_equal_their_plain_sql_in_an_unfinished_crawl_too() {
+    let iris = (0..300).map(|n| format!("http://{}{}.test/{n}", ["head", "h"][n / 40 % 2], n / 4)).collect_vec();
+    let states = ["cdiri", "404", "rdf", "robots_denied", "200", "timeout", "domain_too_slow"];
+    let mut rows = Vec::new();
+    for (set, first, step) in [("a", 0, 1), ("b", 100, 2), ("c", 200, 3)] {
+        for number in (first..iris.len()).step_by(step) {
+            let weight = (number % 11 > 0).then_some(1 + number as i64 % 3);
+            rows.push(Request { weight, ..request(set, &iris[number], states[number % states.len()]) });
+        }
+    }
+    rows.push(request("c", "http://127.0.0.1/", "200"));
+    for done in [rows.len(), rows.len() - 50] {
+        let scratch = report(&rows, done, &[]);
+        for name in ["overlap", "funnel", "rot", "by_host", "by_rank", "by_tld", "by_pld", "population", "hidden_hosts"]
+        {
+            let plain = ldhealth::analysis::queries::named(name).unwrap().sql();
+            scratch.write("plain.sql", plain);
+            assert_eq!(table(&scratch, name), query(&scratch, "plain.sql"), "{name} with {done} rows");
+        }
+        assert!(scratch.read("out/numbers.tex").contains(r"\ldSeeds}{301}"));
+    }
+}
+
+#[test]
 fn named_queries_go_by_verdicts() {
     let judged = |iri, verdict, reason: &'static str| Request {
         verdict,
@@ -121,7 +145,7 @@ fn named_queries_go_by_verdicts() {
         query(&scratch, "broken_links"),
         [
             "http://a.test/old,moved,permanent_redirect,200,,http://a.test/new,",
-            "http://head.test/1,broken,,,timeout,,",
+            "http://head.test/1,broken,no_answer,,timeout,,",
             "http://shy.test/1,gone,,404,,,",
             "http://sold.test/,parked,says_parked,200,,,",
         ]

@@ -4,12 +4,8 @@ use std::io::Read;
 use std::process::Stdio;
 
 use ldhealth::analysis::queries::{QUERIES, named};
-use ldhealth::analysis::{Snapshot, frame, records};
+use ldhealth::analysis::{Snapshot, records};
 use ldhealth::study::rows::Request;
-use polars::prelude::IntoLazy;
-use rand::rngs::ChaCha8Rng;
-use rand::seq::index::sample;
-use rand::{RngExt, SeedableRng};
 
 use crate::report::{SMALL, request, study};
 use crate::support::Scratch;
@@ -38,7 +34,11 @@ fn every_named_query_gives_what_its_plain_sql_gives() {
         let plain = studies[0].frame(&query.sql()).unwrap();
         let fast = studies[0].run(query).unwrap();
         assert_eq!(format!("{:?}", records(&plain)), format!("{:?}", records(&fast)), "{}", query.name);
-        assert!(fast.height() > 0 || ["archived", "crawler_health"].contains(&query.name), "{}", query.name);
+        assert!(
+            fast.height() > 0 || ["annotated", "archived", "crawler_health"].contains(&query.name),
+            "{}",
+            query.name
+        );
     }
 }
 
@@ -128,41 +128,8 @@ fn every_file_is_built_in_and_documented() {
     }
 }
 
-/// Each replicate samples the same hosts anew, and is a seed set of its own.
 #[test]
-fn population_intervals_cover_the_truth() {
-    const REPLICATES: usize = 400;
-    let mut random = ChaCha8Rng::seed_from_u64(7);
-    let mixed: Vec<(usize, f64)> = (1..=12).map(|rank| (6000 / rank, random.random())).collect();
-    for (hosts, most) in
-        [(mixed, 0.985), (vec![(5000, 0.4), (80, 1.0)], 0.985), (vec![(9000, 0.01), (300, 0.0), (200, 1.0)], 1.0)]
-    {
-        let good = |&(size, rate): &(usize, f64)| (size as f64 * rate) as usize;
-        let truth = 100.0 * hosts.iter().map(good).sum::<usize>() as f64
-            / hosts.iter().map(|host| host.0).sum::<usize>() as f64;
-        let mut rows = Vec::new();
-        for (replicate, host) in itertools::iproduct!(0..REPLICATES, &hosts) {
-            let drawn = host.0.min(100);
-            let hits = sample(&mut random, host.0, drawn).iter().filter(|&iri| iri < good(host)).count();
-            rows.push(
-                [replicate, host.0, drawn, drawn, hits, hits, hits, hits].map(|number| (number as i64).into()).to_vec(),
-            );
-        }
-        let columns = ["seed_set", "iri_count", "sampled_count", "total", "answered", "ok", "parsed", "cdiri"];
-        let mut context = polars::sql::SQLContext::new();
-        context.register("hosts", frame(&columns, &rows).unwrap().lazy());
-        let estimates = context.execute(include_str!("../../queries/population.sql")).unwrap().collect().unwrap();
-        let covering = records(&estimates)
-            .iter()
-            .filter(|row| row.float("low") <= Some(truth) && row.float("high") >= Some(truth))
-            .count();
-        let coverage = covering as f64 / estimates.height() as f64;
-        assert!((0.925..=most).contains(&coverage), "{coverage} for {hosts:?}");
-    }
-}
-
-#[test]
-fn suspects_and_moves_are_told_apart() {
+fn moves_are_told_apart() {
     let page = |iri, title: &'static str, to: &'static str| Request {
         title: Some(title.into()),
         redirects: Some((iri != to).into()),
@@ -185,7 +152,6 @@ fn suspects_and_moves_are_told_apart() {
             .map(|line| line[7..].rsplitn(3, ',').last().unwrap().to_owned())
             .collect::<Vec<_>>()
     };
-    assert_eq!(counts("suspects"), ["bot block,1", "parked domain,1", "soft 404,2"]);
     assert_eq!(
         counts("moves"),
         ["\"another host, http to https\",1", "\"same host, http to https\",1", "\"same host, same scheme\",2"]

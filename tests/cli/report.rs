@@ -6,8 +6,7 @@ use std::path::Path;
 use ldhealth::failure::{Failure, Phase};
 use ldhealth::study::mementos::Memento;
 use ldhealth::study::rows::{Domain, Request, Seed};
-use ldhealth::study::table::Writer;
-use ldhealth::study::{Draft, Manifest, part_path};
+use ldhealth::study::{Draft, Manifest};
 use ldhealth::verdict::Verdict;
 
 use crate::generated::Shape;
@@ -27,6 +26,7 @@ pub fn request<'a>(set: &'a str, iri: &'a str, state: &str) -> Request<'a> {
         seed_partition: if host.starts_with("head") { "head" } else { "tail" }.into(),
         host: host.into(),
         pld: host.into(),
+        tld: ldhealth::iri::tld(host).map(Into::into),
         iri: iri.into(),
         weight: Some(1),
         ..Request::default()
@@ -218,12 +218,12 @@ fn what_a_log_cannot_tell_is_unknown_and_never_zero() {
 #[test]
 fn later_rounds_and_rescued_iris_get_tables_and_change_no_other() {
     let scratch = Scratch::new();
-    study(&scratch.path("study"), &rows(), 8, &[]);
-    let mut found = Writer::<Request>::create(&part_path(&scratch.path("study"), "requests", "1")).unwrap();
+    let draft = draft(&scratch.path("study"), &rows(), 8);
+    let mut found = draft.writer::<Request>("1").unwrap();
     found
         .push(&Request { depth: 1, seed_partition: "found".into(), ..request("b", "http://new.test/", "cdiri") })
         .unwrap();
-    let mut mementos = Writer::<Memento>::create(&part_path(&scratch.path("study"), "mementos", "0")).unwrap();
+    let mut mementos = draft.writer::<Memento>("0").unwrap();
     for (result, triples) in [("rescued", Some(2)), ("not_archived", None)] {
         let (seed_set, seed_partition) = ("b".into(), "tail".into());
         mementos
@@ -238,6 +238,7 @@ fn later_rounds_and_rescued_iris_get_tables_and_change_no_other() {
             .unwrap();
     }
     found.finish().and(mementos.finish()).unwrap();
+    draft.commit(&Manifest::default()).unwrap();
     scratch.run(&["report", "study", "-o", "out"]);
     assert_eq!(table(&scratch, "rounds")[1..], ["b,0,2,1,1,0,0,0,50.0,0.0", "b,1,1,1,1,1,1,0,100.0,100.0"]);
     assert_eq!(table(&scratch, "archived"), ["b,tail,2,1,1,0,50.0,0.0"]);

@@ -134,6 +134,21 @@ fn a_partial_recrawl_loses_no_link_and_takes_no_host_down() {
 }
 
 #[test]
+fn a_host_that_the_crawler_gave_up_goes_down_once() {
+    let scratch = Scratch::new();
+    let dates = [["200", "200"], ["timeout", "too_many_failures"], ["too_many_failures", "timeout"]];
+    for (date, states) in (0..).zip(dates) {
+        let row = |(iri, state)| Request { started_at: Some(Timestamp(WEEK * date)), ..request("a", iri, state) };
+        let iris = ["http://a.test/1", "http://a.test/2", "http://b.test/1", "http://b.test/2"];
+        let rows = iris.into_iter().zip(states.into_iter().cycle()).map(row);
+        let rows = rows.map(|row| Request { pld: "farm.test".into(), ..row }).collect_vec();
+        crate::report::study(&scratch.path(format!("d{date}")), &rows, 4, &[]);
+    }
+    scratch.run(&["series", "d0", "d1", "d2", "-o", "out"]);
+    assert_eq!(columns(&scratch, "outages", 0..5), ["d1,1970-01-08T00:00:00Z,domain,farm.test,2"]);
+}
+
+#[test]
 fn bad_input_is_named_and_a_folder_of_the_users_is_kept() {
     let scratch = series(&[], &[]);
     assert!(scratch.exits(1, &["series", "d0", "d1", "./d0", "-o", "new"]).stderr.contains("the same crawl"));

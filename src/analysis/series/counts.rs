@@ -66,6 +66,8 @@ pub struct SeriesCounter {
     exits: BTreeMap<Exit, i64>,
     /// By study: the change in the number of the host's IRIs whose latest observation that counts is working.
     working_changes: Vec<i64>,
+    /// By study: how many of those IRIs were skipped because the crawler gave the host up.
+    given_up: Vec<i64>,
     last_working: Option<u16>,
 }
 
@@ -77,6 +79,7 @@ impl SeriesCounter {
             rot: Vec::new(),
             exits: BTreeMap::new(),
             working_changes: vec![0; studies],
+            given_up: vec![0; studies],
             last_working: None,
         }
     }
@@ -119,15 +122,37 @@ impl SeriesCounter {
         }
         // An IRI keeps its state through studies that lack it or tell nothing, so these take no host down.
         let mut was_working = false;
-        for seen in history.counted() {
-            let is_working = seen.verdict.is_working();
+        for seen in history.0 {
+            let is_working = seen.verdict.is_working() || was_working && !seen.verdict.is_rotten();
             self.working_changes[usize::from(seen.study)] += i64::from(is_working) - i64::from(was_working);
+            self.given_up[usize::from(seen.study)] += i64::from(was_working && seen.is_given_up);
             was_working = is_working;
         }
         self.last_working = self.last_working.max(history.last_working());
     }
 
+    /// The studies in which the host went down: some IRI is rotten, and every one that had worked is rotten too or
+    /// was skipped when the crawler gave the host up.
+    fn went_down(&self) -> Vec<u16> {
+        let Some((_, studies)) = self.rot.iter().find(|(set, _)| set.is_none()) else { return Vec::new() };
+        let mut went_down = Vec::new();
+        let mut last_seen_working = 0;
+        let mut is_up = false;
+        for (study, counts) in studies.iter().enumerate() {
+            last_seen_working += self.working_changes[study];
+            is_up |= counts.working > 0;
+            if is_up && counts.rotten > 0 && last_seen_working == self.given_up[study] {
+                went_down.push(study as u16);
+                is_up = false;
+            }
+        }
+        went_down
+    }
+
     fn finish_host(&mut self) {
+        let went_down = self.went_down();
+        self.working_changes.fill(0);
+        self.given_up.fill(0);
         for (set, studies) in self.rot.drain(..) {
             for (study, counts) in (0..=u16::MAX).zip(studies).filter(|(_, counts)| counts.total > 0) {
                 *self.counts.rot.entry((study, set, counts)).or_default() += 1;
@@ -135,11 +160,6 @@ impl SeriesCounter {
         }
         if !self.exits.is_empty() {
             *self.counts.exits.entry(std::mem::take(&mut self.exits).into_iter().collect()).or_default() += 1;
-        }
-        let (mut working, mut went_down) = (0, Vec::new());
-        for (study, change) in (0..=u16::MAX).zip(&mut self.working_changes) {
-            went_down.extend((working > 0 && working + *change == 0).then_some(study));
-            working += std::mem::take(change);
         }
         if let Some(last_working) = self.last_working.take().filter(|_| !went_down.is_empty()) {
             self.counts.down.push(DownHost { host: self.host.as_str().into(), went_down, last_working });

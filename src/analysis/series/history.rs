@@ -27,6 +27,8 @@ pub struct Observation {
     /// The study's position in the series.
     pub study: u16,
     pub verdict: Verdict,
+    /// Whether it was skipped because the crawler gave its host up.
+    pub is_given_up: bool,
     /// A hash of its `digest`.
     pub digest: Option<u64>,
 }

@@ -18,7 +18,7 @@ use super::survival::{self, SurvivalStep};
 use crate::analysis::Rate;
 use crate::analysis::distinct::MEMORY;
 use crate::analysis::interval::RotEstimate;
-use crate::analysis::steps::{VerdictCode, hash_of};
+use crate::analysis::steps::{GIVEN_UP_CLASS, VerdictCode, hash_of};
 use crate::io::input::Share;
 use crate::io::progress::{Monitor, Progress};
 use crate::io::spill::{Buckets, Record, Spill, Tail, record};
@@ -39,6 +39,7 @@ record! {
         study: u16,
         set: u16,
         verdict: VerdictCode,
+        is_given_up: bool,
         digest: Option<u64>,
     }
 }
@@ -132,17 +133,22 @@ fn spill_study(
 ) -> Result<i64> {
     let finished = AtomicI64::new(0);
     dated.study.parts("requests")?.scan(
-        &["depth", "seed_set", "host", "iri", "verdict", "digest"],
+        &["depth", "seed_set", "host", "iri", "verdict", "exception_class", "digest"],
         &|rows, columns| {
-            let [depth, set, host, iri, verdict, digest] = columns else { unreachable!("the columns are as named") };
-            let (mut writer, mut seeds) = (spill.writer(), 0);
+            let [depth, set, host, iri, verdict, class, digest] = columns else {
+                unreachable!("the columns are as named")
+            };
+            let verdicts = VerdictCode::of_rows(rows, verdict);
+            let mut writer = spill.writer();
+            let mut seeds = 0;
             for row in (0..rows).filter(|&row| depth.integer(row) == Some(0)) {
                 let set = sets.binary_search_by(|known| Some(known.as_str()).cmp(&set.text(row)));
                 let spilled = StudyRow {
                     iri: hash_of(iri, row),
                     study,
                     set: set.ok().context("a seed set is missing from domains")? as u16,
-                    verdict: VerdictCode::of(verdict, row),
+                    verdict: verdicts[row],
+                    is_given_up: class.text(row) == Some(GIVEN_UP_CLASS),
                     digest: digest.text(row).map(|_| hash_of(digest, row)),
                 };
                 // One row with an IRI's text is enough. A forgotten IRI only has its text spilled again.
@@ -170,10 +176,15 @@ fn read_share(
 ) -> Result<SeriesCounts> {
     let cannot_write = || format!("cannot write {}", path.display());
     let mut file = HistoryWriter::create(path, studies).with_context(cannot_write)?;
-    let (mut counter, mut observations) = (SeriesCounter::new(studies.len()), Vec::new());
+    let mut counter = SeriesCounter::new(studies.len());
+    let mut observations = Vec::new();
     let mut finish_iri = |text: &str, rows: &mut Vec<StudyRow>| {
-        let observation =
-            |row: &StudyRow| Observation { study: row.study, verdict: row.verdict.get(), digest: row.digest };
+        let observation = |row: &StudyRow| Observation {
+            study: row.study,
+            verdict: row.verdict.get(),
+            is_given_up: row.is_given_up,
+            digest: row.digest,
+        };
         observations.clear();
         observations.extend(rows.iter().dedup_by(|a, b| a.study == b.study).map(observation));
         let history = History(&observations);
@@ -183,7 +194,8 @@ fn read_share(
         rows.clear();
         file.push(text, history, fate).with_context(cannot_write)
     };
-    let (mut text, mut rows) = (String::new(), Vec::<StudyRow>::new());
+    let mut text = String::new();
+    let mut rows = Vec::<StudyRow>::new();
     buckets.visit(share, |bucket| {
         bucket.in_order(crate::io::output::parent(path), MEMORY / 4, |record| {
             let (row, tail) = <(StudyRow, Tail)>::read(record)?;

@@ -1,6 +1,8 @@
 //! The Kaplan–Meier estimate of how long working IRIs stay alive.
 
-use crate::analysis::interval::{HostTerms, Interval, Z};
+use statrs::distribution::{ContinuousCDF, Normal};
+
+use crate::analysis::interval::{HostTerms, Interval, TAIL};
 
 /// The last study in which an IRI is at risk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,10 +53,11 @@ pub fn curve(hosts: &[(HostExits, i64)], studies: usize) -> Vec<SurvivalStep> {
         survival *= 1.0 - hazard;
         variance += hazard / survivors;
         let mut terms = HostTerms::default();
-        for (((own_at_risk, own_died), (influence, share)), host) in own.into_iter().zip(&mut influences).zip(hosts) {
+        for (((own_at_risk, own_died), (influence, fraction)), host) in own.into_iter().zip(&mut influences).zip(hosts)
+        {
             *influence -= (own_died as f64 - hazard * own_at_risk as f64) / survivors;
-            *share = share.max(own_at_risk as f64 / at_risk.max(1) as f64);
-            terms.add(survival * *influence, survival * *share, (1.0 - survival) * *share, host.1);
+            *fraction = fraction.max(own_at_risk as f64 / at_risk.max(1) as f64);
+            terms.add(survival * *influence, survival * *fraction, (1.0 - survival) * *fraction, host.1);
         }
         // The curve starts at 1 by definition.
         let interval = if study == 0 { (1.0, 1.0) } else { terms.around(survival, 0.0, 1.0) };
@@ -68,6 +71,6 @@ fn greenwood(survival: f64, variance: f64) -> Interval {
     if survival <= 0.0 || survival >= 1.0 {
         return (survival, survival);
     }
-    let power = (Z * variance.sqrt() / -survival.ln()).exp();
+    let power = (Normal::standard().inverse_cdf(1.0 - TAIL) * variance.sqrt() / -survival.ln()).exp();
     (survival.powf(power), survival.powf(1.0 / power))
 }

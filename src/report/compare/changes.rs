@@ -4,8 +4,8 @@ use anyhow::Result;
 use polars::df;
 use strum::VariantArray;
 
-use crate::analysis::compare::{Comparison, HostChange, Side};
-use crate::analysis::{Rate, State, frame};
+use crate::analysis::compare::{Comparison, HostChange, HostFate, Side};
+use crate::analysis::{Measure, Rate, State, frame};
 use crate::report::study::{label, state_chart};
 use crate::report::table::ROWS_SHOWN;
 use crate::report::text::{count, counted, list, percent};
@@ -25,8 +25,7 @@ impl Changes<'_> {
     /// Each pair of states that occurs, with its number of IRIs.
     fn pairs(&self) -> impl Iterator<Item = (State, State, i64)> {
         let pairs = itertools::iproduct!(State::VARIANTS, State::VARIANTS);
-        let pairs = pairs
-            .map(|(&before, &after)| (before, after, self.comparison.transitions[before as usize][after as usize]));
+        let pairs = pairs.map(|(&before, &after)| (before, after, self.comparison.transitions(before, after)));
         pairs.filter(|pair| pair.2 > 0)
     }
 
@@ -101,19 +100,18 @@ impl Changes<'_> {
         })
     }
 
-    fn changed(&self, died: bool) -> impl Iterator<Item = &HostChange> {
-        self.comparison.changes.iter().filter(move |change| (change.working[1] == 0) == died)
+    fn changed(&self, fate: HostFate) -> impl Iterator<Item = &HostChange> {
+        self.comparison.changes.iter().filter(move |change| change.fate == fate)
     }
 
-    /// The hosts that died, or those that came back.
-    pub fn hosts(&self, died: bool) -> Result<Table> {
-        let numbers = |number: fn(&HostChange) -> i64| self.changed(died).map(number).collect::<Vec<_>>();
+    pub fn hosts(&self, fate: HostFate) -> Result<Table> {
+        let numbers = |number: fn(&HostChange) -> i64| self.changed(fate).map(number).collect::<Vec<_>>();
         let data = df! {
-            "host" => self.changed(died).map(|change| change.host.as_str()).collect::<Vec<_>>(),
+            "host" => self.changed(fate).map(|change| change.host.as_str()).collect::<Vec<_>>(),
             "iris" => numbers(|change| change.iris),
             "working_before" => numbers(|change| change.working[0]),
             "working_after" => numbers(|change| change.working[1]),
-            "verdict" => self.changed(died).map(|change| <&str>::from(change.verdict)).collect::<Vec<_>>(),
+            "verdict" => self.changed(fate).map(|change| <&str>::from(change.verdict)).collect::<Vec<_>>(),
         }?;
         let mut headings = vec!["Host".into(), "Shared IRIs".into()];
         headings.extend(self.sides[..2].iter().map(|side| Heading::within("Working", &side.label)));
@@ -127,47 +125,59 @@ impl Changes<'_> {
             ]
             .concat()
         };
-        let (name, title, with, without) =
-            if died { ("died", "Hosts that died", 0, 1) } else { ("came_back", "Hosts that came back", 1, 0) };
+        let (name, title, working, state) = match fate {
+            HostFate::Died => ("died", "Hosts that died", 0, "all are rotten"),
+            HostFate::GivenUp => {
+                ("given_up", "Hosts that were given up", 0, "the crawler gave up after finding only rotten ones")
+            }
+            HostFate::CameBack => ("came_back", "Hosts that came back", 1, "all that were asked are rotten"),
+        };
         let note = format!(
-            "Some shared IRI was working in {}, and all are rotten in {}, most with the verdict that is shown. The \
+            "Some shared IRI is working in {}, and {state} in {}. The verdict is that of most rotten IRIs. The \
              largest hosts come first.",
-            self.sides[with].dated(),
-            self.sides[without].dated()
+            self.sides[working].dated(),
+            self.sides[1 - working].dated()
         );
-        let rows = self.changed(died).take(ROWS_SHOWN).map(row).collect();
+        let rows = self.changed(fate).take(ROWS_SHOWN).map(row).collect();
         Ok(Table::laid_out(name, title, data, headings, rows).note(&note).shortened())
     }
 
     pub fn findings(&self) -> Vec<Finding> {
         let changed = Rate { count: self.count(|before, after| before != after), total: self.count(|_, _| true) };
-        let Some(share) = changed.percent() else {
+        let Some(fraction) = changed.percent() else {
             return vec![Finding::new(format!("{} share no IRI.", self.both()), "There are no transitions to show.")];
         };
         let (best, goal) = if self.bodies() { (State::Cdiri, "a CDIRI") } else { (State::Ok, "a 200") };
         let [lost, gained] =
             [true, false].map(|had| self.count(|before, after| (before == best) == had && (after == best) != had));
-        let [died, back] = [true, false].map(|died| self.changed(died).count() as i64);
+        let [died, given_up, back] =
+            [HostFate::Died, HostFate::GivenUp, HostFate::CameBack].map(|fate| self.changed(fate).count() as i64);
+        let mut deaths =
+            "A host died if one of its shared IRIs was working and all are now rotten. A wall or a skip is no death."
+                .to_owned();
+        if given_up > 0 {
+            deaths += &format!(
+                " On another {}, every IRI that was asked is now rotten, and the crawler gave up before the rest.",
+                counted(given_up, "host")
+            );
+        }
         let span = format!("From {} to {}", self.sides[0].dated(), self.sides[1].dated());
         vec![
             Finding::new(
                 format!(
                     "{span}, {} rotted and {} recovered.",
-                    counted(self.comparison.rotted, "working IRI"),
-                    count(self.comparison.recovered)
+                    counted(self.comparison.went(Measure::Working, Measure::Rotten), "working IRI"),
+                    count(self.comparison.went(Measure::Rotten, Measure::Working))
                 ),
                 format!(
                     "Of their {}, {} changed state; {} lost {goal}, and {} gained one.",
                     counted(changed.total, "shared IRI"),
-                    percent(share),
+                    percent(fraction),
                     count(lost),
                     count(gained)
                 ),
             ),
-            Finding::new(
-                format!("{span}, {} died and {} came back.", counted(died, "host"), count(back)),
-                "A host died if one of its shared IRIs was working and all are now rotten. A wall or a skip is no death.",
-            ),
+            Finding::new(format!("{span}, {} died and {} came back.", counted(died, "host"), count(back)), deaths),
         ]
     }
 }

@@ -13,7 +13,7 @@ use super::study::host_curves;
 use super::table::{Cell, Heading, Table};
 use super::text::{counted, list};
 use super::{settings, studies};
-use crate::analysis::compare::{Comparison, Partition, Side};
+use crate::analysis::compare::{Comparison, HostFate, Partition, Side};
 use crate::analysis::{Measure, Period, Results, Scope, Snapshot, frame};
 use crate::io::progress::Monitor;
 use crate::study::Study;
@@ -32,10 +32,8 @@ pub fn write(arguments: &[String], folder: &Path, monitor: &Monitor) -> Result<(
     let seeds = sides.iter().map(|side| Results::gather(&side.study, &["seeds", "host_sizes"], &progress));
     let seeds = seeds.collect::<Result<Vec<_>>>()?;
     let comparison = Comparison::new(&sides, &progress)?;
-    let (rates, changes) = (
-        rates::Rates { sides: &sides, comparison: &comparison },
-        changes::Changes { sides: &sides, comparison: &comparison },
-    );
+    let rates = rates::Rates { sides: &sides, comparison: &comparison };
+    let changes = changes::Changes { sides: &sides, comparison: &comparison };
 
     let mut sizes = Vec::new();
     for (side, results) in sides.iter().zip(&seeds) {
@@ -71,8 +69,9 @@ pub fn write(arguments: &[String], folder: &Path, monitor: &Monitor) -> Result<(
             Section::new("Changes", &format!("What became of the IRIs that {} share.", changes.both()))
                 .figure(changes.figure())
                 .table(changes.transitions()?)
-                .table(changes.hosts(true)?)
-                .table(changes.hosts(false)?),
+                .table(changes.hosts(HostFate::Died)?)
+                .table(changes.hosts(HostFate::GivenUp)?)
+                .table(changes.hosts(HostFate::CameBack)?),
             Section::new("Seeds", "").figure(iris_per_host).figure(cumulative_share).table(seed_table(&sides, &seeds)?),
             Section::new("Method", "").table(settings),
         ],

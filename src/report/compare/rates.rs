@@ -1,14 +1,16 @@
 //! The rates of each side, and their differences from the first.
 
 use anyhow::Result;
+use rayon::prelude::*;
 use strum::{IntoEnumIterator, VariantArray};
 
 use crate::analysis::compare::{Comparison, Partition, Side};
 use crate::analysis::interval::Difference;
+use crate::analysis::rounded;
 use crate::analysis::{Measure, Rate, State, Value, frame};
 use crate::report::figure::COLOURS;
 use crate::report::study::{PALE_END, label, state_chart, verdict_chart};
-use crate::report::text::{self, list, out_of, share, signed};
+use crate::report::text::{self, list, out_of, percent_of, signed};
 use crate::report::{Bar, Bars, Cell, Chart, Figure, Finding, Heading, Table, Tile};
 use crate::verdict::Verdict;
 
@@ -96,12 +98,18 @@ impl Rates<'_> {
             totals.push(Cell::rate(self.comparison.rate(partition, Measure::Total, index)));
             totals.resize(headings.len(), Cell::Number(String::new()));
         }
-        let (mut data, mut rows) = (Vec::new(), Vec::new());
-        for (value, measure) in measures {
+        let mut data = Vec::new();
+        let mut rows = Vec::new();
+        let differences = |(_, measure): &(String, Measure)| -> Vec<_> {
+            (0..self.sides.len()).map(|side| self.difference(partition, *measure, side)).collect()
+        };
+        for ((value, measure), differences) in
+            measures.iter().zip(measures.par_iter().map(differences).collect::<Vec<_>>())
+        {
             let mut row = vec![Cell::text(if key == "status" { value } else { label(value) })];
             for (index, side) in self.sides.iter().enumerate() {
                 let rate = self.rate(partition, *measure, index);
-                let difference = self.difference(partition, *measure, index);
+                let difference = differences[index];
                 let (points, interval) = difference.map(|difference| (difference.points, difference.interval)).unzip();
                 row.push(rate.map_or(Cell::Unknown, Cell::rate));
                 if index > 0 {
@@ -117,7 +125,7 @@ impl Rates<'_> {
                     self.comparison.rate(partition, Measure::Total, index).total.into(),
                 ];
                 let reals = [rate.and_then(Rate::percent), points, interval.unzip().0, interval.unzip().1];
-                values.extend(reals.map(|real| real.map(text::rounded).into()));
+                values.extend(reals.map(|real| real.map(rounded).into()));
                 data.push(values);
             }
             rows.push(row);
@@ -170,8 +178,8 @@ impl Rates<'_> {
         Figure::new("funnel", "From seed to CDIRI", &format!("{which}{PALE_END}"), Chart::Bars(chart))
     }
 
-    fn share(&self, measure: Measure, side: usize) -> Option<String> {
-        share(self.rate(ALL, measure, side))
+    fn percent(&self, measure: Measure, side: usize) -> Option<String> {
+        percent_of(self.rate(ALL, measure, side))
     }
 
     /// From the first side to the last.
@@ -179,7 +187,7 @@ impl Rates<'_> {
         let last = self.sides.len() - 1;
         let tile = |(name, _, measure)| {
             let [before, after] =
-                [0, last].map(|side| Some(format!("{} in {}", self.share(measure, side)?, self.sides[side].label)));
+                [0, last].map(|side| Some(format!("{} in {}", self.percent(measure, side)?, self.sides[side].label)));
             Some(Tile {
                 value: format!("{} points", signed(self.difference(ALL, measure, last)?.points)),
                 label: label(name).into(),
@@ -196,9 +204,9 @@ impl Rates<'_> {
             let Difference { points, interval } = self.difference(ALL, measure, last)?;
             let claim = format!(
                 "{} of the IRIs {predicate} in {}, against {} in {}.",
-                self.share(measure, last)?,
+                self.percent(measure, last)?,
                 self.sides[last].dated(),
-                self.share(measure, 0)?,
+                self.percent(measure, 0)?,
                 self.sides[0].dated()
             );
             let mut detail = format!(
@@ -209,7 +217,7 @@ impl Rates<'_> {
                 between(interval),
                 if interval.0 > 0.0 || interval.1 < 0.0 { "excludes" } else { "includes" }
             );
-            let rate = |side: usize| Some(format!("{} in {}", self.share(measure, side)?, self.sides[side].dated()));
+            let rate = |side: usize| Some(format!("{} in {}", self.percent(measure, side)?, self.sides[side].dated()));
             let others = list((1..last).filter_map(rate));
             if !others.is_empty() {
                 detail += &format!(" The share is {others}.");
@@ -227,7 +235,7 @@ impl Rates<'_> {
             numbers.extend(side.date.clone().map(|date| (format!("Side{letter}Date"), date)));
             for (_, word, measure) in STEPS.into_iter().chain([ROTTEN]) {
                 let difference = self.difference(ALL, measure, index).map(|difference| signed(difference.points));
-                let values = [("Percent", self.share(measure, index)), ("Difference", difference)];
+                let values = [("Percent", self.percent(measure, index)), ("Difference", difference)];
                 let shown = values.into_iter().take(if index == 0 { 1 } else { 2 });
                 numbers.extend(
                     shown.map(|(kind, value)| (format!("Side{letter}{word}{kind}"), value.unwrap_or("unknown".into()))),

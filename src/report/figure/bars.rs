@@ -89,7 +89,7 @@ impl Bars {
 
 /// Bars of equal length, each divided into the same parts.
 #[derive(Clone, Debug)]
-pub struct Shares {
+pub struct StackedBars {
     /// What the percentages are of.
     pub axis: String,
     /// Each part's name and its colour as red, green and blue.
@@ -98,7 +98,7 @@ pub struct Shares {
     pub rows: Vec<(String, Vec<f64>)>,
 }
 
-impl Shares {
+impl StackedBars {
     pub(super) fn draw(&self, canvas: &mut Canvas) {
         let (pitch, half) = if self.rows.len() > 8 { (21.0, 8.5) } else { (40.0, 14.0) };
         let fills: Vec<_> = self.parts.iter().map(|&(_, [red, green, blue])| RGBColor(red, green, blue)).collect();

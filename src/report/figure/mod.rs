@@ -11,7 +11,7 @@ use anyhow::{Result, anyhow};
 use svg2pdf::usvg;
 
 pub use axis::{Axis, Scale};
-pub use bars::{Bar, Bars, Shares};
+pub use bars::{Bar, Bars, StackedBars};
 pub use canvas::COLOURS;
 pub use plot::{Mark, Plot, Series};
 
@@ -23,7 +23,7 @@ pub enum Chart {
     /// Percentages as horizontal bars.
     Bars(Bars),
     /// Wholes that are divided into parts.
-    Shares(Shares),
+    StackedBars(StackedBars),
 }
 
 /// A figure that is written as `figures/NAME.{svg,pdf}` and shown on the page.
@@ -53,7 +53,7 @@ impl Figure {
         match &self.chart {
             Chart::Plot(plot) => plot.draw(&mut canvas),
             Chart::Bars(bars) => bars.draw(&mut canvas),
-            Chart::Shares(shares) => shares.draw(&mut canvas),
+            Chart::StackedBars(fractions) => fractions.draw(&mut canvas),
         }
         canvas.svg()
     }

@@ -4,12 +4,13 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::timeline::Timeline;
+use crate::analysis::rounded;
 use crate::analysis::series::Outage;
 use crate::analysis::{Rate, Value, frame};
 use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series};
 use crate::report::page::Section;
+use crate::report::settings;
 use crate::report::table::{Cell, Heading, ROWS_SHOWN, Table};
-use crate::report::{settings, text};
 
 pub fn outages(timeline: &Timeline) -> Result<Section> {
     let outages = &timeline.results.outages;
@@ -37,7 +38,8 @@ pub fn outages(timeline: &Timeline) -> Result<Section> {
         "Two or more hosts that went down in one study, and are at least half of those that had worked at one address \
          or in one pay-level domain. The percentage is of those. The largest groups come first.",
     );
-    let introduction = "A host goes down when the last of its working links turns rotten.";
+    let introduction = "A host goes down when the last of its working links turns rotten, or is skipped because the \
+        crawler gave the host up after finding only rotten ones.";
     Ok(Section::new("Outages", introduction).table(table.shortened()))
 }
 
@@ -51,9 +53,8 @@ pub fn content(timeline: &Timeline) -> Result<Section> {
     if compared.is_empty() {
         return Ok(section);
     }
-    let values = |rate: Rate| -> Vec<Value> {
-        vec![rate.count.into(), rate.total.into(), rate.percent().map(text::rounded).into()]
-    };
+    let values =
+        |rate: Rate| -> Vec<Value> { vec![rate.count.into(), rate.total.into(), rate.percent().map(rounded).into()] };
 
     let data = compared.iter().map(|&(study, rate)| [timeline.values(study), values(rate)].concat()).collect_vec();
     let row = |&(study, rate): &(usize, Rate)| {

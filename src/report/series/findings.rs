@@ -12,7 +12,7 @@ use crate::analysis::{Rate, records};
 use crate::report::page::{Finding, Tile};
 use crate::report::studies::gaps;
 use crate::report::table::Table;
-use crate::report::text::{count, counted, interval, list, out_of, outwards, percent, share};
+use crate::report::text::{count, counted, interval, list, out_of, outwards, percent, percent_of};
 
 /// A notice names this many studies or settings, and counts the rest.
 const NAMED: usize = 5;
@@ -106,7 +106,7 @@ pub fn tiles(timeline: &Timeline) -> Vec<Tile> {
     });
     let fate = |(fate, label): (Fate, &str)| {
         let rate = timeline.results.fate(fate, None);
-        Some(Tile { value: share(rate)?, label: label.into(), detail: out_of(rate, "IRI") })
+        Some(Tile { value: percent_of(rate)?, label: label.into(), detail: out_of(rate, "IRI") })
     };
     let fates = [(Fate::Dead, "are dead"), (Fate::Flapping, "are flapping")].map(fate);
     [rot, life].into_iter().chain(fates).flatten().collect()
@@ -132,7 +132,7 @@ fn rot(timeline: &Timeline) -> Option<Finding> {
     if neither.count > 0 {
         detail += &format!(
             ". Another {} are blocked or unknown in {}, and may be rotten too",
-            share(neither)?,
+            percent_of(neither)?,
             timeline.studies[last].label
         );
     }
@@ -149,12 +149,22 @@ fn survival(timeline: &Timeline) -> Option<Finding> {
         timeline.name(last),
         interval(100.0 * step.interval.0, 100.0 * step.interval.1)
     );
+    let steps = &timeline.results.survival[..=last];
+    let lost = steps[0].at_risk - step.at_risk - steps[..last].iter().map(|step| step.died).sum::<i64>();
+    if lost > 0 {
+        detail += &format!(
+            " The estimate assumes that the {} last seen before then, and blocked, unknown or absent since, died at \
+             the same rate as the others.",
+            counted(lost, "link")
+        );
+    }
     let Some(study) = halved(timeline, |step| step.survival) else {
         return Some(Finding::new(format!("The half-life is not reached in {}.", timeline.elapsed(last)), detail));
     };
     let [earliest, latest] = [halved(timeline, |step| step.interval.0), halved(timeline, |step| step.interval.1)];
     detail += &format!(
-        " The band reaches a half after {}, and {}.",
+        " More than half were still alive in {}. The band reaches a half after {}, and {}.",
+        timeline.name(study - 1),
         timeline.elapsed(earliest?),
         latest.map_or("is not wholly below it by the end".into(), |study| format!(
             "is wholly below it after {}",
@@ -162,7 +172,7 @@ fn survival(timeline: &Timeline) -> Option<Finding> {
         ))
     );
     let claim = format!(
-        "The half-life is {}: half of the working links had died by {}.",
+        "The half-life is reached after {}: half of the working links had died by {}.",
         timeline.elapsed(study),
         timeline.name(study)
     );
@@ -173,8 +183,8 @@ fn fates(timeline: &Timeline) -> Option<Finding> {
     let rate = |fate| timeline.results.fate(fate, None);
     let claim = format!(
         "{} of the links are dead, and {} are flapping.",
-        share(rate(Fate::Dead))?,
-        share(rate(Fate::Flapping))?
+        percent_of(rate(Fate::Dead))?,
+        percent_of(rate(Fate::Flapping))?
     );
     let kinds = Fate::VARIANTS.iter().map(|&fate| format!("{} {}", count(rate(fate).count), <&str>::from(fate)));
     let detail = format!(
@@ -211,9 +221,9 @@ fn content(timeline: &Timeline) -> Option<Finding> {
         "That is {} whose content could be compared. It had changed at {} ({}).",
         out_of(ever, "IRI"),
         out_of(revisits, "revisit"),
-        share(revisits)?
+        percent_of(revisits)?
     );
-    Some(Finding::new(format!("{} of the working links changed their content.", share(ever)?), detail))
+    Some(Finding::new(format!("{} of the working links changed their content.", percent_of(ever)?), detail))
 }
 
 pub fn numbers(timeline: &Timeline) -> Vec<(String, String)> {
@@ -235,12 +245,13 @@ pub fn numbers(timeline: &Timeline) -> Vec<(String, String)> {
         ("SurvivalHigh", band.map(|band| percent(band.1))),
         ("HalfLife", Some(half_life(timeline))),
         ("HostsDown", Some(count(timeline.results.hosts_down))),
-        ("ChangedPercent", share(changed(timeline))),
+        ("ChangedPercent", percent_of(changed(timeline))),
     ];
     let mut numbers = numbers.map(|(name, value)| (name.to_owned(), value)).to_vec();
     for &fate in Fate::VARIANTS {
         let rate = timeline.results.fate(fate, None);
-        numbers.extend([(format!("{fate:?}"), Some(count(rate.count))), (format!("{fate:?}Percent"), share(rate))]);
+        numbers
+            .extend([(format!("{fate:?}"), Some(count(rate.count))), (format!("{fate:?}Percent"), percent_of(rate))]);
     }
     numbers.into_iter().map(|(name, value)| (name, value.unwrap_or("unknown".into()))).collect()
 }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::timeline::Timeline;
 use crate::analysis::interval::RotEstimate;
+use crate::analysis::rounded;
 use crate::analysis::{Rate, Value, frame};
 use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series};
 use crate::report::page::Section;
@@ -51,7 +52,7 @@ fn figure(timeline: &Timeline, name: &str, title: &str, note: &str, series: Vec<
 
 fn values(timeline: &Timeline, study: usize, rot: RotEstimate) -> Vec<Value<'static>> {
     let counts = [rot.counts.total, rot.counts.working, rot.counts.rotten].map(Value::from);
-    let percents = [rot.percent, rot.interval.0, rot.interval.1].map(|percent| Value::from(text::rounded(percent)));
+    let percents = [rot.percent, rot.interval.0, rot.interval.1].map(|percent| Value::from(rounded(percent)));
     counts.into_iter().chain(percents).chain([Value::Boolean(timeline.studies[study].is_partial())]).collect()
 }
 

@@ -5,10 +5,11 @@ use itertools::Itertools;
 use strum::VariantArray;
 
 use super::timeline::Timeline;
+use crate::analysis::rounded;
 use crate::analysis::series::Fate;
 use crate::analysis::series::survival::SurvivalStep;
 use crate::analysis::{Value, frame};
-use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series, Shares};
+use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series, StackedBars};
 use crate::report::page::Section;
 use crate::report::table::{Cell, Heading, Table};
 use crate::report::text::{self, counted};
@@ -55,10 +56,10 @@ fn table(timeline: &Timeline) -> Result<Table> {
     let (mut data, mut rows) = (Vec::new(), Vec::new());
     for (study, step) in timeline.results.survival.iter().enumerate() {
         let (low, high) = step.interval;
-        let shares = [step.survival, low, high, step.greenwood.0, step.greenwood.1];
+        let fractions = [step.survival, low, high, step.greenwood.0, step.greenwood.1];
         let mut values = timeline.values(study);
         values.extend([step.at_risk, step.died].map(Value::from));
-        values.extend(shares.map(|share| Value::from(text::rounded(share))));
+        values.extend(fractions.map(|fraction| Value::from(rounded(fraction))));
         data.push(values);
         let mut row = timeline.cells(study);
         row.extend([step.at_risk, step.died].map(Cell::count));
@@ -97,13 +98,17 @@ pub fn fates(timeline: &Timeline) -> Result<Section> {
             Fate::VARIANTS.iter().map(|&fate| results.fate(fate, set).percent()).collect::<Option<_>>()?,
         ))
     };
-    let chart = Shares {
+    let chart = StackedBars {
         axis: "Share of IRIs".into(),
         parts: Fate::VARIANTS.iter().map(|&fate| (<&str>::from(fate).into(), colour(fate))).collect(),
         rows: groups.iter().filter_map(bar).collect(),
     };
-    let figure =
-        Figure::new("fates", "What became of each link", "Each IRI of any study counts once.", Chart::Shares(chart));
+    let figure = Figure::new(
+        "fates",
+        "What became of each link",
+        "Each IRI of any study counts once.",
+        Chart::StackedBars(chart),
+    );
     Ok(Section::new("Fates", &introduction)
         .figure(figure)
         .table(fate_table(timeline, "fates", "What became of each link", &[(None, "All IRIs")])?)
@@ -118,7 +123,7 @@ fn fate_table(timeline: &Timeline, name: &str, title: &str, groups: &[(Option<us
         let mut row = vec![Cell::text(label)];
         for &fate in Fate::VARIANTS {
             let rate = timeline.results.fate(fate, set);
-            let percent = rate.percent().map(text::rounded);
+            let percent = rate.percent().map(rounded);
             let values: [Value; 5] =
                 [label.into(), <&str>::from(fate).into(), rate.count.into(), rate.total.into(), percent.into()];
             data.push(values[skipped..].to_vec());

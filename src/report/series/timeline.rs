@@ -9,6 +9,7 @@ use crate::report::table::Cell;
 use crate::report::text::counted;
 
 const DAY: f64 = 86_400.0;
+const YEAR: f64 = 365.25 * DAY;
 
 pub struct Timeline<'a> {
     pub studies: &'a [DatedStudy],
@@ -48,6 +49,9 @@ impl<'a> Timeline<'a> {
     /// The time from the first study to this one, in words.
     pub fn elapsed(&self, study: usize) -> String {
         let seconds = self.seconds(study);
+        if seconds >= 2.0 * YEAR - DAY {
+            return format!("{:.1} years", seconds / YEAR);
+        }
         let units = [(DAY, "day"), (3600.0, "hour"), (60.0, "minute")];
         let (length, unit) = units.into_iter().find(|unit| seconds >= 2.0 * unit.0).unwrap_or((1.0, "second"));
         counted((seconds / length).round() as i64, unit)

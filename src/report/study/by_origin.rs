@@ -5,6 +5,7 @@ use chrono::{Datelike, NaiveDate};
 use itertools::Itertools;
 
 use crate::analysis::by_origin::{OriginGroup, rot_by};
+use crate::analysis::rounded;
 use crate::analysis::{Rate, Snapshot, Value, frame};
 use crate::report::figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series};
 use crate::report::page::Section;
@@ -191,7 +192,7 @@ fn table(name: &str, title: &str, column: &str, groups: &[OriginGroup]) -> Resul
     let values = |OriginGroup { value, rot }: &OriginGroup| {
         let value: Value = if all_integers { value.as_deref().and_then(integer).into() } else { value.clone().into() };
         let counts = [rot.counts.total, rot.counts.working, rot.counts.rotten].map(Value::from);
-        let percents = [rot.percent, rot.interval.0, rot.interval.1].map(|percent| Value::from(text::rounded(percent)));
+        let percents = [rot.percent, rot.interval.0, rot.interval.1].map(|percent| Value::from(rounded(percent)));
         [value].into_iter().chain(counts).chain(percents).collect_vec()
     };
     let data = frame(

@@ -3,10 +3,10 @@
 use chrono::NaiveDate;
 use strum::{IntoEnumIterator, VariantArray};
 
-use super::layout::{self, STEP_STATES, STEPS, label};
-use crate::analysis::{Measure, Rate, Record, Results, Scope, State};
+use super::layout::{self, STEP_NAMES, STEP_STATES, label};
+use crate::analysis::{Measure, Rate, ResultRow, Results, Scope, State};
 use crate::report::figure::COLOURS;
-use crate::report::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, Shares};
+use crate::report::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, StackedBars};
 use crate::verdict::Verdict;
 
 /// What the upper bound of a bar in a funnel stands for.
@@ -31,7 +31,7 @@ pub fn state_chart(axis: &str, rows: Vec<(String, Vec<Rate>)>, bodies: bool) -> 
         let percents: Vec<f64> = rates.iter().map(|rate| rate.percent()).collect::<Option<_>>()?;
         Some([&[percents[..=best].iter().sum()], &percents[best + 1..]].concat())
     };
-    Chart::Shares(Shares {
+    Chart::StackedBars(StackedBars {
         axis: axis.into(),
         parts: State::VARIANTS
             .iter()
@@ -70,7 +70,7 @@ pub fn verdict_chart(labels: Vec<String>, rate: impl Fn(usize, Verdict) -> Optio
     let row = |(row, label)| {
         Some((label, Verdict::iter().map(|verdict| rate(row, verdict)?.percent()).collect::<Option<_>>()?))
     };
-    Chart::Shares(Shares {
+    Chart::StackedBars(StackedBars {
         axis: "Share of seed IRIs".into(),
         parts: Verdict::iter().map(|verdict| (verdict.to_string(), colour(verdict))).collect(),
         rows: labels.into_iter().enumerate().filter_map(row).collect(),
@@ -80,7 +80,7 @@ pub fn verdict_chart(labels: Vec<String>, rate: impl Fn(usize, Verdict) -> Optio
 pub fn verdicts(results: &Results) -> Option<Figure> {
     let scopes = if results.sets().len() > COLOURS { sets(results) } else { results.parts() };
     let labels = scopes.iter().map(Scope::label).collect();
-    let chart = verdict_chart(labels, |row, verdict| results.share(Measure::Verdict(verdict), &scopes[row]));
+    let chart = verdict_chart(labels, |row, verdict| results.distinct_rate(Measure::Verdict(verdict), &scopes[row]));
     let note = "Blues are working, yellows and browns are rotten, and greys are neither.";
     layout::figure(results, "verdicts", "verdicts", "Whether each link still works", note, chart)
 }
@@ -101,12 +101,15 @@ pub fn funnel(results: &Results) -> Option<Figure> {
     let (scopes, series) = bar_series(results);
     let bar = |state, scope: &Scope| {
         let [reached, at_most] =
-            [Measure::Reached(state), Measure::AtMost(state)].map(|measure| results.share(measure, scope));
+            [Measure::Reached(state), Measure::AtMost(state)].map(|measure| results.distinct_rate(measure, scope));
         Some(Bar::bounded(reached?.percent()?, at_most?.percent()?))
     };
     let row = |(step, state)| (label(step).into(), scopes.iter().map(|scope| bar(state, scope)).collect());
-    let chart =
-        Bars { axis: "Share of seed IRIs".into(), series, rows: STEPS.into_iter().zip(STEP_STATES).map(row).collect() };
+    let chart = Bars {
+        axis: "Share of seed IRIs".into(),
+        series,
+        rows: STEP_NAMES.into_iter().zip(STEP_STATES).map(row).collect(),
+    };
     let note = format!("The IRIs that reached each step. {PALE_END}");
     layout::figure(results, "funnel", "funnel", "From seed to CDIRI", &note, Chart::Bars(chart))
 }
@@ -142,7 +145,7 @@ pub fn failures(results: &Results) -> Option<Figure> {
 pub fn by_rank(results: &Results, step: &str) -> Option<Figure> {
     let bands = results.rows("by_rank");
     bands.iter().find(|band| band.integer("first_rank") > Some(10) && band.rate(step).is_some())?;
-    let point = |band: &Record| {
+    let point = |band: &ResultRow| {
         Some(((band.float("first_rank")? * band.float("last_rank")?).sqrt(), band.rate(step)?.percent()?))
     };
     let series = |(index, set): (usize, &Scope)| {
@@ -170,7 +173,7 @@ pub fn by_rank(results: &Results, step: &str) -> Option<Figure> {
 }
 
 pub fn timeline(results: &Results) -> Option<Figure> {
-    let hour = |row: &Record| {
+    let hour = |row: &ResultRow| {
         let midnight = row.text("utc_date").parse::<NaiveDate>().ok()?.and_hms_opt(0, 0, 0)?.and_utc();
         Some(((midnight.timestamp() / 3600 + row.integer("utc_hour")?) as f64, row.float("percent")?))
     };

@@ -8,7 +8,7 @@ use super::power_law::SetFit;
 use super::set_findings::{self, last_step};
 use crate::analysis::{Measure, Rate, Results, Scope, State};
 use crate::report::page::{Finding, Tile};
-use crate::report::text::{count, counted, list, out_of, share};
+use crate::report::text::{count, counted, list, out_of, percent_of};
 use crate::verdict::Verdict;
 
 /// The days on which IRIs were asked.
@@ -18,7 +18,7 @@ pub fn dates(results: &Results) -> Option<String> {
 }
 
 fn overall(results: &Results, measure: Measure) -> Option<Rate> {
-    results.share(measure, &Scope::ALL)
+    results.distinct_rate(measure, &Scope::ALL)
 }
 
 /// A rate, unless no IRI counts towards it.
@@ -33,7 +33,7 @@ pub fn tiles(results: &Results) -> Vec<Tile> {
     let tile = |(measure, label): (Measure, &str)| {
         let rate = overall(results, measure);
         Tile {
-            value: share(rate).unwrap_or("unknown".into()),
+            value: percent_of(rate).unwrap_or("unknown".into()),
             label: label.into(),
             detail: rate.map_or("not in the source".into(), |rate| out_of(rate, "IRI")),
         }
@@ -68,9 +68,9 @@ pub fn rot(results: &Results) -> Option<Finding> {
     let [rotten, least, most] =
         [Measure::Rotten, Measure::RottenAtLeast, Measure::RottenAtMost].map(|measure| overall(results, measure));
     let (rotten, least, most) = (rotten?, least?, most?);
-    let mut claim = format!("{} of the links are rotten", share(rotten)?);
+    let mut claim = format!("{} of the links are rotten", percent_of(rotten)?);
     if least != most {
-        claim += &format!(" (at least {}, at most {})", share(least)?, share(most)?);
+        claim += &format!(" (at least {}, at most {})", percent_of(least)?, percent_of(most)?);
     }
     let kinds = Verdict::iter().filter(|verdict| verdict.is_rotten());
     let kinds = kinds.filter_map(|verdict| Some((occurring(results, Measure::Verdict(verdict))?.count, verdict)));
@@ -89,6 +89,9 @@ pub fn rot(results: &Results) -> Option<Finding> {
         let iris = count(most.count - rotten.count);
         detail += &format!(" The upper bound adds {iris} whose verdict is blocked or unknown.");
     }
+    if results.sum("seeds", "sampled", &Scope::ALL) < results.sum("seeds", "iris", &Scope::ALL) {
+        detail += " Hosts above the cap were sampled, so they weigh less here than among all IRIs.";
+    }
     Some(Finding::new(claim + ".", detail))
 }
 
@@ -101,7 +104,7 @@ fn reach(results: &Results) -> Option<Finding> {
         count(ok?.count)
     );
     let Some((parsed, cdiri)) = parsed.zip(cdiri) else {
-        return Some(Finding::new(format!("{} of the IRIs gave a 200.", share(ok)?), format!("{start}.")));
+        return Some(Finding::new(format!("{} of the IRIs gave a 200.", percent_of(ok)?), format!("{start}.")));
     };
     let detail = format!(
         "{start}; {} gave RDF, and for {} that RDF names the thing that was asked for by a consistently \
@@ -109,7 +112,7 @@ fn reach(results: &Results) -> Option<Finding> {
         count(parsed.count),
         count(cdiri.count)
     );
-    Some(Finding::new(format!("{} of the IRIs lead to Linked Data about them.", share(cdiri)?), detail))
+    Some(Finding::new(format!("{} of the IRIs lead to Linked Data about them.", percent_of(cdiri)?), detail))
 }
 
 fn obstacle(results: &Results) -> Option<Finding> {
@@ -128,13 +131,13 @@ fn obstacle(results: &Results) -> Option<Finding> {
         "UnreliableDomain" => "the crawler gave up on the host",
         _ => "stopped by a rule of the crawler",
     };
-    let mut detail = format!("The largest class is {class} ({meaning}), at {} of all IRIs.", share(rate)?);
+    let mut detail = format!("The largest class is {class} ({meaning}), at {} of all IRIs.", percent_of(rate)?);
     if let Some((Measure::Status(status), rate)) =
         ranked.iter().find(|(kind, _)| matches!(kind, Measure::Status(status) if *status != 200))
     {
-        detail += &format!(" The most frequent status other than 200 is {status}, at {}.", share(*rate)?);
+        detail += &format!(" The most frequent status other than 200 is {status}, at {}.", percent_of(*rate)?);
     }
-    Some(Finding::new(format!("{} got no status at all.", share(overall(results, Measure::NoStatus))?), detail))
+    Some(Finding::new(format!("{} got no status at all.", percent_of(overall(results, Measure::NoStatus))?), detail))
 }
 
 pub fn bounds(results: &Results) -> Option<Finding> {
@@ -153,11 +156,11 @@ pub fn bounds(results: &Results) -> Option<Finding> {
     let detail = format!(
         "The measured share is {}. The bound adds {}. It does not allow for a timeout that was too short, or for a \
          host that was down only during the crawl.",
-        share(reached)?,
+        percent_of(reached)?,
         list(reasons.map(|(iris, reason)| format!("{} {reason}", counted(iris, "IRI"))))
     );
     Some(Finding::new(
-        format!("Up to {} could have {goal}, with the IRIs that were not tested.", share(at_most)?),
+        format!("Up to {} could have {goal}, with the IRIs that were not tested.", percent_of(at_most)?),
         detail,
     ))
 }
@@ -171,15 +174,15 @@ pub fn robots(results: &Results) -> Option<Finding> {
         if hosts.len() == 1 { "such host is" } else { "such hosts are" },
         list(&hosts)
     );
-    Some(Finding::new(format!("{} of the IRIs lie behind robots.txt.", share(hidden)?), detail))
+    Some(Finding::new(format!("{} of the IRIs lie behind robots.txt.", percent_of(hidden)?), detail))
 }
 
 pub fn by_host(results: &Results) -> Option<Finding> {
     let (state, step, goal) = last_step(results);
-    let reached = results.host_share(state, step, &Scope::ALL)?;
-    let answered = results.host_share(State::OtherStatus, "answered", &Scope::ALL);
-    let detail = format!("That is {}; {} gave any status at all.", out_of(reached, "host"), share(answered)?);
-    Some(Finding::new(format!("{} of hosts have at least one IRI with {goal}.", share(reached)?), detail))
+    let reached = results.host_rate(state, step, &Scope::ALL)?;
+    let answered = results.host_rate(State::OtherStatus, "answered", &Scope::ALL);
+    let detail = format!("That is {}; {} gave any status at all.", out_of(reached, "host"), percent_of(answered)?);
+    Some(Finding::new(format!("{} of hosts have at least one IRI with {goal}.", percent_of(reached)?), detail))
 }
 
 fn archived(results: &Results) -> Option<Finding> {
@@ -190,5 +193,5 @@ fn archived(results: &Results) -> Option<Finding> {
         count(held.total),
         count(cdiri.count)
     );
-    Some(Finding::new(format!("The archive still holds {} of the dead IRIs.", share(held)?), detail))
+    Some(Finding::new(format!("The archive still holds {} of the dead IRIs.", percent_of(held)?), detail))
 }

@@ -1,7 +1,7 @@
 //! The two shapes of a study's tables: a column for each partition, or a row for each row of a query.
 
 use crate::analysis::queries::named;
-use crate::analysis::{Rate, Record, Results, Scope, State};
+use crate::analysis::{Rate, ResultRow, Results, STEPS, Scope, State};
 use crate::report::{Cell, Chart, Figure, Heading, Table};
 
 /// What people call a step, a state or a column.
@@ -34,11 +34,11 @@ pub fn label(name: &str) -> &str {
     }
 }
 
-/// The state that each of [`STEPS`] stands for.
-pub const STEP_STATES: [State; 4] = [State::OtherStatus, State::Ok, State::Rdf, State::Cdiri];
+/// The state that each of [`STEP_NAMES`] stands for.
+pub const STEP_STATES: [State; 4] = [STEPS[0].1, STEPS[1].1, STEPS[2].1, STEPS[3].1];
 
 /// The steps of the funnel, in order.
-pub const STEPS: [&str; 4] = ["answered", "ok", "parsed", "cdiri"];
+pub const STEP_NAMES: [&str; 4] = [STEPS[0].0, STEPS[1].0, STEPS[2].0, STEPS[3].0];
 
 /// A table of a query's result, with the query's definition and SQL; none if it was not run.
 pub fn table(
@@ -128,15 +128,15 @@ pub enum Show {
     /// As it is.
     Plain(&'static str),
     /// As a count and its share of the row's `total`.
-    Share(&'static str),
+    OfTotal(&'static str),
     /// As a count and its share of the row's `count`.
     Part(&'static str),
-    With(fn(&Record) -> Cell),
+    With(fn(&ResultRow) -> Cell),
 }
 
 /// The columns of a query that counts how far IRIs got.
 pub fn step_columns() -> impl Iterator<Item = (&'static str, Show)> {
-    STEPS.into_iter().chain(["skipped"]).map(|step| (label(step), Show::Share(step)))
+    STEP_NAMES.into_iter().chain(["skipped"]).map(|step| (label(step), Show::OfTotal(step)))
 }
 
 /// A table with a row for each row of a query; none if it has no rows.
@@ -148,9 +148,9 @@ pub fn listing<'a>(
 ) -> Option<Table> {
     let (headings, shows): (Vec<_>, Vec<_>) =
         columns.into_iter().map(|(heading, show)| (Heading::from(label(heading)), show)).unzip();
-    let cell = |row: &Record, show: &Show| match *show {
+    let cell = |row: &ResultRow, show: &Show| match *show {
         Show::Plain(column) => row.get(column).into(),
-        Show::Share(column) => rate(row.rate(column)),
+        Show::OfTotal(column) => rate(row.rate(column)),
         Show::Part(column) => {
             rate(row.integer(column).zip(row.integer("count")).map(|(count, total)| Rate { count, total }))
         }

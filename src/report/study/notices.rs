@@ -10,7 +10,7 @@ pub fn notices(results: &Results) -> Vec<String> {
     if results.frame("linked_data").is_none() {
         notices.push("This study has not been crawled, so the report covers only its seeds.".into());
     } else if done < results.seed_rows {
-        let distinct = results.share(Measure::Total, &Scope::ALL).zip(results.distinct);
+        let distinct = results.distinct_rate(Measure::Total, &Scope::ALL).zip(results.distinct);
         let (done, seeds) = distinct.map_or((done, results.seed_rows), |(done, distinct)| (done.total, distinct.seeds));
         notices.push(format!(
             "The crawl is not finished: {} of {} have a result. Rates and estimates are of those, and hosts that \
@@ -27,7 +27,7 @@ pub fn notices(results: &Results) -> Vec<String> {
         );
     }
     notices.extend(gaps(&results.unknown).map(|gaps| format!("This study {gaps}")));
-    if let Some(rate) = results.share(Measure::PhaseUnknown, &Scope::ALL).filter(|rate| rate.count > 0) {
+    if let Some(rate) = results.distinct_rate(Measure::PhaseUnknown, &Scope::ALL).filter(|rate| rate.count > 0) {
         notices.push(format!(
             "For {} that timed out or got a broken reply, the study does not record whether that happened at \
              robots.txt. Every bound allows that it did.",

@@ -86,7 +86,7 @@ fn of_scope(results: &Results, prefix: &str, scope: &Scope) -> Vec<(String, Stri
         ("Seeds", distinct.map_or(sum("seeds"), |distinct| distinct.seeds)),
     ];
     let mut numbers = sizes.map(|(name, size)| (format!("{prefix}{name}"), count(size))).to_vec();
-    let Some(all) = results.share(Measure::Total, scope) else { return numbers };
+    let Some(all) = results.distinct_rate(Measure::Total, scope) else { return numbers };
     numbers.push((format!("{prefix}Requests"), count(all.total)));
     let mut measures = vec![
         ("Answered", Measure::Reached(State::OtherStatus)),
@@ -106,9 +106,9 @@ fn of_scope(results: &Results, prefix: &str, scope: &Scope) -> Vec<(String, Stri
             ("RottenAtLeast", Measure::RottenAtLeast),
             ("RottenAtMost", Measure::RottenAtMost),
         ]);
-        rates.push(("CdiriHosts", results.host_share(State::Cdiri, "cdiri", scope)));
+        rates.push(("CdiriHosts", results.host_rate(State::Cdiri, "cdiri", scope)));
     }
-    rates.extend(measures.into_iter().map(|(name, measure)| (name, results.share(measure, scope))));
+    rates.extend(measures.into_iter().map(|(name, measure)| (name, results.distinct_rate(measure, scope))));
     for (name, rate) in rates {
         let shown = |show: fn(Rate) -> String| rate.map_or("unknown".into(), show);
         numbers.push((format!("{prefix}{name}"), shown(|rate| count(rate.count))));

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
-use super::layout::{self, Pivot, STEPS, label};
+use super::layout::{self, Pivot, STEP_NAMES, label};
 use crate::analysis::power_law::Bin;
+use crate::analysis::rounded;
 use crate::analysis::{Rate, Results, Scope, Value, frame};
 use crate::report::{Axis, Cell, Chart, Figure, Heading, Mark, Plot, Scale, Series, Table, text};
 
-/// The percentages that the paper's text gives for each of [`STEPS`], to the digits that it gives.
+/// The percentages that the paper's text gives for each of [`STEP_NAMES`], to the digits that it gives.
 const PUBLISHED: [(&str, &str, [f64; 4]); 4] = [
     ("LAL", "head", [58.7, 26.0, 10.0, 8.0]),
     ("LAL", "tail", [21.2, 8.4, 4.0, 1.1]),
@@ -81,7 +82,7 @@ pub fn published(results: &Results) -> Result<Option<Table>> {
         PUBLISHED.map(|(set, partition, _)| Heading::within("Published in 2023", &format!("{set} {partition}"))),
     );
     let (mut rows, mut data) = (Vec::new(), Vec::new());
-    for (index, step) in STEPS.into_iter().enumerate() {
+    for (index, step) in STEP_NAMES.into_iter().enumerate() {
         let mut row = vec![Cell::text(label(step))];
         for part in &parts {
             let rate = funnel.rate(step, part);
@@ -94,7 +95,7 @@ pub fn published(results: &Results) -> Result<Option<Table>> {
                 part.set.clone().into(),
                 part.partition.clone().into(),
                 step.into(),
-                percent.map(text::rounded).into(),
+                percent.map(rounded).into(),
             ]);
         }
         for (set, partition, percents) in PUBLISHED {
@@ -114,7 +115,7 @@ pub fn published(results: &Results) -> Result<Option<Table>> {
 /// Both panels of Figure 1, with a curve for each named list of host sizes.
 pub fn host_curves(sets: &[(String, Vec<Bin>)]) -> [Figure; 2] {
     let sizes = by_rank(sets, Axis::new("IRIs on the host", Scale::Log), |size, _| size);
-    let shares = by_rank(sets, Axis::new("Cumulative share of IRIs", Scale::Percent), |_, share| share);
+    let fractions = by_rank(sets, Axis::new("Cumulative share of IRIs", Scale::Percent), |_, fraction| fraction);
     [
         Figure::new(
             "iris_per_host",
@@ -126,7 +127,7 @@ pub fn host_curves(sets: &[(String, Vec<Bin>)]) -> [Figure; 2] {
             "cumulative_share",
             "Share of IRIs on the largest hosts",
             "The share of a seed set's IRIs that lie on its largest hosts, before sampling.",
-            shares,
+            fractions,
         ),
     ]
 }

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::layout;
 use crate::analysis::power_law::{self, Fit, REPLICATES, Support};
+use crate::analysis::rounded;
 use crate::analysis::{Results, Value, frame};
 use crate::report::{Axis, Cell, Chart, Figure, Mark, Plot, Scale, Series, Table, text};
 
@@ -30,8 +31,7 @@ pub fn table(fits: &[SetFit]) -> Result<Option<Table>> {
     for (set, fit) in fits {
         let (mut values, mut cells) = (vec![set.as_str().into()], vec![Cell::text(set)]);
         if let Some(fit) = fit {
-            let (whole, real) =
-                (|number: u64| Value::Integer(number as i64), |number| Value::Float(text::rounded(number)));
+            let (whole, real) = (|number: u64| Value::Integer(number as i64), |number| Value::Float(rounded(number)));
             values.extend([whole(fit.law.xmin), real(fit.law.alpha), whole(fit.tail)]);
             values.extend([fit.ks, fit.p_value, fit.ratio, fit.ratio_p_value].map(real));
             cells.extend(values[1..].iter().map(|value| match value {

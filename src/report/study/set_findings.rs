@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::power_law::{SetFit, assessment};
 use crate::analysis::power_law::Support;
-use crate::analysis::{Measure, Rate, Record, Results, Scope, State};
+use crate::analysis::{Measure, Rate, ResultRow, Results, Scope, State};
 use crate::report::page::Finding;
-use crate::report::text::{count, counted, interval, list, out_of, percent, share};
+use crate::report::text::{count, counted, interval, list, out_of, percent, percent_of};
 
 /// Up to this many seed sets get sentences of their own.
 const SETS_IN_WORDS: usize = 4;
@@ -30,8 +30,9 @@ pub fn rates(results: &Results) -> Vec<Finding> {
         (Measure::Rotten, "the share of rotten links".into()),
         (Measure::Reached(state), format!("the share with {goal}")),
     ];
-    let finding =
-        |(measure, what): (Measure, String)| ranking(&sets, &what, |set| results.share(measure, &Scope::set(set)));
+    let finding = |(measure, what): (Measure, String)| {
+        ranking(&sets, &what, |set| results.distinct_rate(measure, &Scope::set(set)))
+    };
     measures.into_iter().filter_map(finding).collect()
 }
 
@@ -59,20 +60,20 @@ fn ranking(sets: &[String], what: &str, rate: impl Fn(&str) -> Option<Rate>) -> 
 
 fn one_set(results: &Results, set: &str, is_alone: bool) -> Option<Finding> {
     let (state, step, goal) = last_step(results);
-    let reached = |scope| results.share(Measure::Reached(state), &scope).filter(|rate| rate.total > 0);
+    let reached = |scope| results.distinct_rate(Measure::Reached(state), &scope).filter(|rate| rate.total > 0);
     let estimate = estimate(results, set, step, goal);
-    let rot = share(results.share(Measure::Rotten, &Scope::set(set))).filter(|_| !is_alone);
+    let rot = percent_of(results.distinct_rate(Measure::Rotten, &Scope::set(set))).filter(|_| !is_alone);
     let rot = rot.map(|rot| format!("{rot} of the links are rotten"));
     let (claim, detail) = match (reached(Scope::part(set, "head")), reached(Scope::part(set, "tail"))) {
         (Some(head), Some(tail)) => (
-            format!("{} of head IRIs have {goal}, and {} of tail IRIs", share(head)?, share(tail)?),
+            format!("{} of head IRIs have {goal}, and {} of tail IRIs", percent_of(head)?, percent_of(tail)?),
             format!("That is {}, and {}.", out_of(head, "head IRI"), out_of(tail, "tail IRI")),
         ),
         // The findings on the whole study have said the rest.
         _ if is_alone => return Some(Finding::new(estimate?, "")),
         (head, tail) => {
             let rate = head.or(tail)?;
-            (format!("{} of the IRIs have {goal}", share(rate)?), format!("That is {}.", out_of(rate, "IRI")))
+            (format!("{} of the IRIs have {goal}", percent_of(rate)?), format!("That is {}.", out_of(rate, "IRI")))
         }
     };
     let claim = format!("In {set}, {}.", rot.into_iter().chain([claim]).join("; "));
@@ -82,7 +83,7 @@ fn one_set(results: &Results, set: &str, is_alone: bool) -> Option<Finding> {
 /// The estimate for all of a seed set's IRIs, if it was sampled.
 fn estimate(results: &Results, set: &str, step: &str, goal: &str) -> Option<String> {
     let rows = results.rows("population");
-    let row: &Record = rows.iter().find(|row| row.text("seed_set") == set && row.text("step") == step)?;
+    let row: &ResultRow = rows.iter().find(|row| row.text("seed_set") == set && row.text("step") == step)?;
     let (low, high) = (row.float("low")?, row.float("high")?);
     (low < high).then_some(())?;
     let iris = counted(row.integer("total")?, "IRI");
@@ -117,7 +118,7 @@ fn concentration(results: &Results, set: &str, fits: &[SetFit]) -> Option<Findin
     let claim = match hosts.count {
         0 => format!("{size}. No host is above the cap, so nothing was sampled."),
         head if head == hosts.total => format!("{size}. Every host is above the cap, and was sampled."),
-        head => format!("{size}; {} of the IRIs lie on {}.", share(iris)?, counted(head, "head host")),
+        head => format!("{size}; {} of the IRIs lie on {}.", percent_of(iris)?, counted(head, "head host")),
     };
     let fit = fits.iter().find(|fit| fit.0 == set).map(|fit| fit.1);
     let detail = fit.map(|fit| match fit {

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use strum::{IntoEnumIterator, VariantArray};
 
-use super::layout::Show::{Part, Plain, Share, With};
-use super::layout::{self, Pivot, STEP_STATES, STEPS, label, listing, step_columns};
-use crate::analysis::{Measure, Rate, Record, Results, Scope, State, frame};
+use super::layout::Show::{OfTotal, Part, Plain, With};
+use super::layout::{self, Pivot, STEP_NAMES, STEP_STATES, label, listing, step_columns};
+use crate::analysis::{Measure, Rate, ResultRow, Results, Scope, State, frame};
 use crate::failure::Failure;
 use crate::report::{Cell, Heading, Table, text};
 use crate::verdict::Verdict;
@@ -20,13 +20,13 @@ pub fn states(results: &Results) -> Option<Table> {
 
 pub fn funnel(results: &Results) -> Option<Table> {
     let (pivot, states) = (Pivot::new(results), results.counts("states", "state"));
-    let table = pivot.table("funnel", "step", "From seed to CDIRI", &STEPS.map(|step| (step, label(step))))?;
+    let table = pivot.table("funnel", "step", "From seed to CDIRI", &STEP_NAMES.map(|step| (step, label(step))))?;
     Some(table.footer(pivot.row("Skipped", |scope| layout::rate(states.rate("skipped", scope)))).footer(pivot.totals()))
 }
 
 /// The range from one measure's rate to another's.
 fn range(results: &Results, ends: [Measure; 2], scope: &Scope) -> Cell {
-    match ends.map(|measure| results.share_of_rows(measure, scope).map(Rate::percent)) {
+    match ends.map(|measure| results.row_rate(measure, scope).map(Rate::percent)) {
         [Some(Some(low)), Some(Some(high))] => Cell::Number(text::range(low, high)),
         [Some(None), _] => Cell::dash(),
         _ => Cell::Unknown,
@@ -38,7 +38,7 @@ pub fn bounds(results: &Results) -> Option<Table> {
     let row = |(step, state)| {
         pivot.row(label(step), |scope| range(results, [Measure::Reached(state), Measure::AtMost(state)], scope))
     };
-    let rows = STEPS.into_iter().zip(STEP_STATES).map(row).collect();
+    let rows = STEP_NAMES.into_iter().zip(STEP_STATES).map(row).collect();
     let mut table = layout::table(results, "funnel", "Bounds on each rate", pivot.headings("step"), rows)?;
     table.name = "bounds".into();
     Some(table.note("These are not confidence intervals.").footer(pivot.totals()))
@@ -52,7 +52,7 @@ pub fn verdicts(results: &Results) -> Option<Table> {
 
 pub fn rot(results: &Results) -> Option<Table> {
     let pivot = Pivot::new(results);
-    let row = |name, measure| pivot.row(name, |scope| layout::rate(results.share_of_rows(measure, scope)));
+    let row = |name, measure| pivot.row(name, |scope| layout::rate(results.row_rate(measure, scope)));
     let bounds =
         pivot.row("Bounds on rot", |scope| range(results, [Measure::RottenAtLeast, Measure::RottenAtMost], scope));
     let rows = vec![row("Working", Measure::Working), row("Rotten", Measure::Rotten), bounds];
@@ -62,7 +62,7 @@ pub fn rot(results: &Results) -> Option<Table> {
 pub fn suspects(results: &Results) -> Option<Table> {
     let (pivot, rows) = (Pivot::new(results), results.rows("suspects"));
     let totals = results.counts("linked_data", "step");
-    let name = |row: &Record| ["verdict", "verdict_reason"].map(|column| row.text(column));
+    let name = |row: &ResultRow| ["verdict", "verdict_reason"].map(|column| row.text(column));
     let line = |names: [String; 2]| {
         let alike: Vec<_> = rows.iter().filter(|row| name(row) == names).collect();
         let mut cells = pivot.row(&names[0], |scope| {
@@ -84,7 +84,7 @@ pub fn hidden_hosts(results: &Results) -> Option<Table> {
         ("seed_set", Plain("seed_set")),
         ("IRIs", Plain("iri_count")),
         ("Seed IRIs", Plain("total")),
-        ("Hidden", Share("robots_hidden")),
+        ("Hidden", OfTotal("robots_hidden")),
     ];
     listing(results, "hidden_hosts", "The largest hosts that robots.txt hid", columns)
 }
@@ -92,7 +92,7 @@ pub fn hidden_hosts(results: &Results) -> Option<Table> {
 pub fn overlap(results: &Results) -> Option<Table> {
     let size = |set: String| (["seeds", "hosts"].map(|column| results.sum("seeds", column, &Scope::set(&set))), set);
     let sizes: BTreeMap<_, _> = results.sets().into_iter().map(size).map(|(sizes, set)| (set, sizes)).collect();
-    let row = |row: &Record| {
+    let row = |row: &ResultRow| {
         let sets = ["set_a", "set_b"].map(|column| row.text(column));
         let shared = |(column, of): (&str, usize)| {
             let count = row.integer(column).unwrap_or(0);
@@ -121,19 +121,20 @@ pub fn overlap(results: &Results) -> Option<Table> {
 pub fn by_host(results: &Results) -> Option<Table> {
     let pivot = Pivot::new(results);
     let row = |name, column| pivot.row(name, |scope| layout::rate(results.rate("by_host", column, scope)));
-    let rows = STEPS.into_iter().chain(["skipped"]).map(|step| row(label(step), step)).collect();
+    let rows = STEP_NAMES.into_iter().chain(["skipped"]).map(|step| row(label(step), step)).collect();
     Some(
         layout::table(results, "by_host", "Rates by host", pivot.headings("step"), rows)?.footer(row("Hosts", "total")),
     )
 }
 
 pub fn population(results: &Results) -> Option<Table> {
-    let estimate = |row: &Record| match ["percent", "low", "high"].map(|column| row.float(column)) {
+    let estimate = |row: &ResultRow| match ["percent", "low", "high"].map(|column| row.float(column)) {
         [Some(percent), Some(low), Some(high)] => Cell::estimate(percent, (low, high)),
         [None, Some(low), Some(high)] => Cell::Number(text::interval(low, high)),
         _ => Cell::Unknown,
     };
-    let at_most = |row: &Record| row.float("percent_max").map_or(Cell::Unknown, |max| Cell::Number(text::percent(max)));
+    let at_most =
+        |row: &ResultRow| row.float("percent_max").map_or(Cell::Unknown, |max| Cell::Number(text::percent(max)));
     let columns = [
         ("seed_set", Plain("seed_set")),
         ("IRIs before sampling", Plain("total")),
@@ -145,7 +146,7 @@ pub fn population(results: &Results) -> Option<Table> {
 }
 
 pub fn by_rank(results: &Results) -> Option<Table> {
-    let ranks = |row: &Record| {
+    let ranks = |row: &ResultRow| {
         Cell::text(["first_rank", "last_rank"].map(|rank| text::count(row.integer(rank).unwrap_or(0))).join("–"))
     };
     let keys = [("seed_set", Plain("seed_set")), ("Ranks", With(ranks)), ("Seed IRIs", Plain("total"))];
@@ -180,10 +181,10 @@ pub fn failures(results: &Results) -> Option<Table> {
 }
 
 /// A listing of counts out of one total, which is shown below them.
-fn shares(results: &Results, query: &str, title: &str, columns: &[(&str, layout::Show)]) -> Option<Table> {
+fn with_total(results: &Results, query: &str, title: &str, columns: &[(&str, layout::Show)]) -> Option<Table> {
     let total = results.rows(query).first()?.integer("total")?;
     let cell = |(index, column): (usize, &(&str, layout::Show))| match column.1 {
-        Share(_) => Cell::rate(Rate { count: total, total }),
+        OfTotal(_) => Cell::rate(Rate { count: total, total }),
         _ if index == 0 => Cell::text("All"),
         _ => Cell::Number(String::new()),
     };
@@ -193,11 +194,11 @@ fn shares(results: &Results, query: &str, title: &str, columns: &[(&str, layout:
 }
 
 pub fn phases(results: &Results) -> Option<Table> {
-    shares(
+    with_total(
         results,
         "phases",
         "Failures by phase",
-        &[("Phase", Plain("phase")), ("Failure", Plain("failure")), ("Times met", Share("count"))],
+        &[("Phase", Plain("phase")), ("Failure", Plain("failure")), ("Times met", OfTotal("count"))],
     )
 }
 
@@ -205,25 +206,25 @@ pub fn formats(results: &Results) -> Option<Table> {
     let columns = [
         ("Declared", Plain("declared")),
         ("Detected", Plain("detected")),
-        ("Documents", Share("count")),
+        ("Documents", OfTotal("count")),
         ("Of those, clean", Part("clean")),
     ];
-    shares(results, "formats", "Declared against detected format", &columns)
+    with_total(results, "formats", "Declared against detected format", &columns)
 }
 
 pub fn parse_results(results: &Results) -> Option<Table> {
-    shares(
+    with_total(
         results,
         "parse_results",
         "Results of parsing",
-        &[("Result", Plain("result")), ("Documents", Share("count"))],
+        &[("Result", Plain("result")), ("Documents", OfTotal("count"))],
     )
 }
 
 pub fn media_types(results: &Results) -> Option<Table> {
     let columns =
-        [("Media type", Plain("media_type")), ("Status 200", Share("count")), ("Of those, with RDF", Part("parsed"))];
-    shares(results, "media_types", "Media types", &columns)
+        [("Media type", Plain("media_type")), ("Status 200", OfTotal("count")), ("Of those, with RDF", Part("parsed"))];
+    with_total(results, "media_types", "Media types", &columns)
 }
 
 const PART: [(&str, layout::Show); 2] = [("seed_set", Plain("seed_set")), ("seed_partition", Plain("seed_partition"))];
@@ -231,9 +232,9 @@ const PART: [(&str, layout::Show); 2] = [("seed_set", Plain("seed_set")), ("seed
 pub fn archived(results: &Results) -> Option<Table> {
     let columns = [
         ("Dead IRIs", Plain("total")),
-        ("Held", Share("held")),
-        ("parsed", Share("with_rdf")),
-        ("cdiri", Share("with_cdiri")),
+        ("Held", OfTotal("held")),
+        ("parsed", OfTotal("with_rdf")),
+        ("cdiri", OfTotal("with_cdiri")),
     ];
     listing(results, "archived", "Dead IRIs in the archive", PART.into_iter().chain(columns))
 }
@@ -258,8 +259,8 @@ pub fn exchanges(results: &Results) -> Option<Table> {
     let columns = [
         ("Purpose", Plain("purpose")),
         ("Exchanges", Plain("total")),
-        ("Failed", Share("failed")),
-        ("Told to slow down", Share("slowed")),
+        ("Failed", OfTotal("failed")),
+        ("Told to slow down", OfTotal("slowed")),
     ];
     listing(results, "exchanges", "HTTP exchanges", columns)
 }

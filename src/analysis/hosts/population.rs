@@ -1,0 +1,152 @@
+//! Estimates for all of a seed set's IRIs before sampling, as `queries/population.sql` defines them.
+
+use std::collections::BTreeMap;
+
+use super::row::Host;
+
+/// The 97.5th percentile of the standard normal distribution, to the digits that the SQL has.
+const Z: f64 = 1.96;
+
+/// The successes, and the failures, that are added to each host's variance.
+const ADDED: f64 = 3.0;
+
+/// One host's IRIs. The arrays have a weight for each of the four steps.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct HostSample {
+    iris: i64,
+    sampled: i64,
+    weight: i64,
+    unweighted: i64,
+    reached: [i64; 4],
+    at_most: [i64; 4],
+}
+
+/// The hosts of one seed set.
+#[derive(Clone, Default)]
+pub struct Population {
+    /// The hosts of which every IRI has a known result, added up as if they were one.
+    whole: HostSample,
+    /// How many other hosts have each sample. They are in order, so that sums of fractions are reproducible.
+    sampled: BTreeMap<HostSample, i64>,
+}
+
+/// The IRIs that would reach a step, in percent.
+pub struct PopulationEstimate {
+    /// None if the weights are unknown, and matter.
+    pub percent: Option<f64>,
+    pub low: f64,
+    pub high: f64,
+    pub percent_max: f64,
+}
+
+impl Population {
+    pub fn add(&mut self, host: &Host) {
+        let undecided = host.undecided_weight;
+        let sample = HostSample {
+            iris: host.iri_count,
+            sampled: host.sampled_count,
+            weight: host.weight,
+            unweighted: host.unweighted,
+            reached: [host.answered_weight, host.ok_weight, host.parsed_weight, host.cdiri_weight],
+            at_most: [
+                host.answered_weight + undecided,
+                host.ok_weight + undecided,
+                host.parsed_max_weight,
+                host.cdiri_max_weight,
+            ],
+        };
+        if sample.iris == sample.sampled && sample.iris == sample.weight && sample.unweighted == 0 {
+            self.add_whole(sample);
+        } else {
+            *self.sampled.entry(sample).or_default() += 1;
+        }
+    }
+
+    fn add_whole(&mut self, sample: HostSample) {
+        self.whole.iris += sample.iris;
+        self.whole.sampled += sample.sampled;
+        self.whole.weight += sample.weight;
+        for step in 0..4 {
+            self.whole.reached[step] += sample.reached[step];
+            self.whole.at_most[step] += sample.at_most[step];
+        }
+    }
+
+    pub fn add_all(&mut self, other: Self) {
+        self.add_whole(other.whole);
+        other.sampled.into_iter().for_each(|(sample, hosts)| *self.sampled.entry(sample).or_default() += hosts);
+    }
+
+    fn samples(&self) -> impl Iterator<Item = (&HostSample, &i64)> {
+        self.sampled.iter().chain((self.whole.iris > 0).then_some((&self.whole, &1)))
+    }
+
+    /// The IRIs before sampling.
+    pub fn iris(&self) -> i64 {
+        self.samples().map(|(sample, hosts)| sample.iris * hosts).sum()
+    }
+
+    /// The estimate for the step at this position.
+    pub fn estimate(&self, step: usize) -> PopulationEstimate {
+        let [mut fewest, mut most, mut upper_bound, mut variance] = [0.0; 4];
+        let mut is_known = true;
+        for (sample, hosts) in self.samples() {
+            // Unweighted IRIs may belong to any seed of their host, so they widen each count into a range.
+            let plus_unweighted = |weight: i64, applies: bool| (weight + i64::from(applies) * sample.unweighted) as f64;
+            let size = plus_unweighted(sample.weight, true);
+            let low = plus_unweighted(sample.reached[step], sample.reached[step] == sample.weight);
+            let high = plus_unweighted(sample.reached[step], sample.reached[step] > 0);
+            let iris = (sample.iris * hosts) as f64;
+            is_known &= low == high;
+            fewest += iris * (low / size);
+            most += iris * (high / size);
+            upper_bound += iris * (plus_unweighted(sample.at_most[step], sample.at_most[step] > 0) / size);
+            let padded = |count: f64| (count + ADDED) / (size + 2.0 * ADDED);
+            variance += iris * (sample.iris - sample.sampled) as f64 * padded(high) * padded(size - low) / size;
+        }
+        let percent = |iris: f64| (iris / self.iris() as f64 * 100.0).clamp(0.0, 100.0);
+        PopulationEstimate {
+            percent: is_known.then(|| percent(most)),
+            low: percent(fewest - Z * variance.sqrt()),
+            high: percent(most + Z * variance.sqrt()),
+            percent_max: percent(upper_bound),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand::distr::Distribution;
+    use rand::rngs::ChaCha8Rng;
+    use rand_distr::Hypergeometric;
+
+    use super::*;
+
+    /// `--nocapture` shows every coverage.
+    #[test]
+    fn the_interval_covers_the_truth() {
+        const REPLICATES: u32 = 2000;
+        let mut random = ChaCha8Rng::seed_from_u64(7);
+        let webs: [&[u64]; 3] = [&[50_000], &[9000, 3000, 2500, 80], &[2100, 2200, 2300, 2400, 2500, 6000]];
+        for (sizes, cap, rate) in itertools::iproduct!(webs, [20, 100, 2000], [0.0017, 0.003, 0.02, 0.06, 0.3, 0.95]) {
+            let good = |size: u64| (size as f64 * rate) as u64;
+            let truth = 100.0 * sizes.iter().copied().map(good).sum::<u64>() as f64 / sizes.iter().sum::<u64>() as f64;
+            let covers = |_: &u32| {
+                let mut population = Population::default();
+                for &size in sizes {
+                    let weight = size.min(cap) as i64;
+                    let drawn = Hypergeometric::new(size, good(size), size.min(cap)).unwrap();
+                    let ok_weight = drawn.sample(&mut random) as i64;
+                    let iri_count = size as i64;
+                    population.add(&Host { iri_count, sampled_count: weight, weight, ok_weight, ..Host::default() });
+                }
+                let estimate = population.estimate(1);
+                (estimate.low..=estimate.high).contains(&truth)
+            };
+            let coverage = (0..REPLICATES).filter(covers).count() as f64 / f64::from(REPLICATES);
+            println!("population {sizes:?} {cap} {rate} {coverage}");
+            assert!(coverage >= 0.935, "{coverage} for {sizes:?}, a cap of {cap} and a rate of {rate}");
+        }
+    }
+}
