@@ -2,8 +2,7 @@
 -- A seed counts for the sampled IRIs that it stands for, and a host for all of its IRIs. The 95% interval
 -- covers the error from sampling head hosts, and nothing else. The upper bound (percent_max) is the
 -- estimate if every IRI that was skipped, failed at robots.txt or lacked its JSON-LD context had reached
--- the step. A format 1 study does not record which seed its fragments belong to; where that matters there
--- is no single estimate, and the interval takes in every possibility.
+-- the step.
 WITH alike AS (
     SELECT seed_set, weight, unweighted, answered_weight, ok_weight, parsed_weight, cdiri_weight,
         undecided_weight, parsed_max_weight, cdiri_max_weight, sum(iri_count) AS iris,
@@ -19,6 +18,8 @@ WITH alike AS (
             WHEN 'parsed' THEN parsed_max_weight ELSE cdiri_max_weight END AS k_max
     FROM alike CROSS JOIN (VALUES (1, 'answered'), (2, 'ok'), (3, 'parsed'), (4, 'cdiri')) AS steps (place, step)
 ), ranged AS (
+    -- A format 1 study does not record which seed its fragments belong to. Where that matters there is no
+    -- single estimate, and the interval takes in every possibility.
     SELECT seed_set, place, step, iris, unseen, weight + unweighted AS n,
         k + CASE WHEN k = weight THEN unweighted ELSE 0 END AS k_low,
         k + CASE WHEN k > 0 THEN unweighted ELSE 0 END AS k_high,

@@ -1,6 +1,6 @@
 -- Which answers are not what they seem?
 -- Seed IRIs whose verdict is soft_404, parked or blocked, by the evidence for it. A soft 404 is a 2xx for
--- a page that is not there. Tables 2 and 3 count these answers by their status.
+-- a page that is not there. The tables of statuses and of Linked Data count these answers by their status.
 WITH counted AS (
     SELECT seed_set, seed_partition, verdict, verdict_reason, count(*) AS n
     FROM requests

@@ -14,7 +14,6 @@ mod frames;
 mod groups;
 mod hosts;
 pub mod interval;
-mod log_normal;
 mod overlap;
 mod period;
 pub mod power_law;
@@ -27,9 +26,8 @@ mod snapshot;
 pub mod sql;
 mod steps;
 mod unknown;
-mod zeta;
 
-pub use period::Period;
+pub use period::{Period, dated_name};
 pub use record::{Rate, ResultRow, Value, frame, records, rounded};
 pub use results::{Counts, DistinctSeeds, Results, Scope};
 pub use snapshot::{Snapshot, layouts};

@@ -32,3 +32,12 @@ impl Period {
         periods.iter().map(|period| period.map(|period| period.start.format(format).to_string())).collect()
     }
 }
+
+/// A study's label and date, for a sentence. A label that is only a small number would read as a count there.
+pub fn dated_name(label: &str, date: Option<&str>) -> String {
+    let noun = if label.parse::<u16>().is_ok_and(|number| number < 1000) { "study " } else { "" };
+    match date {
+        Some(date) if date != label => format!("{noun}{label} ({date})"),
+        _ => format!("{noun}{label}"),
+    }
+}

@@ -29,8 +29,7 @@ pub struct Unknown {
 impl Unknown {
     /// The gaps that a manifest lists.
     pub fn of(manifest: &Manifest) -> Self {
-        let lacking = |name| manifest.settings.get("import").and_then(|import| import[name].as_u64()).unwrap_or(0);
-        let documents = ["unread", "unfetched", "unvalidated"].map(lacking).iter().sum();
+        let documents = manifest.missing_documents();
         let mut unknown = Self { documents, other_iris: manifest.is_partial(), ..Self::default() };
         for gap in &manifest.unknown {
             match gap.as_str() {

@@ -3,8 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::study::Manifest;
+
+/// A longer list, such as that of excluded hosts, is counted and not shown.
+const LONGEST_LIST: usize = 8;
 
 /// Every setting and version by its dotted name, such as `crawl.timeout`.
 pub fn flatten(manifest: &Manifest) -> BTreeMap<String, String> {
@@ -18,9 +22,18 @@ pub fn flatten(manifest: &Manifest) -> BTreeMap<String, String> {
     flat
 }
 
-/// Whether two crawls that differ in a setting may differ in their results for that reason.
-pub fn shapes_results(name: &str) -> bool {
-    !["recrawl.", "deposit.", "crawl.known_good"].iter().any(|start| name.starts_with(start))
+/// The settings that may explain why two crawls differ. Where files lay, and which study a recrawl came
+/// from, are not among them. Nor are the certificates and name server that a simulated web makes anew in each run.
+pub fn shaping_results(manifest: &Manifest) -> BTreeMap<String, String> {
+    let mut flat = flatten(manifest);
+    flat.retain(|name, _| {
+        let last = name.rsplit('.').next().unwrap_or(name);
+        let is_record = ["recrawl.", "deposit.", "demo.date", "crawl.known_good"].iter().any(|it| name.starts_with(it));
+        let is_path = last == "file" || last.ends_with("_path");
+        let is_simulation = ["ca_file", "dns", "resolver", "trust", "allow_net"].iter().any(|it| name.contains(it));
+        !(is_record || is_path || manifest.simulated && is_simulation)
+    });
+    flat
 }
 
 fn add(flat: &mut BTreeMap<String, String>, name: &str, value: &Value) {
@@ -36,6 +49,10 @@ fn add(flat: &mut BTreeMap<String, String>, name: &str, value: &Value) {
 fn plain(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
+        // The hash shows whether two such lists differ.
+        Value::Array(items) if items.len() > LONGEST_LIST => {
+            format!("{} entries, with the hash {:08x}", items.len(), xxh3_64(value.to_string().as_bytes()) as u32)
+        }
         Value::Array(items) if !items.is_empty() => items.iter().map(plain).collect::<Vec<_>>().join(", "),
         Value::Null | Value::Array(_) => "none".into(),
         other => other.to_string(),

@@ -16,6 +16,9 @@ const LONGEST_LINE: usize = 50;
 /// About this many digits fit a line of A4 in `\footnotesize`.
 const LINE: usize = 108;
 
+/// A table of up to this many digits is scaled to fit the line, which leaves its type at about 7 pt.
+const SCALED_LINE: usize = 128;
+
 /// The space between two columns, in digits.
 const GAP: usize = 3;
 
@@ -43,11 +46,10 @@ impl Table {
     pub(super) fn latex(&self, simulated: bool) -> String {
         let caption = format!("{}. {}", self.caption(simulated), self.note);
         let caption = format!("\\caption{{{}}}\\label{{tab:{}}}", text::latex(caption.trim_end()), self.name);
-        let parts = self.parts();
-        if let [columns] = &parts[..]
-            && self.rows.len() <= ROWS_PER_PAGE
-        {
-            let [kinds, head, body] = self.latex_part(columns);
+        let columns = (0..self.headings.len()).collect_vec();
+        let fits_page = self.rows.len() <= ROWS_PER_PAGE;
+        if fits_page && self.parts(SCALED_LINE).len() == 1 {
+            let [kinds, head, body] = self.latex_part(&columns, "");
             return format!(
                 "% Needs booktabs, and graphicx where the table is wider than the text.\n\
                  \\begin{{table}}[htbp]\n\\centering\n{caption}\n\\smallskip\n\
@@ -57,14 +59,14 @@ impl Table {
         }
         let continued = format!("\\caption[]{{{}, continued.}}", text::latex(&self.caption(simulated)));
         let part = |(index, columns): (usize, &Vec<usize>)| {
-            let [kinds, head, body] = self.latex_part(columns);
+            let [kinds, head, body] = self.latex_part(columns, if fits_page { "*" } else { "" });
             let (number, caption) = if index == 0 { ("", &caption) } else { ("\\addtocounter{table}{-1}", &continued) };
             format!(
                 "{number}{{\\footnotesize\\setlength{{\\LTcapwidth}}{{\\linewidth}}\\begin{{longtable}}{{{kinds}}}\n\
                  {caption}\\\\\n{head}\\endfirsthead\n{head}\\endhead\n{body}\\bottomrule\n\\end{{longtable}}}}\n"
             )
         };
-        format!("% Needs booktabs and longtable.\n{}", parts.iter().enumerate().map(part).join(""))
+        format!("% Needs booktabs and longtable.\n{}", self.parts(LINE).iter().enumerate().map(part).join(""))
     }
 
     fn wraps(&self, column: usize) -> bool {
@@ -90,10 +92,10 @@ impl Table {
     }
 
     /// The columns of each part. Every part repeats the leading columns of words, and a group stays whole if it fits.
-    fn parts(&self) -> Vec<Vec<usize>> {
+    fn parts(&self, line: usize) -> Vec<Vec<usize>> {
         let all = self.headings.len();
         let keys = self.flush_left().into_iter().take_while(|&left| left).count().clamp(1, 2).min(all);
-        let room = LINE.saturating_sub((0..keys).map(|column| self.width(column)).sum());
+        let room = line.saturating_sub((0..keys).map(|column| self.width(column)).sum());
         let width = |columns: &Range<usize>| {
             let heading = GAP + self.headings[columns.start].group.chars().count();
             columns.clone().map(|column| self.width(column)).sum::<usize>().max(heading)
@@ -118,14 +120,16 @@ impl Table {
     }
 
     /// The column specification, the head and the body of a table with these columns.
-    fn latex_part(&self, columns: &[usize]) -> [String; 3] {
+    /// `row_end` is `*` to keep the rows on one page.
+    fn latex_part(&self, columns: &[usize], row_end: &str) -> [String; 3] {
         let flush_left = self.flush_left();
         let kind = |&column: &usize| match flush_left[column] {
             true if self.wraps(column) => format!("p{{0.{:02}\\linewidth}}", self.wrapped_percent()),
             true => "l".into(),
             false => "r".into(),
         };
-        let line = |row: &Vec<Cell>| columns.iter().map(|&column| cell(&row[column])).join(" & ") + " \\\\\n";
+        let line =
+            |row: &Vec<Cell>| columns.iter().map(|&column| cell(&row[column])).join(" & ") + " \\\\" + row_end + "\n";
         let rule = if self.rows.is_empty() || self.footer.is_empty() { "" } else { "\\midrule\n" };
         let body = format!("{}{rule}{}", self.rows.iter().map(line).join(""), self.footer.iter().map(line).join(""));
         [columns.iter().map(kind).collect(), self.latex_head(columns), body]

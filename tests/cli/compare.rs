@@ -108,7 +108,7 @@ fn with_three_sides_the_headline_is_the_whole_change_and_sentences_name_their_da
     }
     let notes = scratch.run(&["compare", "one", "two", "three", "-o", "out"]).stderr;
     let page = scratch.read("out/index.html");
-    assert!(notes.contains("ldhealth series") && page.contains("<b>+75.0 points</b>"));
+    assert!(notes.contains("ldhealth series") && page.contains("<b>+75.0</b> <span>points rotten"));
     assert!(page.contains("75.0% of the IRIs are rotten in three (1970-01-03), against 0.0% in one (1970-01-01)."));
     assert!(page.contains("From one (1970-01-01) to two (1970-01-02), 1 host died and 0 came back."));
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use anyhow::Result;
 
 use crate::analysis::groups::runs;
+use crate::analysis::period::dated_name;
 use crate::analysis::snapshot::Snapshot;
 use crate::analysis::steps::{BatchEndings, Ending, MissingContexts, hash_of};
 use crate::io::progress::Progress;
@@ -60,10 +61,7 @@ impl SideRow {
 impl Side {
     /// Its label and its date, for a sentence.
     pub fn dated(&self) -> String {
-        match &self.date {
-            Some(date) if *date != self.label => format!("{} ({date})", self.label),
-            _ => self.label.clone(),
-        }
+        dated_name(&self.label, self.date.as_deref())
     }
 
     /// Spills neighbouring rows of one host as one record under the host's hash: the side and the partition, and

@@ -172,9 +172,8 @@ fn seed_table(sides: &[Side], seeds: &[Results]) -> Result<Table> {
 }
 
 fn differing_settings(sides: &[Side]) -> Result<Table> {
-    let flat: Vec<_> = sides.iter().map(|side| settings::flatten(&side.study.manifest)).collect();
-    let names =
-        flat.iter().flat_map(|settings| settings.keys()).filter(|name| settings::shapes_results(name)).sorted().dedup();
+    let flat: Vec<_> = sides.iter().map(|side| settings::shaping_results(&side.study.manifest)).collect();
+    let names = flat.iter().flat_map(|settings| settings.keys()).sorted().dedup();
     let (mut data, mut rows) = (Vec::new(), Vec::new());
     for name in names.filter(|name| !flat.iter().map(|settings| settings.get(*name)).all_equal()) {
         let values = || flat.iter().map(|settings| settings.get(name).map(String::as_str));

@@ -7,7 +7,7 @@ use strum::{IntoEnumIterator, VariantArray};
 use crate::analysis::compare::{Comparison, Partition, Side};
 use crate::analysis::interval::Difference;
 use crate::analysis::rounded;
-use crate::analysis::{Measure, Rate, State, Value, frame};
+use crate::analysis::{Measure, Rate, State, Value, dated_name, frame};
 use crate::report::figure::COLOURS;
 use crate::report::study::{PALE_END, label, state_chart, verdict_chart};
 use crate::report::text::{self, list, out_of, percent_of, signed};
@@ -185,16 +185,18 @@ impl Rates<'_> {
     /// From the first side to the last.
     pub fn tiles(&self) -> Vec<Tile> {
         let last = self.sides.len() - 1;
-        let tile = |(name, _, measure)| {
-            let [before, after] =
-                [0, last].map(|side| Some(format!("{} in {}", self.percent(measure, side)?, self.sides[side].label)));
+        let tile = |(measure, label): (Measure, &str)| {
+            let [before, after] = [0, last].map(|side| {
+                Some(format!("{} in {}", self.percent(measure, side)?, dated_name(&self.sides[side].label, None)))
+            });
             Some(Tile {
-                value: format!("{} points", signed(self.difference(ALL, measure, last)?.points)),
-                label: label(name).into(),
+                value: signed(self.difference(ALL, measure, last)?.points),
+                label: format!("points {label}"),
                 detail: format!("{} → {}", before?, after?),
             })
         };
-        [ROTTEN].into_iter().chain(STEPS.into_iter().skip(1)).filter_map(tile).collect()
+        let measures = [ROTTEN.2, STEPS[1].2, STEPS[2].2, STEPS[3].2];
+        measures.into_iter().zip(["rotten", "with a 200", "with RDF", "with a CDIRI"]).filter_map(tile).collect()
     }
 
     /// From the first side to the last, with the rates of the sides between.

@@ -30,7 +30,10 @@ impl Bar {
     }
 
     fn label(&self) -> String {
-        text::range(self.percent, self.at_most)
+        match self.interval {
+            Some((low, high)) => format!("{} ({}–{})", text::percent(self.percent), low.floor(), high.ceil()),
+            None => text::range(self.percent, self.at_most),
+        }
     }
 }
 

@@ -51,6 +51,12 @@ impl Series {
             self.points.iter().zip(&self.intervals).map(|(&(x, _), &(low, high))| (place(x, low), place(x, high)));
         if matches!(self.mark, Mark::Line) && self.intervals.len() > 1 {
             let (lows, highs): (Vec<_>, Vec<_>) = ends.unzip();
+            // The last step of a staircase has no width, so its interval is drawn as a line.
+            canvas.add(Shape::Line(
+                lows.last().into_iter().chain(highs.last()).copied().collect(),
+                colour(self.colour),
+                1.0,
+            ));
             canvas.add(Shape::Area(lows.into_iter().chain(highs.into_iter().rev()).collect(), colour(self.colour)));
         } else {
             ends.for_each(|(low, high)| canvas.add(Shape::Line(vec![low, high], colour(self.colour), 1.0)));

@@ -97,10 +97,10 @@ pub fn content(timeline: &Timeline) -> Result<Section> {
 }
 
 pub fn settings(timeline: &Timeline) -> Result<Table> {
-    let flat = timeline.studies.iter().map(|dated| settings::flatten(&dated.study.manifest)).collect_vec();
+    let flat = timeline.studies.iter().map(|dated| settings::shaping_results(&dated.study.manifest)).collect_vec();
     let mut rows = Vec::new();
     for (dated, (before, after)) in timeline.studies[1..].iter().zip(flat.iter().tuple_windows()) {
-        let names = before.keys().merge(after.keys()).dedup().filter(|name| settings::shapes_results(name));
+        let names = before.keys().merge(after.keys()).dedup();
         for name in names.filter(|name| before.get(*name) != after.get(*name)) {
             let values = [Some(name), Some(&dated.label), before.get(name), after.get(name)];
             rows.push(values.map(|value| Value::from(value.map(String::as_str))).to_vec());

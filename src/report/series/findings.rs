@@ -93,10 +93,10 @@ fn changed(timeline: &Timeline) -> Rate {
 pub fn tiles(timeline: &Timeline) -> Vec<Tile> {
     let rot = rot_at_ends(timeline).map(|[(first, before), (last, after)]| Tile {
         value: percent(after.percent),
-        label: format!("are rotten in {}", timeline.studies[last].label),
+        label: format!("are rotten on {}", timeline.studies[last].date),
         detail: match first == last {
             true => out_of(after.counts.rate(), "IRI"),
-            false => format!("{} in {}", percent(before.percent), timeline.studies[first].label),
+            false => format!("{} on {}", percent(before.percent), timeline.studies[first].date),
         },
     });
     let life = last_step(timeline).map(|(study, step)| Tile {
@@ -133,7 +133,7 @@ fn rot(timeline: &Timeline) -> Option<Finding> {
         detail += &format!(
             ". Another {} are blocked or unknown in {}, and may be rotten too",
             percent_of(neither)?,
-            timeline.studies[last].label
+            timeline.name(last)
         );
     }
     Some(Finding::new(claim + ".", detail + "."))
@@ -153,8 +153,8 @@ fn survival(timeline: &Timeline) -> Option<Finding> {
     let lost = steps[0].at_risk - step.at_risk - steps[..last].iter().map(|step| step.died).sum::<i64>();
     if lost > 0 {
         detail += &format!(
-            " The estimate assumes that the {} last seen before then, and blocked, unknown or absent since, died at \
-             the same rate as the others.",
+            " For {}, the later observations are all blocked, unknown or missing. The estimate assumes that such \
+             links die at the same rate as the others.",
             counted(lost, "link")
         );
     }

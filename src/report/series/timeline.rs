@@ -2,8 +2,8 @@
 
 use chrono::SecondsFormat;
 
-use crate::analysis::Value;
 use crate::analysis::series::{DatedStudy, SeriesResults};
+use crate::analysis::{Value, dated_name};
 use crate::report::figure::{Axis, Scale};
 use crate::report::table::Cell;
 use crate::report::text::counted;
@@ -26,7 +26,7 @@ impl<'a> Timeline<'a> {
     /// A study's label and date, for a sentence.
     pub fn name(&self, study: usize) -> String {
         let DatedStudy { label, date, .. } = &self.studies[study];
-        if label == date { date.clone() } else { format!("{label} ({date})") }
+        dated_name(label, Some(date))
     }
 
     /// The columns `study` and `date` of a CSV file.

@@ -76,7 +76,7 @@ fn one_set(results: &Results, set: &str, is_alone: bool) -> Option<Finding> {
             (format!("{} of the IRIs have {goal}", percent_of(rate)?), format!("That is {}.", out_of(rate, "IRI")))
         }
     };
-    let claim = format!("In {set}, {}.", rot.into_iter().chain([claim]).join("; "));
+    let claim = format!("In the seed set {set}, {}.", rot.into_iter().chain([claim]).join("; "));
     Some(Finding::new(claim, [detail].into_iter().chain(estimate).join(" ")))
 }
 
@@ -88,10 +88,14 @@ fn estimate(results: &Results, set: &str, step: &str, goal: &str) -> Option<Stri
     (low < high).then_some(())?;
     let iris = counted(row.integer("total")?, "IRI");
     let start = format!("The hosts that were crawled have {iris} before sampling, of which an estimated");
-    Some(match row.float("percent") {
+    let mut sentence = match row.float("percent") {
         Some(estimate) => format!("{start} {} have {goal} (95% interval {}).", percent(estimate), interval(low, high)),
         None => format!("{start} {} have {goal}.", interval(low, high)),
-    })
+    };
+    if let Some(most) = row.float("percent_max").filter(|&most| most > row.float("percent").unwrap_or(high)) {
+        sentence += &format!(" With the IRIs that were not tested, the estimate could rise to {}.", percent(most));
+    }
+    Some(sentence)
 }
 
 /// How the seed sets' IRIs are spread over hosts.

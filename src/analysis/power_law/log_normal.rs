@@ -4,7 +4,7 @@ use std::f64::consts::{SQRT_2, TAU};
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::power_law::{Bin, Law};
+use super::law::{Bin, Law};
 
 /// The normalised log-likelihood ratio of `law` to the best log-normal on `tail`, and its p-value.
 pub fn likelihood_ratio(law: &Law, tail: &[Bin]) -> (f64, f64) {
