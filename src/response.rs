@@ -34,6 +34,13 @@ impl Response {
         self.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes().trim_ascii()))
     }
 
+    /// About how much memory it takes.
+    pub(crate) fn bytes_in_memory(&self) -> usize {
+        let header_bytes =
+            |(name, value): (&http::HeaderName, &http::HeaderValue)| 100 + name.as_str().len() + value.len();
+        self.body.len() + self.headers.iter().map(header_bytes).sum::<usize>()
+    }
+
     /// The Content-Type header, with its parameters.
     pub fn content_type(&self) -> Option<Cow<'_, str>> {
         self.header(header::CONTENT_TYPE)

@@ -1,8 +1,7 @@
 //! Writes finished IRIs to the study on a thread of its own, a commit every few seconds.
 
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -10,17 +9,16 @@ use anyhow::{Result, anyhow};
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 
-use super::queue::Membership;
-use crate::io::progress::Progress;
+use super::job::IriRows;
+use super::progress::RoundProgress;
+use super::queue::SeedGroup;
 use crate::response::Response;
 use crate::study::Study;
 use crate::study::commit::{self, Commit};
-use crate::study::rows::{Exception, Health, Hop, Link, Parse, Request, StoredContext};
+use crate::study::rows::{Health, Hop, Link, Request, StoredContext};
 use crate::study::table::Timestamp;
 use crate::study::warc::{self, Place, write};
-use crate::web::client::exchange::millis;
-use crate::web::client::watch::Watch;
-use crate::web::client::{Options, Recorder};
+use crate::web::client::{Client, Options, Recorder, millis};
 
 /// Well within the ten seconds that are promised, also when a commit is slow.
 const COMMIT_EVERY: Duration = Duration::from_secs(5);
@@ -29,20 +27,8 @@ const IDLE_COMMIT_EVERY: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(10);
 const QUEUE: usize = 4096;
 
-/// All rows of one IRI.
-#[derive(Default)]
-pub struct Record {
-    /// The `requests` row is written once for each.
-    pub memberships: Vec<Membership>,
-    pub request: Request<'static>,
-    pub hops: Vec<Hop<'static>>,
-    pub exceptions: Vec<Exception<'static>>,
-    pub parse: Option<Parse<'static>>,
-    pub links: Vec<Link<'static>>,
-}
-
-enum Entry {
-    Record(Box<Record>),
+enum LogEntry {
+    Iri(Box<IriRows>),
     Context(StoredContext<'static>),
 }
 
@@ -51,53 +37,55 @@ type Payloads = Option<Arc<write::Writer>>;
 /// The crawl's end of the log. It waits when the disk falls behind.
 #[derive(Clone)]
 pub struct Log {
-    sender: mpsc::Sender<Entry>,
+    sender: mpsc::Sender<LogEntry>,
     payloads: Payloads,
 }
 
 /// The thread that writes.
-pub struct Writer {
+pub struct LogThread {
     thread: JoinHandle<Result<()>>,
-    stop: Arc<AtomicBool>,
+    /// Setting this stops the thread. It says whether the last commit is made.
+    keeps_rows: Arc<OnceLock<bool>>,
 }
 
 struct Commits {
     root: PathBuf,
     options: Options,
     payloads: Payloads,
-    watch: Arc<Watch>,
-    progress: Progress,
+    client: Arc<Client>,
+    groups: Arc<[SeedGroup]>,
+    progress: Arc<RoundProgress>,
 }
 
 impl Log {
-    /// Starts to log to a study.
-    pub fn start(study: &Study, options: &Options, watch: Arc<Watch>, progress: Progress) -> (Self, Writer) {
+    /// Starts to log to a study. `groups` are those that the memberships of its IRIs count in.
+    pub fn start(
+        study: &Study,
+        options: &Options,
+        client: Arc<Client>,
+        groups: Arc<[SeedGroup]>,
+        progress: Arc<RoundProgress>,
+    ) -> (Self, LogThread) {
         let writer = || Arc::new(write::Writer::new(study.folder(warc::FOLDER), prefix(options)));
         let payloads = (!options.no_payloads).then(writer);
-        let commits = Commits {
-            root: study.path().into(),
-            options: options.clone(),
-            payloads: payloads.clone(),
-            watch,
-            progress,
-        };
-        let ((sender, receiver), stop) = (mpsc::channel(QUEUE), Arc::new(AtomicBool::new(false)));
-        let stopped = stop.clone();
-        (
-            Self { sender, payloads },
-            Writer { thread: std::thread::spawn(move || commits.run(receiver, &stopped)), stop },
-        )
+        let root = study.path().into();
+        let commits = Commits { root, options: options.clone(), payloads: payloads.clone(), client, groups, progress };
+        let (sender, receiver) = mpsc::channel(QUEUE);
+        let keeps_rows = Arc::new(OnceLock::new());
+        let stop = keeps_rows.clone();
+        let thread = std::thread::spawn(move || commits.run(receiver, &stop));
+        (Self { sender, payloads }, LogThread { thread, keeps_rows })
     }
 
-    pub async fn record(&self, record: Box<Record>) -> Result<()> {
-        self.send(Entry::Record(record)).await
+    pub async fn record(&self, rows: Box<IriRows>) -> Result<()> {
+        self.send(LogEntry::Iri(rows)).await
     }
 
-    async fn send(&self, entry: Entry) -> Result<()> {
+    async fn send(&self, entry: LogEntry) -> Result<()> {
         self.sender.send(entry).await.map_err(|_| anyhow!("the log has stopped"))
     }
 
-    /// Returns if the writer stops on an error, which [`Writer::finish`] then gives.
+    /// Returns if the writer stops on an error, which [`LogThread::finish`] then gives.
     pub async fn stopped(&self) {
         self.sender.closed().await;
     }
@@ -105,7 +93,7 @@ impl Log {
 
 impl Recorder for Log {
     fn context(&self, row: StoredContext<'static>) -> BoxFuture<'_, Result<()>> {
-        Box::pin(self.send(Entry::Context(row)))
+        Box::pin(self.send(LogEntry::Context(row)))
     }
 
     fn store(&self, hop: &Hop, response: Arc<Response>) -> Option<Box<dyn FnOnce() -> Result<Place> + Send>> {
@@ -119,10 +107,10 @@ impl Recorder for Log {
     }
 }
 
-impl Writer {
-    /// Commits what is left.
-    pub fn finish(self) -> Result<()> {
-        self.stop.store(true, SeqCst);
+impl LogThread {
+    /// Commits what is left, or leaves it unfinished.
+    pub fn finish(self, keeps_rows: bool) -> Result<()> {
+        self.keeps_rows.get_or_init(|| keeps_rows);
         self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }
@@ -133,18 +121,21 @@ pub fn prefix(options: &Options) -> String {
 }
 
 impl Commits {
-    fn run(self, mut receiver: mpsc::Receiver<Entry>, stop: &AtomicBool) -> Result<()> {
+    fn run(self, mut receiver: mpsc::Receiver<LogEntry>, keeps_rows: &OnceLock<bool>) -> Result<()> {
         loop {
             let mut commit = Commit::new(&self.root, &commit::new_name(&prefix(&self.options)));
-            let (start, mut iris) = (Instant::now(), 0);
+            let start = Instant::now();
+            let mut iris = 0;
             let last = loop {
-                if start.elapsed() >= if iris > 0 { COMMIT_EVERY } else { IDLE_COMMIT_EVERY } {
+                let is_due = start.elapsed() >= if iris > 0 { COMMIT_EVERY } else { IDLE_COMMIT_EVERY };
+                // Until some host has answered, every failure may be our network's.
+                if is_due && self.client.has_answered() {
                     break false;
                 }
-                let stopping = stop.load(SeqCst);
+                let stopping = keeps_rows.get().is_some();
                 match receiver.try_recv() {
-                    Ok(Entry::Context(row)) => commit.contexts.push(&row)?,
-                    Ok(Entry::Record(record)) => {
+                    Ok(LogEntry::Context(row)) => commit.contexts.push(&row)?,
+                    Ok(LogEntry::Iri(record)) => {
                         self.push(*record, &mut commit)?;
                         iris += 1;
                     }
@@ -153,6 +144,9 @@ impl Commits {
                     Err(_) => std::thread::sleep(POLL),
                 }
             };
+            if last && keeps_rows.get() == Some(&false) {
+                return Ok(());
+            }
             self.push_health(&mut commit, start, iris, last)?;
             // Rows name payloads, so those reach the disk first.
             if let Some(payloads) = &self.payloads {
@@ -165,18 +159,30 @@ impl Commits {
         }
     }
 
-    fn push(&self, record: Record, commit: &mut Commit) -> Result<()> {
+    fn push(&self, record: IriRows, commit: &mut Commit) -> Result<()> {
         record.hops.iter().try_for_each(|row| commit.hops.push(row))?;
         record.exceptions.iter().try_for_each(|row| commit.exceptions.push(row))?;
         record.parse.iter().try_for_each(|row| commit.parses.push(row))?;
-        record.links.iter().try_for_each(|row| commit.links.push(row))?;
+        let Request { iri, depth, final_url, .. } = &record.request;
+        let url = final_url.as_deref().unwrap_or(iri);
+        for target in &record.link_targets {
+            commit.links.push(&Link {
+                iri: iri.as_ref().into(),
+                depth: *depth,
+                url: url.into(),
+                target: target.into(),
+            })?;
+        }
         let mut row: Request = record.request;
-        for Membership { group, seed_row } in &record.memberships {
-            (row.seed_set, row.seed_partition, row.seed_row) =
-                (group.seed_set.as_str().into(), group.seed_partition.as_str().into(), Some(*seed_row));
+        for membership in &record.memberships {
+            let group = &self.groups[membership.group];
+            row.seed_set = group.seed_set.as_str().into();
+            row.seed_partition = group.seed_partition.as_str().into();
+            row.seed_row = Some(membership.seed_row);
+            row.weight = membership.weight;
             commit.requests.push(&row)?;
         }
-        self.progress.add(record.memberships.len() as u64);
+        self.progress.add(row.outcome, record.memberships.len() as u64);
         Ok(())
     }
 
@@ -190,7 +196,7 @@ impl Commits {
             max_lag_ms: None,
             iris: None,
         };
-        let (pauses, max_lag) = self.watch.take(last);
+        let (pauses, max_lag) = self.client.watchdog.take(last);
         for pause in pauses {
             commit.health.push(&Health {
                 cause: Some(<&str>::from(pause.cause).into()),

@@ -1,29 +1,38 @@
 //! The crawler: every seed of a study is dereferenced politely, and logged.
 //!
-//! `queue` streams the seeds, `round` takes each host through its own, and `log` writes the results.
+//! `queue` streams the seeds, `round` admits hosts, `host` takes each through its IRIs, and `log` writes the results.
 
+mod backlog;
 mod frontier;
+mod host;
+mod job;
 mod log;
+mod progress;
 mod queue;
 mod round;
+mod rows;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use tokio::sync::Semaphore;
 
+use self::backlog::Backlog;
+use self::frontier::{Frontier, Limits};
+use self::host::RoundState;
+use self::log::Log;
+use self::progress::RoundProgress;
+use self::queue::SeedQueue;
 use crate::io::progress::Monitor;
-use crate::web::client::Client;
-pub use crate::web::client::{Options, Settings};
-
-use crate::study::Study;
 use crate::study::rows::{Request, Seed};
 use crate::study::table::Row;
+use crate::study::{Lock, Study};
+use crate::web::client::Client;
 use crate::web::client::terms::Terms;
-use frontier::{Frontier, Limits};
-use log::Log;
-use queue::Queue;
-use round::Round;
+pub use crate::web::client::{Options, Settings};
 
 /// A crawl of more hosts must say who runs it.
 const ANONYMOUS_HOSTS: u64 = 1000;
@@ -32,6 +41,7 @@ const ADVICE: &str = "all finished IRIs are saved. Run the same command again to
 const ROUND_FOLDER: &str = ".round";
 const FRONTIER_MEMORY: u64 = 1_500_000_000;
 const HOSTS_READ_AHEAD: usize = 256;
+const SHOW_EVERY: Duration = Duration::from_millis(500);
 
 /// The error of a crawl whose shard another process holds.
 #[derive(Debug, thiserror::Error)]
@@ -45,34 +55,35 @@ pub struct Busy {
 pub fn run(path: &Path, settings: &Settings, options: &Options, monitor: &Monitor) -> Result<u64> {
     ensure!(!settings.ignore_robots, "a crawl always obeys robots.txt");
     let mut study = Study::open(path)?;
-    let (name, shard) = (path.display(), options.shard);
     ensure!(
-        !study.manifest.settings.contains_key("import"),
-        "{name} holds another crawler's logs; to crawl its IRIs, make a new study with `ldhealth seeds`"
+        !study.manifest.is_imported(),
+        "{} holds another crawler's logs; to crawl its IRIs, make a new study with `ldhealth seeds`",
+        path.display()
     );
+    let shard = options.shard;
     ensure!(options.depth == 0 || shard.count() == 1, "--shard excludes --depth: links are followed on one machine");
-    let mut client = Client::new(settings, monitor)?;
-    client.shard = shard;
-    client.clock_shift_ms = options.clock_shift_ms;
-    let terms =
-        Terms::new(&client.settings, options, serde_json::json!({ "versions": crate::study::manifest::versions() }))?;
-    client.settings.per_ip = (settings.per_ip / shard.count()).max(1);
+    let client = Client::for_crawl(settings, options, path, monitor)?;
+    let terms = Terms::new(&client.settings, options, client.environment())?;
 
     let _crawling = lock_shard(&study, shard.index())?;
+    // Shards that start together take turns here, so that each finds the terms that the one before recorded.
+    let starting = study.lock("start")?;
     study.upgrade()?;
     study.parts(Seed::LAYOUT.name)?;
-    let untouched =
+    let is_untouched =
         study.try_lock_alone()?.is_some_and(|_alone| study.count(Request::LAYOUT.name).is_ok_and(|rows| rows == 0));
     let tables = study.read_lock()?;
+    let client = Arc::new(client);
     let mut crawl =
-        Crawl { study: study.clone(), client: Arc::new(client), options, retries: terms.retries, hosts: 0, added: 0 };
+        Crawl { study: study.clone(), client, options, monitor, retries: terms.retries, hosts: 0, added: 0 };
     let seeds = crawl.queue(&study.folder(Seed::LAYOUT.name), 0)?;
-    terms.record(&mut study, untouched)?;
+    terms.record(&mut study, is_untouched)?;
+    drop(starting);
+
     study.remove_unfinished(&log::prefix(options))?;
-    crawl.client.recall(&study)?;
-    crawl.round(&seeds, 0)?;
+    crawl.client.restore_from_study(&study)?;
+    crawl.round(seeds, 0)?;
     if options.depth > 0 {
-        drop(seeds);
         crawl.follow_links()?;
     }
     crawl.client.judge.report(monitor);
@@ -82,7 +93,7 @@ pub fn run(path: &Path, settings: &Settings, options: &Options, monitor: &Monito
 }
 
 /// Takes a shard for this process, or fails with [`Busy`].
-pub fn lock_shard(study: &Study, shard: usize) -> Result<crate::study::Lock> {
+pub fn lock_shard(study: &Study, shard: usize) -> Result<Lock> {
     Ok(study.try_lock(&format!("shard{shard}"))?.ok_or_else(|| Busy { study: study.path().into(), shard })?)
 }
 
@@ -91,6 +102,7 @@ struct Crawl<'a> {
     study: Study,
     client: Arc<Client>,
     options: &'a Options,
+    monitor: &'a Monitor,
     retries: u32,
     hosts: u64,
     added: u64,
@@ -98,28 +110,31 @@ struct Crawl<'a> {
 
 impl Crawl<'_> {
     /// What is left of a round, whose [`Seed`] rows lie in a folder.
-    fn queue(&mut self, seeds: &Path, depth: i32) -> Result<Queue> {
-        let queue = Queue::open(&self.study, seeds, depth, self.options.shard)?;
+    fn queue(&mut self, seeds: &Path, depth: i32) -> Result<SeedQueue> {
+        let queue = SeedQueue::open(&self.study, seeds, depth, self.options.shard)?;
+        let settings = &self.client.settings;
         self.hosts += queue.hosts;
-        ensure!(
-            self.hosts <= ANONYMOUS_HOSTS
-                || queue.remaining == 0
-                || self.client.settings.contact.is_some()
-                || !self.client.settings.allow_net.is_empty(),
-            "{} has {} hosts, and a crawl of more than {ANONYMOUS_HOSTS} needs --contact: an e-mail address or URL at which their owners reach you",
-            self.study.path().display(),
-            self.hosts
-        );
+        if self.hosts > ANONYMOUS_HOSTS && queue.remaining > 0 && settings.contact.is_none() {
+            // With --allow-net the hosts may all be private, so the client stops only at a public address.
+            ensure!(
+                !settings.allow_net.is_empty(),
+                "{} has {} hosts, and a crawl of more than {ANONYMOUS_HOSTS} needs --contact: an e-mail address or URL at which their owners reach you",
+                self.study.path().display(),
+                self.hosts
+            );
+            self.client.needs_contact.store(true, Relaxed);
+        }
         Ok(queue)
     }
 
     /// Crawls the rounds after the seeds, from the one that an earlier run stopped in.
     fn follow_links(&mut self) -> Result<()> {
-        let (study, &Options { depth, max_per_pld, min_plds, .. }) = (self.study.clone(), self.options);
+        let study = self.study.clone();
+        let &Options { depth, max_per_pld, min_plds, .. } = self.options;
         let folder = study.folder(ROUND_FOLDER);
-        let frontier = Frontier { study: &study, folder: study.path(), memory: FRONTIER_MEMORY };
+        let frontier = Frontier { study: &study, folder: study.path(), memory: FRONTIER_MEMORY, monitor: self.monitor };
         let mut first = 1;
-        study.for_each::<queue::Done>(|row| {
+        study.for_each::<queue::FinishedRow>(|row| {
             first = first.max(row.depth);
             Ok(())
         })?;
@@ -128,7 +143,7 @@ impl Crawl<'_> {
                 break;
             }
             let queue = self.queue(&folder, round)?;
-            self.round(&queue, round)?;
+            self.round(queue, round)?;
         }
         // With no limits, every round takes all that there is.
         if max_per_pld.is_some() || min_plds > 1 {
@@ -138,35 +153,62 @@ impl Crawl<'_> {
     }
 
     /// Crawls a round to its end, and commits it.
-    fn round(&mut self, queue: &Queue, depth: i32) -> Result<()> {
-        let client = &self.client;
+    fn round(&mut self, queue: SeedQueue, depth: i32) -> Result<()> {
         if queue.remaining == 0 {
             return Ok(());
         }
+        let client = &self.client;
+        let random_seed = self.study.manifest.random_seed()?;
         let task = if depth == 0 { "crawl".into() } else { format!("round {depth}") };
-        let (log, writer) = Log::start(
-            &self.study,
-            self.options,
-            client.watch.clone(),
-            Monitor::stderr().items(&task, "IRIs", Some(queue.remaining)),
-        );
-        let round = Round::new(client.clone(), log.clone(), depth, depth < self.options.depth, self.retries);
-        let random_seed =
-            self.study.manifest.settings.get("seeds").and_then(|seeds| seeds["random_seed"].as_u64()).unwrap_or(0);
+        let total = queue.done.total() + queue.remaining;
+        let progress = Arc::new(RoundProgress::new(self.monitor.items(&task, "IRIs", Some(total)), queue.done, total));
+        let (log, writer) =
+            Log::start(&self.study, self.options, client.clone(), queue.groups.clone(), progress.clone());
+        let round = Arc::new(RoundState {
+            client: client.clone(),
+            log,
+            progress,
+            backlog: Backlog::default(),
+            slots: Arc::new(Semaphore::new(client.concurrency)),
+            failed_hosts: AtomicU64::new(0),
+            depth,
+            keeps_links: depth < self.options.depth,
+            retries: self.retries,
+        });
         let (sender, hosts) = tokio::sync::mpsc::channel(HOSTS_READ_AHEAD);
-        let (crawled, read) = std::thread::scope(|scope| {
-            let reader = scope
-                .spawn(move || queue.stream(&client.settings, random_seed, |work| sender.blocking_send(work).is_ok()));
+        let queue = &queue;
+        let crawled = std::thread::scope(|scope| {
+            let reader =
+                scope.spawn(move || queue.stream(client, random_seed, |job| sender.blocking_send(job).is_ok()));
             let crawled = client.block_on(ADVICE, async {
                 tokio::select! {
-                    crawled = tokio::spawn(round.run(hosts)) => crawled?,
-                    () = log.stopped() => Ok(()),
+                    crawled = tokio::spawn(round::run(round.clone(), hosts)) => crawled?,
+                    () = round.log.stopped() => Ok(()),
+                    never = show_progress(&round) => match never {},
                 }
             });
-            (crawled, reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            crawled.and(reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
-        writer.finish().and(crawled).and(read)?;
+        // Failures are held back until some host has answered, unless the crawl has come to its end.
+        let keeps_rows = crawled.is_ok() || client.has_answered();
+        writer.finish(keeps_rows)?;
+        if !keeps_rows {
+            self.study.remove_unfinished(&log::prefix(self.options))?;
+        }
+        crawled?;
+        if round.failed_hosts.load(Relaxed) > 0 && !client.knows_live_hosts() {
+            let hint = round::proxy_hint();
+            self.monitor
+                .warn(format_args!("no host answered, so the failures may be those of this machine's network.{hint}"));
+        }
         self.added += queue.remaining;
         Ok(())
+    }
+}
+
+async fn show_progress(round: &RoundState) -> std::convert::Infallible {
+    loop {
+        round.progress.show(round.client.local_bottleneck());
+        tokio::time::sleep(SHOW_EVERY).await;
     }
 }

@@ -7,26 +7,33 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::failure::Failure;
+use super::job::{HostJob, Membership};
+use super::progress::OutcomeCounts;
+use crate::failure::{Failure, Outcome};
 use crate::io::input::Share;
 use crate::study::Study;
 use crate::study::rows::Seed;
 use crate::study::table::{self, Text};
 use crate::table;
-use crate::web::client::Settings;
-use crate::web::client::is_ours;
-use crate::web::client::policy::{self, Standing};
+use crate::web::client::{Client, HostBudget, Settings, counts_towards_giving_up, is_in_shard};
+
+/// Hosts with this many seeds begin before all others, since their seeds are asked one after another.
+const LARGE_HOST: usize = 100;
 
 table! {
     name = "requests", unique = [];
     /// The columns of `requests` that a resume needs.
-    pub struct Done<'a> {
+    pub struct FinishedRow<'a> {
         /// As in `requests`.
         depth: i32,
         /// As in `requests`.
         seed_row: Option<i64>,
         /// As in `requests`.
         budget_ms: Option<i64>,
+        /// As in `requests`.
+        outcome: Outcome,
+        /// As in `requests`.
+        status: Option<i32>,
         /// As in `requests`.
         failure: Option<Failure>,
         /// As in `requests`.
@@ -36,8 +43,12 @@ table! {
 
 table! {
     name = "seeds", unique = [];
-    /// The column of `seeds` that tells the work left.
+    /// The columns of `seeds` that tell the work left.
     pub struct SeedHost<'a> {
+        /// As in `seeds`.
+        seed_set: Text<'a>,
+        /// As in `seeds`.
+        seed_partition: Text<'a>,
         /// As in `seeds`.
         host: Text<'a>,
     }
@@ -45,147 +56,189 @@ table! {
 
 /// A seed set's partition.
 #[derive(Debug)]
-pub struct Group {
+pub struct SeedGroup {
     pub seed_set: String,
     pub seed_partition: String,
 }
 
-/// A row of `seeds`, but for its IRI.
-#[derive(Debug, Clone)]
-pub struct Membership {
-    pub group: Arc<Group>,
-    pub seed_row: i64,
+fn find_group(groups: &[SeedGroup], seed_set: &str, seed_partition: &str) -> Option<usize> {
+    groups.iter().position(|group| group.seed_set == seed_set && group.seed_partition == seed_partition)
 }
 
-/// The seeds of one host that are still to do, in the order to ask them. Rows of one IRI are neighbours.
-pub struct HostWork {
-    pub host: String,
-    pub seeds: Vec<(Box<str>, Membership)>,
-    /// As the IRIs that are done have left it.
-    pub standing: Standing,
-}
-
-/// What a finished seed did to its host's standing, in two bytes: a resume holds one for every seed.
+/// How a seed ended and what it did to its host's budget, in two bytes: a resume holds one for every seed.
+/// Zero stands for a seed that is still to do.
 #[derive(Clone, Copy, Default)]
-struct Past(u16);
+struct EarlierResult(u16);
 
-impl Past {
-    const DONE: u16 = 1 << 15;
-    const STRIKE: u16 = 1 << 14;
-    const UNIT_MS: i64 = 10;
+impl EarlierResult {
+    const OUTCOME_SHIFT: u16 = 14;
+    const OUTCOMES: [Outcome; 3] = [Outcome::Answered, Outcome::Failed, Outcome::Skipped];
+    const FAILED_ON_HOST: u16 = 1 << 13;
+    const UNIT_MS: i64 = 20;
 
-    fn new(row: &Done) -> Self {
+    fn new(row: &FinishedRow) -> Self {
+        let outcome = Self::OUTCOMES.iter().take_while(|outcome| **outcome != row.outcome).count() as u16 + 1;
+        let has_failed = row.final_host.is_none() && counts_towards_giving_up(row.status, row.failure);
         let cost = (row.budget_ms.unwrap_or(0) + Self::UNIT_MS / 2) / Self::UNIT_MS;
-        let strike = policy::is_strike(row.failure, row.final_host.is_none());
-        Self(Self::DONE | if strike { Self::STRIKE } else { 0 } | cost.clamp(0, i64::from(Self::STRIKE) - 1) as u16)
+        let cost = cost.clamp(0, i64::from(Self::FAILED_ON_HOST) - 1) as u16;
+        Self(outcome << Self::OUTCOME_SHIFT | if has_failed { Self::FAILED_ON_HOST } else { 0 } | cost)
     }
 
-    fn replay(self, standing: &mut Standing) {
-        standing.charge(Duration::from_millis(u64::from(self.0 % Self::STRIKE) * Self::UNIT_MS as u64));
-        standing.finished(self.0 & Self::STRIKE != 0);
+    fn outcome(self) -> Option<Outcome> {
+        Some(Self::OUTCOMES[usize::from(self.0 >> Self::OUTCOME_SHIFT).checked_sub(1)?])
+    }
+
+    fn apply_to(self, budget: &mut HostBudget, settings: &Settings) {
+        budget.charge(Duration::from_millis(u64::from(self.0 % Self::FAILED_ON_HOST) * Self::UNIT_MS as u64), false);
+        budget.count_result(self.0 & Self::FAILED_ON_HOST != 0, settings);
     }
 }
 
-/// One shard's share of one round.
-pub struct Queue {
+/// The seeds of one round that belong to one shard.
+pub struct SeedQueue {
     files: Vec<PathBuf>,
     shard: Share,
     depth: i32,
-    past: Vec<Past>,
+    earlier: Vec<EarlierResult>,
+    has_large_hosts: bool,
+    pub groups: Arc<[SeedGroup]>,
+    /// Rows that earlier runs did.
+    pub done: OutcomeCounts,
     /// Rows that are still to do.
     pub remaining: u64,
     /// Hosts in the whole round.
     pub hosts: u64,
 }
 
-impl Queue {
+impl SeedQueue {
     /// Opens a folder of [`Seed`] rows, which must be the same each time for this depth.
     pub fn open(study: &Study, seeds: &Path, depth: i32, shard: Share) -> Result<Self> {
-        let mut queue = Self { files: table::files(seeds)?, shard, depth, past: Vec::new(), remaining: 0, hosts: 0 };
-        let rows = queue.files.iter().map(|file| table::count(file)).sum::<Result<u64>>()? as usize;
-        study.for_each::<Done>(|row| {
+        let files = table::files(seeds)?;
+        let rows = files.iter().map(|file| table::count(file)).sum::<Result<u64>>()? as usize;
+        let mut earlier = Vec::new();
+        study.for_each::<FinishedRow>(|row| {
             if let Some(seed_row) = row.seed_row.filter(|_| row.depth == depth) {
                 ensure!((0..rows as i64).contains(&seed_row), "{} has lost seeds that were crawled", seeds.display());
-                queue.past.resize(rows, Past::default());
-                queue.past[seed_row as usize] = Past::new(&row);
+                earlier.resize(rows, EarlierResult::default());
+                earlier[seed_row as usize] = EarlierResult::new(&row);
             }
             Ok(())
         })?;
-        let (mut host, mut ours, mut seed_row) = (String::new(), false, 0);
-        for file in &queue.files {
+        let mut queue = Self {
+            files,
+            shard,
+            depth,
+            earlier,
+            has_large_hosts: false,
+            groups: Arc::default(),
+            done: OutcomeCounts::default(),
+            remaining: 0,
+            hosts: 0,
+        };
+        queue.survey().map(|()| queue)
+    }
+
+    /// Counts the hosts and rows, and lists the groups.
+    fn survey(&mut self) -> Result<()> {
+        let mut groups = Vec::new();
+        let mut host = String::new();
+        let mut is_ours = false;
+        let mut hosts_first_row = 0;
+        let mut seed_row = 0;
+        for file in &self.files {
             for batch in table::read::<SeedHost>(file)? {
                 for row in batch?.rows() {
                     if row.host != host {
                         row.host.as_ref().clone_into(&mut host);
-                        ours = is_ours(&host, shard);
-                        queue.hosts += 1;
+                        is_ours = is_in_shard(&host, self.shard);
+                        hosts_first_row = seed_row;
+                        self.hosts += 1;
                     }
-                    queue.remaining += u64::from(ours && queue.past(seed_row).is_none());
+                    if find_group(&groups, &row.seed_set, &row.seed_partition).is_none() {
+                        groups.push(SeedGroup {
+                            seed_set: row.seed_set.into(),
+                            seed_partition: row.seed_partition.into(),
+                        });
+                    }
+                    match self.earlier(seed_row).outcome() {
+                        Some(outcome) => self.done.add(outcome, is_ours.into()),
+                        None => self.remaining += u64::from(is_ours),
+                    }
                     seed_row += 1;
+                    self.has_large_hosts |= seed_row - hosts_first_row >= LARGE_HOST as i64;
                 }
             }
         }
-        Ok(queue)
+        self.groups = groups.into();
+        Ok(())
     }
 
-    fn past(&self, seed_row: i64) -> Option<Past> {
-        self.past.get(seed_row as usize).copied().filter(|past| past.0 & Past::DONE != 0)
+    fn earlier(&self, seed_row: i64) -> EarlierResult {
+        self.earlier.get(seed_row as usize).copied().unwrap_or_default()
     }
 
     /// Hands on each host that has work, until `take` refuses one.
-    pub fn stream(&self, settings: &Settings, random_seed: u64, mut take: impl FnMut(HostWork) -> bool) -> Result<()> {
-        let (mut host, mut seeds, mut groups, mut seed_row) = (String::new(), Vec::new(), Vec::new(), 0);
-        let mut hand_on = |host, seeds| self.work(host, seeds, settings, random_seed).is_none_or(&mut take);
+    pub fn stream(&self, client: &Client, random_seed: u64, mut take: impl FnMut(HostJob) -> bool) -> Result<()> {
+        for wants_large in [true, false].into_iter().filter(|large| !large || self.has_large_hosts) {
+            let went_on = self.for_each_host(|host, seeds| {
+                if (seeds.len() >= LARGE_HOST) != wants_large || !is_in_shard(&host, self.shard) {
+                    return Ok(true);
+                }
+                Ok(self.job(host, seeds, client, random_seed)?.is_none_or(&mut take))
+            })?;
+            if !went_on {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls `each` with every host's rows for as long as it returns true, and tells whether it always did.
+    fn for_each_host(&self, mut each: impl FnMut(String, Vec<(String, Membership)>) -> Result<bool>) -> Result<bool> {
+        let mut host = String::new();
+        let mut seeds = Vec::new();
+        let mut seed_row = 0;
         for file in &self.files {
             for batch in table::read::<Seed>(file)? {
                 for row in batch?.rows() {
                     if row.host != host
-                        && !hand_on(std::mem::replace(&mut host, row.host.to_string()), std::mem::take(&mut seeds))
+                        && !each(std::mem::replace(&mut host, row.host.to_string()), std::mem::take(&mut seeds))?
                     {
-                        return Ok(());
+                        return Ok(false);
                     }
-                    seeds.push((row.iri.as_ref().into(), Membership { group: intern(&mut groups, &row), seed_row }));
+                    let group = find_group(&self.groups, &row.seed_set, &row.seed_partition);
+                    let group = group.ok_or_else(|| anyhow::anyhow!("{} changed during the crawl", file.display()))?;
+                    seeds.push((row.iri.into_owned(), Membership { group, seed_row, weight: row.weight }));
                     seed_row += 1;
                 }
             }
         }
-        hand_on(host, seeds);
-        Ok(())
+        each(host, seeds)
     }
 
-    fn work(
+    fn job(
         &self,
         host: String,
-        mut seeds: Vec<(Box<str>, Membership)>,
-        settings: &Settings,
+        mut seeds: Vec<(String, Membership)>,
+        client: &Client,
         random_seed: u64,
-    ) -> Option<HostWork> {
-        if !is_ours(&host, self.shard) {
-            return None;
-        }
+    ) -> Result<Option<HostJob>> {
         // Later rounds come with the most linked first, so that a cut-off loses the least.
         if self.depth == 0 {
             seeds.sort_by_cached_key(|(iri, _)| {
                 (xxh3_64_with_seed(iri.as_bytes(), random_seed), xxh3_64(iri.as_bytes()))
             });
         }
-        let iris = || seeds.chunk_by(|a, b| a.0 == b.0);
-        let mut standing = Standing::new(iris().count(), settings);
-        iris().filter_map(|rows| self.past(rows[0].1.seed_row)).for_each(|past| past.replay(&mut standing));
-        seeds.retain(|(_, membership)| self.past(membership.seed_row).is_none());
-        seeds.shrink_to_fit();
-        (!seeds.is_empty()).then_some(HostWork { host, seeds, standing })
-    }
-}
-
-fn intern(groups: &mut Vec<Arc<Group>>, row: &Seed) -> Arc<Group> {
-    match groups.iter().find(|group| group.seed_set == row.seed_set && group.seed_partition == row.seed_partition) {
-        Some(group) => group.clone(),
-        None => groups
-            .push_mut(Arc::new(Group {
-                seed_set: row.seed_set.to_string(),
-                seed_partition: row.seed_partition.to_string(),
-            }))
-            .clone(),
+        let same_iri = |a: &(String, Membership), b: &(String, Membership)| a.0 == b.0;
+        let mut budget = HostBudget::for_iris(seeds.chunk_by(same_iri).count());
+        let mut left = Vec::new();
+        for rows in seeds.chunk_by_mut(same_iri) {
+            match self.earlier(rows[0].1.seed_row) {
+                result if result.outcome().is_some() => result.apply_to(&mut budget, &client.settings),
+                _ => left
+                    .push((std::mem::take(&mut rows[0].0), rows.iter().map(|(_, membership)| *membership).collect())),
+            }
+        }
+        (!left.is_empty()).then(|| HostJob::new(host, budget, left, &client.overflow)).transpose()
     }
 }

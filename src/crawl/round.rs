@@ -1,205 +1,111 @@
-//! Crawls one round: admits hosts as room allows, and takes each through its seeds.
-//!
-//! A host starts its next IRI when the last has ended or has moved on to another host.
+//! Crawls one round: admits hosts as room allows, and brings back the jobs that wait on disk.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
-use http::HeaderMap;
-use itertools::Itertools;
-use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use anyhow::Result;
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::task::JoinSet;
+use tokio::time::sleep;
 
-use super::log::{Log, Record};
-use super::queue::HostWork;
-use crate::iri::Iri;
-use crate::study::rows::{Exception, Purpose, Request};
-use crate::web::client::policy;
-use crate::web::client::visit::{Seat, Step};
-use crate::web::client::watch::TICK;
-use crate::web::client::{Attempt, Client, Recorder};
-use crate::web::dereference::Ending;
+use super::host::{HostCrawl, RoundState};
+use super::job::HostJob;
+use crate::web::client::{TICK, WaitQueue};
 
-/// Chains under way. All but `--concurrency` of them wait for a host or an address that many share.
-const MAX_CHAINS: usize = 50_000;
-/// Seeds in memory, over all hosts that have been admitted.
-const MAX_SEEDS: usize = 2_000_000;
-/// Between a host's last IRI and its retries.
-const RETRY_PAUSE: Duration = Duration::from_secs(2);
+/// When this many hosts have failed and none has answered, the fault is taken to be this machine's.
+const HOSTS_TO_TRY: u64 = 200;
+/// How many jobs from one backlog run at once, for each request that an address may have under way.
+const JOBS_PER_PERMIT: usize = 8;
+/// How many run at once while memory is short.
+const JOBS_WHEN_CROWDED: usize = 4;
+const POLL: Duration = Duration::from_millis(100);
+const PROXY_VARIABLES: [&str; 6] = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
 
-/// What the hosts of a round share.
-pub struct Round {
-    client: Arc<Client>,
-    log: Log,
-    depth: i32,
-    keep_links: bool,
-    retries: u32,
-    slots: Arc<Semaphore>,
-    chains: Arc<Semaphore>,
+/// The error of a crawl that reaches no host. None of its rows is kept.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{hosts} hosts were tried and none answered, so this machine's network is probably closed, and no result was \
+     kept.{} If the hosts really are dead, name a URL that works with --known-good",
+    proxy_hint()
+)]
+struct NoNetwork {
+    hosts: u64,
 }
 
-impl Round {
-    pub fn new(client: Arc<Client>, log: Log, depth: i32, keep_links: bool, retries: u32) -> Arc<Self> {
-        let [slots, chains] =
-            [client.concurrency, client.concurrency + MAX_CHAINS].map(|permits| Arc::new(Semaphore::new(permits)));
-        Arc::new(Self { client, log, depth, keep_links, retries, slots, chains })
-    }
+/// A sentence about the proxy that the environment names, if it names one. Its value may hold a password.
+pub fn proxy_hint() -> String {
+    let name = PROXY_VARIABLES.into_iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    name.map(|name| format!(" {name} is set, but ldhealth never uses a proxy.")).unwrap_or_default()
+}
 
-    /// Crawls the hosts that arrive, until they end.
-    pub async fn run(self: Arc<Self>, mut hosts: mpsc::Receiver<HostWork>) -> Result<()> {
-        let (seeds, mut running) = (Arc::new(Semaphore::new(MAX_SEEDS)), JoinSet::new());
-        while let Some(work) = hosts.recv().await {
-            let size = work.seeds.len().min(MAX_SEEDS) as u32;
-            let mut room = std::pin::pin!(async {
-                while self.client.watch.is_lagging() {
-                    tokio::time::sleep(TICK).await;
-                }
-                anyhow::Ok((seeds.clone().acquire_many_owned(size).await?, self.slots.clone().acquire_owned().await?))
-            });
-            let (memory, slot) = loop {
-                tokio::select! {
-                    biased;
-                    Some(ended) = running.join_next() => ended??,
-                    room = &mut room => break room?,
-                }
-            };
-            let host = self.clone().crawl_host(work, slot);
-            running.spawn(async move { host.await.map(|()| drop(memory)) });
-            // Hosts that are under way go first, so that only spare time admits more.
-            tokio::task::yield_now().await;
+/// Crawls the hosts that arrive, until they end.
+pub async fn run(round: Arc<RoundState>, mut hosts: mpsc::Receiver<HostJob>) -> Result<()> {
+    let client = &round.client;
+    let mut running = JoinSet::new();
+    if !client.has_answered() {
+        let client = client.clone();
+        running.spawn(async move { client.ask_known_good().await });
+    }
+    let mut has_more = true;
+    loop {
+        for queue in round.backlog.take_unserved() {
+            running.spawn(serve_backlog(round.clone(), queue));
         }
-        while let Some(ended) = running.join_next().await {
+        let failed_hosts = round.failed_hosts.load(Relaxed);
+        let is_in_doubt = failed_hosts >= HOSTS_TO_TRY && !client.has_answered();
+        if running.is_empty() && is_in_doubt {
+            anyhow::ensure!(client.reaches_any_host().await?, NoNetwork { hosts: failed_hosts });
+            continue;
+        } else if running.is_empty() && !has_more {
+            return Ok(());
+        }
+        tokio::select! {
+            biased;
+            Some(ended) = running.join_next() => ended??,
+            admitted = admit(&round, &mut hosts), if has_more && !is_in_doubt => match admitted? {
+                Some((job, slot)) => {
+                    running.spawn(HostCrawl::run(round.clone(), job, Some(slot), None));
+                    // Hosts that are under way go first, so that only spare time admits more.
+                    tokio::task::yield_now().await;
+                }
+                None => has_more = false,
+            },
+            () = sleep(POLL) => {}
+        }
+    }
+}
+
+/// The next host, once there is room for it. Nothing is lost if this is cancelled.
+async fn admit(
+    round: &RoundState,
+    hosts: &mut mpsc::Receiver<HostJob>,
+) -> Result<Option<(HostJob, OwnedSemaphorePermit)>> {
+    while round.client.watchdog.is_lagging() {
+        sleep(TICK).await;
+    }
+    let slot = round.slots.clone().acquire_owned().await?;
+    Ok(hosts.recv().await.map(|job| (job, slot)))
+}
+
+/// Resumes the jobs that wait on disk for one queue, a few at a time, until none is left.
+async fn serve_backlog(round: Arc<RoundState>, queue: Arc<WaitQueue>) -> Result<()> {
+    let client = &round.client;
+    let followed = round.progress.follow(&queue.name);
+    let mut running = JoinSet::new();
+    loop {
+        let most =
+            if client.memory.is_crowded() { JOBS_WHEN_CROWDED } else { JOBS_PER_PERMIT * client.settings.per_ip };
+        if running.len() < most
+            && let Some((extent, left)) = round.backlog.pop(&queue)
+        {
+            followed.advance(left);
+            running.spawn(HostCrawl::run(round.clone(), client.overflow.get(extent)?, None, Some(queue.clone())));
+            tokio::task::yield_now().await;
+        } else if running.is_empty() && round.backlog.close(&queue) {
+            return Ok(());
+        } else if let Ok(Some(ended)) = tokio::time::timeout(POLL, running.join_next()).await {
             ended??;
         }
-        Ok(())
     }
-
-    async fn crawl_host(self: Arc<Self>, work: HostWork, slot: OwnedSemaphorePermit) -> Result<()> {
-        let host = self.client.registry.host(&work.host);
-        let seat = Arc::new(Seat { host, standing: Mutex::new(work.standing), slot: Mutex::new(Some(slot)) });
-        let records = work.seeds.into_iter().peekable().batching(|seeds| {
-            let (iri, first) = seeds.next()?;
-            let memberships = std::iter::once(first)
-                .chain(seeds.peeking_take_while(|seed| seed.0 == iri).map(|seed| seed.1))
-                .collect();
-            Some(Box::new(Record {
-                memberships,
-                request: Request { iri: String::from(iri).into(), ..Request::default() },
-                ..Record::default()
-            }))
-        });
-        let mut again = self.pass(&seat, records, None).await?;
-        while !again.is_empty() {
-            tokio::time::sleep(RETRY_PAUSE).await;
-            seat.standing.lock().forgive();
-            again = self.pass(&seat, again.into_iter(), Some(Instant::now())).await?;
-        }
-        Ok(())
-    }
-
-    /// Makes one attempt at each IRI, and returns those that get another.
-    async fn pass(
-        self: &Arc<Self>,
-        seat: &Arc<Seat>,
-        records: impl Iterator<Item = Box<Record>>,
-        retrying_since: Option<Instant>,
-    ) -> Result<Vec<Box<Record>>> {
-        let (mut chains, mut again) = (JoinSet::new(), Vec::new());
-        for mut record in records {
-            let iri = Iri::parse(&record.request.iri)
-                .with_context(|| format!("the study's seeds hold {}", record.request.iri))?;
-            let cut_off = seat.standing.lock().cut_off();
-            if let Some(problem) = cut_off {
-                // An IRI that has had an attempt keeps its result.
-                if retrying_since.is_none() {
-                    let ending = Ending::unasked(iri, problem);
-                    record.request =
-                        Request { depth: self.depth, redirects: None, final_url: None, ..ending.request() };
-                    record.exceptions.extend(ending.exceptions());
-                }
-                self.log.record(record).await?;
-                continue;
-            }
-            if seat.slot.lock().is_none() {
-                let slot = self.slots.clone().acquire_owned().await?;
-                *seat.slot.lock() = Some(slot);
-            }
-            let room = self.chains.clone().acquire_owned().await?;
-            self.client.parked.room().await;
-            let (lead, moved_on) = oneshot::channel();
-            chains.spawn(self.clone().attempt(seat.clone(), iri, record, lead, retrying_since, room));
-            let _ = moved_on.await;
-            while let Some(ended) = chains.try_join_next() {
-                again.extend(ended??);
-            }
-        }
-        seat.slot.lock().take();
-        seat.host.hang_up();
-        while let Some(ended) = chains.join_next().await {
-            again.extend(ended??);
-        }
-        Ok(again)
-    }
-
-    /// Dereferences an IRI. Its record is logged, or returned for another attempt.
-    async fn attempt(
-        self: Arc<Self>,
-        seat: Arc<Seat>,
-        iri: Iri,
-        mut record: Box<Record>,
-        lead: oneshot::Sender<()>,
-        retrying_since: Option<Instant>,
-        _room: OwnedSemaphorePermit,
-    ) -> Result<Option<Box<Record>>> {
-        let mut visit = self.client.visit(HeaderMap::new());
-        (visit.seat, visit.log, visit.lead, visit.retrying_since) =
-            (Some(&*seat), Some(&self.log as &dyn Recorder), Some(lead), retrying_since);
-        let Attempt { ending, request, steps } = visit.attempt(&iri).await?;
-        let (attempts, budget_ms) =
-            (record.request.attempts + 1, request.budget_ms.into_iter().chain(record.request.budget_ms).sum1());
-        record.request = Request { depth: self.depth, attempts, budget_ms, ..request };
-        record.exceptions.extend(ending.exceptions());
-        record.parse = ending.parse();
-        let (document_hop, depth) = (ending.hop, self.depth);
-        if self.keep_links && ending.document().is_some() {
-            record.links = self.client.offload(0, move || ending.links(depth)).await?;
-        } else {
-            drop(ending);
-        }
-        add_hops(&mut record, steps, document_hop).await?;
-
-        let Request { status, failure, attempts, ref final_host, .. } = record.request;
-        seat.standing.lock().finished(policy::is_strike(failure, final_host.is_none()));
-        if attempts as u32 <= self.retries && policy::deserves_retry(status, failure) {
-            return Ok(Some(record));
-        }
-        self.log.record(record).await.map(|()| None)
-    }
-}
-
-/// Numbers an attempt's exchanges, once their payloads are stored.
-async fn add_hops(record: &mut Record, steps: Vec<Step>, document_hop: Option<usize>) -> Result<()> {
-    let Request { iri, depth, attempts, .. } = &record.request;
-    let mut number = record.hops.iter().filter(|hop| hop.iri.is_some()).count() as i32;
-    for (index, Step { mut hop, problem, payload }) in steps.into_iter().enumerate() {
-        hop.depth = *depth;
-        if !matches!(hop.purpose, Purpose::Robots | Purpose::Context) {
-            (hop.iri, hop.attempt, hop.step) = (Some(iri.clone()), Some(*attempts), number);
-            number += 1;
-        }
-        if let Some(payload) = payload {
-            let place = payload.await??;
-            (hop.warc_file, hop.warc_offset) = (Some(place.file.to_string().into()), Some(place.offset));
-        }
-        if let Some(parse) = record.parse.as_mut().filter(|_| document_hop == Some(index)) {
-            (parse.depth, parse.warc_file, parse.warc_offset) = (*depth, hop.warc_file.clone(), hop.warc_offset);
-        }
-        if let Some(problem) = problem.filter(|_| matches!(hop.purpose, Purpose::Validate | Purpose::Context)) {
-            record.exceptions.push(Exception::met(iri.clone(), hop.url.clone(), &problem));
-        }
-        record.hops.push(hop);
-    }
-    Ok(())
 }

@@ -90,6 +90,11 @@ impl Iri {
         without_fragment(host::split(&self.0).1)
     }
 
+    /// The robots.txt of this IRI's origin.
+    pub(crate) fn robots_txt(&self) -> Result<Self, Invalid> {
+        Self::parse(&format!("{}://{}/robots.txt", self.scheme(), self.authority()))
+    }
+
     /// Whether this is a site's root: the path `/` with no query.
     pub fn is_root(&self) -> bool {
         self.target() == "/"

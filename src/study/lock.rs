@@ -44,6 +44,13 @@ impl Study {
         }
     }
 
+    /// Waits for the lock of a short step that only one process may do at a time.
+    pub fn lock(&self, name: &str) -> Result<Lock> {
+        let file = self.lock_file(name)?;
+        file.lock().with_context(|| self.cannot_lock())?;
+        Ok(Lock { _file: Some(file) })
+    }
+
     fn lock_path(&self, name: &str) -> PathBuf {
         self.path().join(format!(".{name}.lock"))
     }

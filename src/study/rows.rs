@@ -1,7 +1,7 @@
 //! The tables of a study. Each column's comment is its description in `query --schema`.
 
 use http::header::CONTENT_LOCATION;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::table::{Cell, ColumnBuilder, ColumnValues, Kind, Text, Timestamp};
 use crate::failure::{Failure, Outcome, Phase, Problem};
@@ -11,7 +11,20 @@ use crate::table;
 use crate::verdict::{Evidence, Judgement, Marks, Reason, Redirect, Verdict};
 
 /// Why an exchange was made.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::EnumString, strum::Display)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::Display,
+    Serialize,
+    Deserialize,
+)]
 #[strum(serialize_all = "snake_case")]
 pub enum Purpose {
     /// The IRI itself.
@@ -96,7 +109,7 @@ table! {
 table! {
     name = "requests", unique = [host, pld, iri, final_url, final_host, cdiri, title, replacement, digest];
     /// Exactly one row per seed set and IRI, asked or not.
-    #[derive(Default, Serialize)]
+    #[derive(Default, Serialize, Deserialize)]
     pub struct Request<'a> {
         /// The seed set's name.
         seed_set: Text<'a>,
@@ -168,7 +181,7 @@ table! {
 table! {
     name = "hops", unique = [iri, url, location, content_location];
     /// One row per HTTP exchange tried.
-    #[derive(Default)]
+    #[derive(Default, Serialize, Deserialize)]
     pub struct Hop<'a> {
         /// The IRI that caused the exchange. In rows of format 1, null for a robots.txt or a context.
         iri: Option<Text<'a>>,
@@ -222,6 +235,7 @@ table! {
 table! {
     name = "exceptions", unique = [iri, url];
     /// One row per failure met while fetching an IRI.
+    #[derive(Serialize, Deserialize)]
     pub struct Exception<'a> {
         /// The IRI that was being fetched.
         iri: Text<'a>,
@@ -310,7 +324,7 @@ table! {
         started_at: Timestamp,
         /// How long it lasted.
         duration_ms: i64,
-        /// What caused a pause: `resolver`, `route`, `resources` or `stall`.
+        /// What caused a pause: `resolver`, `uplink`, `route`, `resources` or `stall`.
         cause: Option<Text<'a>>,
         /// The longest that the event loop ran late in an interval.
         max_lag_ms: Option<i64>,

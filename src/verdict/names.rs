@@ -6,7 +6,21 @@ use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 use crate::failure::{Failure, Outcome};
 
 /// What became of a link.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, IntoStaticStr, EnumString, EnumIter, Display, Serialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    IntoStaticStr,
+    EnumString,
+    EnumIter,
+    Display,
+    Serialize,
+    serde::Deserialize,
+)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {

@@ -1,6 +1,7 @@
 //! Drives the real binary in scratch folders. One test binary, since each one links polars.
 
 mod archive;
+mod bottlenecks;
 mod check;
 mod cluster;
 mod compare;
@@ -21,6 +22,7 @@ mod import;
 mod intervals;
 mod manual;
 mod mutations;
+mod network;
 mod page;
 mod parse;
 mod politeness;

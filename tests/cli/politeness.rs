@@ -1,4 +1,4 @@
-//! Delays, pleas, budgets and opt-outs, judged from the servers' side.
+//! Delays, throttles, budgets and opt-outs, judged from the servers' side.
 
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ fn the_delay_holds_for_every_purpose_and_both_schemes() {
     let visitors = (0..9).map(|n| (format!("h{n}.test"), Site::always(visitor(n))));
     let seeds = (0..9).map(|n| http(&format!("h{n}.test"), "/r")).chain(pages("hub.test", 3));
     let trial = Trial::new(visitors.chain([("hub.test".into(), hub)]), seeds);
-    trial.crawl(&[]);
+    trial.crawl(&["--no-controls"]);
     // Two robots.txt, six visitors, one context and three of its own.
     let gaps = gaps(&trial.web.seen("hub.test"));
     assert_eq!(gaps.len(), 11);
@@ -38,21 +38,21 @@ fn the_delay_holds_for_every_purpose_and_both_schemes() {
 #[test]
 fn crawl_delay_and_retry_after_hold_for_the_whole_host() {
     let calm = alive().route("/robots.txt", Reply::ok("text/plain", "User-agent: *\nCrawl-delay: 0.5\n"));
-    let pleading =
-        |plea: Reply| Site::new(move |request| if request.nth == 0 { plea.clone() } else { Reply::about("") });
+    let throttling =
+        |throttle: Reply| Site::new(move |request| if request.nth == 0 { throttle.clone() } else { Reply::about("") });
     let sites = [
         ("calm.test", calm),
-        ("busy.test", pleading(Reply::new(503, &[("Retry-After", "1")], ""))),
-        ("bare.test", pleading(Reply::status(429))),
+        ("busy.test", throttling(Reply::new(503, &[("Retry-After", "1")], ""))),
+        ("bare.test", throttling(Reply::status(429))),
     ];
     let trial = Trial::new(sites, ["calm.test", "busy.test", "bare.test"].map(|host| pages(host, 2)).concat());
     trial.crawl(&[]);
     trial.assert_tally(&[("200 direct", 6)]);
-    assert!(gaps(&trial.web.seen("calm.test")).iter().all(|gap| *gap >= ms(500)));
+    assert!(gaps(&trial.web.seen("calm.test")[1..]).iter().all(|gap| *gap >= ms(500)));
     for host in ["busy.test", "bare.test"] {
         let seen = trial.web.seen(host);
-        let after_pleas = seen.iter().zip(gaps(&seen)).skip(1).filter(|(exchange, _)| exchange.request.nth == 0);
-        assert_eq!(after_pleas.filter(|(_, gap)| *gap >= ms(1000)).count(), 2, "{host}");
+        let after_throttles = seen.iter().zip(gaps(&seen)).skip(1).filter(|(exchange, _)| exchange.request.nth == 0);
+        assert_eq!(after_throttles.filter(|(_, gap)| *gap >= ms(1000)).count(), 2, "{host}");
     }
 }
 
@@ -62,6 +62,28 @@ fn a_long_retry_after_ends_the_host_without_a_wait() {
     trial.crawl(&[]);
     trial.assert_tally(&[("429 retry_after_too_long", 1), ("domain_too_slow", 4)]);
     assert_eq!(trial.web.pages("h0.test").len(), 1);
+}
+
+#[test]
+fn one_long_retry_after_costs_one_iri_if_the_budget_covers_it() {
+    let has_refused = std::sync::atomic::AtomicBool::new(false);
+    let site = Site::new(move |_| match has_refused.swap(true, std::sync::atomic::Ordering::Relaxed) {
+        false => Reply::new(429, &[("Retry-After", "2")], ""),
+        true => Reply::about(""),
+    });
+    let trial = Trial::new([("busy.test", site)], pages("busy.test", 5));
+    trial.crawl(&["--max-retry-after", "1s"]);
+    trial.assert_tally(&[("429 retry_after_too_long", 1), ("200 direct", 4)]);
+    assert!(gaps(&trial.web.seen("busy.test"))[1] >= ms(2000));
+}
+
+#[test]
+fn a_long_crawl_delay_lets_the_first_page_through() {
+    let trial = Trial::uniform(1, 3, || {
+        alive().route("/robots.txt", Reply::ok("text/plain", "User-agent: *\nCrawl-delay: 600"))
+    });
+    trial.crawl(&[]);
+    trial.assert_tally(&[("200 direct", 1), ("crawl_delay", 2)]);
 }
 
 #[test]
@@ -96,7 +118,8 @@ fn only_failures_on_the_host_itself_give_it_up() {
     ];
     let trial = Trial::new(sites, ["mute.test", "missing.test", "pointer.test"].map(|host| pages(host, 8)).concat());
     trial.crawl(&["--max-failures", "2", "--delay", "0s"]);
-    trial.assert_tally(&[("connection_closed", 3), ("too_many_failures", 5), ("500", 8), ("connect_refused", 8)]);
+    trial.assert_tally(&[("connection_closed", 3), ("too_many_failures", 10), ("500", 8), ("connect_refused", 3)]);
+    assert_eq!(trial.web.pages("pointer.test").len(), 8);
 }
 
 #[test]

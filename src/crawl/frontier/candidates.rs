@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::Frontier;
-use crate::io::progress::{Monitor, Progress};
+use crate::io::progress::Progress;
 use crate::io::spill::DAMAGED;
 use crate::io::spill::{self, Buckets, Spill, SpillWriter};
 use crate::study::rows::{Hop, Link, Request};
@@ -37,7 +37,7 @@ impl Candidates {
     /// Takes the links of the rounds before `round`, less what was fetched up to the round `fetched_by`.
     pub fn find(frontier: &Frontier, round: i32, fetched_by: i32) -> Result<Self> {
         let (study, spill) = (frontier.study, Spill::new(frontier.folder, frontier.memory / 3));
-        let progress = Monitor::stderr().items("reading links", "links", Some(study.count(Link::LAYOUT.name)?));
+        let progress = frontier.monitor.items("reading links", "links", Some(study.count(Link::LAYOUT.name)?));
         study.commits()?.par_iter().try_for_each(|commit| spill_links(study, commit, round, &spill, &progress))?;
         study.par_batches::<Request>(|batch| {
             let mut writer = spill.writer();
@@ -58,19 +58,19 @@ impl Candidates {
         init: impl Fn() -> S + Sync,
         each: impl Fn(&mut S, Candidate) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
-        let progress = Monitor::stderr().bytes("counting links", Some(self.0.bytes()));
+        let progress = frontier.monitor.bytes("counting links", Some(self.0.bytes()));
         self.0.par_visit(init, |state, bucket| {
             progress.add(bucket.bytes() as u64);
-            let mut tally = Tally::default();
+            let mut count = LinkCount::default();
             bucket.in_order(frontier.folder, frontier.memory / 8, |record| {
                 let (iri, rest) = record.split_at(memchr::memchr2(FETCHED, LINKED, record).context(DAMAGED)?);
-                if iri != tally.iri {
-                    tally.candidate()?.map(|candidate| each(state, candidate)).transpose()?;
-                    tally.start(iri, rest == [FETCHED]);
+                if iri != count.iri {
+                    count.candidate()?.map(|candidate| each(state, candidate)).transpose()?;
+                    count.start(iri, rest == [FETCHED]);
                 }
-                rest[1..].split_first_chunk().map_or(Ok(()), |(document, set)| tally.count(*document, set))
+                rest[1..].split_first_chunk().map_or(Ok(()), |(document, set)| count.count(*document, set))
             })?;
-            tally.candidate()?.map_or(Ok(()), |candidate| each(state, candidate))
+            count.candidate()?.map_or(Ok(()), |candidate| each(state, candidate))
         })
     }
 }
@@ -106,7 +106,7 @@ fn spill_links(study: &Study, commit: &str, round: i32, spill: &Spill, progress:
 
 /// What one IRI's records add up to.
 #[derive(Default)]
-struct Tally {
+struct LinkCount {
     iri: Vec<u8>,
     is_fetched: bool,
     documents: u64,
@@ -114,7 +114,7 @@ struct Tally {
     sets: String,
 }
 
-impl Tally {
+impl LinkCount {
     fn start(&mut self, iri: &[u8], is_fetched: bool) {
         iri.clone_into(&mut self.iri);
         self.sets.clear();

@@ -13,6 +13,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::failure::{Failure, Phase};
+use crate::io::progress::Monitor;
 use crate::iri::{self, Iri};
 use crate::study::Study;
 use crate::study::commit::{Commit, new_name, shard_prefix};
@@ -31,6 +32,7 @@ pub struct Frontier<'a> {
     /// For nameless temporary files.
     pub folder: &'a Path,
     pub memory: u64,
+    pub monitor: &'a Monitor,
 }
 
 impl Frontier<'_> {
@@ -72,6 +74,7 @@ impl Frontier<'_> {
                         seed_set,
                         seed_partition,
                         depth: last_round,
+                        weight: Some(1),
                         redirects: None,
                         final_url: None,
                         ..ending.request()

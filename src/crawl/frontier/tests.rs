@@ -85,7 +85,9 @@ fn rounds_take_what_queues_served_in_turn_would() {
         let (folder, fetched, limits) =
             (tempfile::tempdir().unwrap(), random_crawl(seed), Limits { max_per_pld, min_plds });
         let (study, path) = (study(folder.path(), &fetched), folder.path().join("round.parquet"));
-        Frontier { study: &study, folder: folder.path(), memory: 1 << 12 }.plan(round, limits, &path).unwrap();
+        Frontier { study: &study, folder: folder.path(), memory: 1 << 12, monitor: &Monitor::silent() }
+            .plan(round, limits, &path)
+            .unwrap();
         let batches: Vec<_> = table::read::<Seed>(&path).unwrap().try_collect().unwrap();
         let rows = || batches.iter().flat_map(|batch| batch.rows());
         assert!(rows().map(|row| row.host).dedup().all_unique(), "a host's rows lie together");
@@ -111,7 +113,8 @@ fn leftovers_are_logged_once_and_the_last_rounds_links_are_not() {
     ];
     let folder = tempfile::tempdir().unwrap();
     let study = study(folder.path(), &crawl);
-    let frontier = Frontier { study: &study, folder: folder.path(), memory: 1 << 20 };
+    let monitor = &Monitor::silent();
+    let frontier = Frontier { study: &study, folder: folder.path(), memory: 1 << 20, monitor };
     assert_eq!([frontier.log_leftovers(1).unwrap(), frontier.log_leftovers(1).unwrap()], [1, 0]);
     assert_eq!(study.count("requests").unwrap(), 6);
     let mut exceptions = Vec::new();

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
 
-pub(super) struct Disk {
+pub(crate) struct Disk {
     folder: PathBuf,
     /// Made by the first write.
     file: OnceLock<File>,
@@ -16,7 +16,7 @@ pub(super) struct Disk {
 }
 
 impl Disk {
-    pub(super) fn new(folder: &Path) -> Self {
+    pub(crate) fn new(folder: &Path) -> Self {
         Self { folder: folder.to_owned(), file: OnceLock::new(), length: AtomicU64::new(0) }
     }
 
@@ -24,7 +24,7 @@ impl Disk {
         Self { file: file.into(), ..Self::new(folder) }
     }
 
-    pub(super) fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 
@@ -33,7 +33,7 @@ impl Disk {
         self.length.fetch_add(length as u64, Relaxed)
     }
 
-    pub(super) fn append(&self, bytes: &[u8]) -> Result<u64> {
+    pub(crate) fn append(&self, bytes: &[u8]) -> Result<u64> {
         let offset = self.reserve(bytes.len());
         self.write(bytes, offset).map(|()| offset)
     }
@@ -45,7 +45,7 @@ impl Disk {
         })
     }
 
-    pub(super) fn read(&self, bytes: &mut [u8], offset: u64) -> Result<()> {
+    pub(crate) fn read(&self, bytes: &mut [u8], offset: u64) -> Result<()> {
         self.file()
             .and_then(|file| file.read_exact_at(bytes, offset))
             .with_context(|| format!("cannot read temporary data in {}", self.folder.display()))

@@ -15,6 +15,7 @@ mod sort;
 mod tests;
 
 pub use buckets::{Bucket, Buckets, LoadedBucket};
+pub(crate) use disk::Disk;
 pub use encoding::{BUCKETS, DAMAGED, hash, text};
 pub use index::{Index, IndexBuilder};
 pub use record::{Key, Record, Tail};

@@ -36,6 +36,12 @@ impl serde::Serialize for Timestamp {
     }
 }
 
+impl<'de> serde::Deserialize<'de> for Timestamp {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        DateTime::<Utc>::deserialize(deserializer).map(|date| Self(date.timestamp_millis()))
+    }
+}
+
 /// A column that was read.
 pub enum ColumnValues {
     Text(StringArray),

@@ -1,175 +1,190 @@
-//! One exchange in its host's turn, made again as long as a failure may be this machine's.
+//! One request in its host's queue, with the repeats that a 429 or 503 asks for, and the rows that it leaves.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use tokio::sync::OwnedSemaphorePermit;
-
-use super::Visit;
-use super::hosts::{self, Addresses, Host, Idle};
-use super::policy::{Plea, Turn, Verdict};
-use super::watch::Cause;
-use super::wire::Wire;
+use super::dial::Tried;
+use super::documents::DocumentCache;
+use super::hosts::{Address, HostConnection};
+use super::journal::Step;
+use super::policy::{Next, Repeats, Throttle};
+use super::request::{HttpRequest, millis};
+use super::visit::Visit;
+use super::wire::Received;
 use crate::failure::{Failure, Phase, Problem};
-use crate::iri::Iri;
 use crate::response::Response;
 use crate::study::rows::{Hop, Purpose};
 use crate::web::dereference::{Miss, Reply};
-use crate::web::fetch::Trouble;
 
-/// One request.
-#[derive(Clone, Copy)]
-pub struct Ask<'a> {
-    pub host: &'a Host,
-    pub url: &'a Iri,
-    pub purpose: Purpose,
-    pub cookie: Option<&'a str>,
-}
+/// Storing a smaller response takes less time than handing it to another thread.
+const STORED_IN_PLACE: usize = 16 << 10;
 
-/// How a try on the wire went.
-struct Try {
-    result: Result<Response, Trouble>,
-    /// The try failed on a connection that was kept alive, before any reply.
-    stale: bool,
-    used: Duration,
+enum Exchanged {
+    Reply(Reply),
+    NeedsIssuer(String),
 }
 
 impl Visit<'_> {
-    pub(crate) async fn exchange(&mut self, ask: Ask<'_>) -> Result<(Reply, Verdict), Miss> {
-        // A host that will refuse the turn is not worth queueing for.
-        self.turn(ask)?;
-        let mut line = self.queue(ask.host.line.lock()).await;
-        // Thousands of chains may wait above, so what follows is kept out of their size.
-        Box::pin(self.exchange_in_line(ask, &mut line)).await
-    }
-
-    async fn exchange_in_line(&mut self, ask: Ask<'_>, line: &mut hosts::Line) -> Result<(Reply, Verdict), Miss> {
-        let (client, name) = (self.client, ask.url.host());
-        let mut hop = Hop { started_at: Some(client.now()), ..Hop::default() };
-        let known = line.addresses.take().filter(|known| known.holds(self.retrying_since));
-        let addresses = match known {
-            Some(known) => line.addresses.insert(known).value.as_mut().map_err(|problem| problem.clone())?,
-            None => {
-                let (found, took) = client.locate(name).await?;
-                (hop.dns_ms, hop.duration_ms) = (took.map(millis), took.map(millis));
-                match &mut line.addresses.insert(found).value {
-                    Ok(addresses) => addresses,
-                    Err(problem) => return Err(self.log_failure(ask, hop, problem.clone())),
-                }
-            }
-        };
+    pub(super) async fn exchange(&mut self, request: HttpRequest<'_>) -> Result<Reply, Miss> {
+        self.unprocessed = None;
         loop {
-            let turn = self.turn(ask)?;
-            self.charge(turn.asked);
-            if turn.at > Instant::now() {
-                tokio::time::sleep_until(turn.at.into()).await;
+            if let Some(reply) = self.reuse_document(request) {
+                return Ok(reply);
             }
-            let mark = client.watch.mark();
-            let Try { result, stale, used } = self.try_once(ask, addresses, &mut line.idle, &mut hop).await?;
-            let plea = result.as_ref().ok().and_then(|response| Plea::of(response, SystemTime::now()));
-            let verdict = ask.host.pace.lock().ended(Instant::now(), plea, &client.settings);
-            match result {
-                _ if stale => {}
-                Ok(response) => {
-                    self.charge(used);
-                    hop.retry_after_ms = if let Some(Plea::For(wait)) = plea { Some(millis(wait)) } else { None };
-                    return Ok((self.log_response(ask, hop, Arc::new(response)), verdict));
-                }
-                Err(Trouble::Shortage(detail)) => client.watch.fault(Cause::Resources, &detail),
-                Err(Trouble::RouteLost(detail)) => client.watch.fault(Cause::Route, &detail),
-                Err(Trouble::Remote(problem)) => {
-                    let theirs = problem.failure == Failure::TooLarge
-                        || client.watch.vouch(mark, &client.resolver, false).await?;
-                    if theirs && !(problem.phase == Phase::Connect && client.add_v6(name, addresses).await) {
-                        self.charge(used);
-                        return Err(self.log_failure(ask, hop, problem));
-                    }
+            // A host that will refuse the turn is not worth queueing for.
+            self.next_turn(request, None)?;
+            let mut connection = self.wait_in(&request.host.queue, request.host.connection.lock()).await?;
+            if let Some(reply) = self.reuse_document(request) {
+                return Ok(reply);
+            }
+            // The box keeps the tasks that wait for the lock small.
+            match Box::pin(self.exchange_with_repeats(request, &mut connection)).await? {
+                Exchanged::Reply(reply) => return Ok(reply),
+                Exchanged::NeedsIssuer(url) => {
+                    drop(connection);
+                    self.fetch_issuer(request.host, &url).await?;
                 }
             }
         }
     }
 
-    fn turn(&self, ask: Ask) -> Result<Turn, Problem> {
-        let visitor = self.is_visitor(ask.host);
-        let mut turn = ask.host.pace.lock().turn(Instant::now(), visitor, &self.client.settings)?;
-        if visitor {
-            turn.asked = Duration::ZERO;
-        }
-        self.afford(turn.asked).map(|()| turn)
+    fn shares_documents(&self, request: HttpRequest) -> bool {
+        // `check` shows every exchange, and may vary the headers.
+        self.seed_host.is_some() && DocumentCache::applies_to(request)
     }
 
-    async fn try_once(
+    fn reuse_document(&mut self, request: HttpRequest) -> Option<Reply> {
+        let document = self.shares_documents(request).then(|| self.client.documents.get(request))??;
+        let hop = self.push_step(Step { hop: document.hop.clone(), problem: None, is_reused: true });
+        Some(Reply { response: document.response.clone(), problem: None, hop })
+    }
+
+    async fn exchange_with_repeats(
         &mut self,
-        ask: Ask<'_>,
-        addresses: &mut Addresses,
-        idle: &mut Option<Idle>,
-        hop: &mut Hop<'static>,
-    ) -> anyhow::Result<Try> {
-        let client = self.client;
-        let reusable = |idle: &Idle| idle.origin == hosts::origin(ask.url) && idle.is_fresh();
-        let kept = idle.take().filter(reusable);
-        let ip = kept.as_ref().map_or(addresses.list[0], |kept| kept.ip);
-        let mut permit = self.address_permit(ip).await;
-        let mut socket = client.exchanges.acquire().await?;
-        client.working.room().await;
-        client.watch.ready().await;
-        let kept = kept.filter(reusable).map(|kept| kept.connection);
-        let reused = kept.is_some();
-        let handshake = (ask.url.is_https() && !reused).then(|| client.tls.prepare(ask.url.host())).transpose()?;
-
-        let dns_ms = hop.dns_ms.unwrap_or(0);
-        hop.started_at = Some(client.now());
-        let mut wire = Wire::start(client, ip);
-        let result = async {
-            let connection = match kept {
-                Some(connection) => connection,
-                None => {
-                    let stream = wire.dial(&addresses.list, ask.url.port()).await?;
-                    let answered = wire.ip;
-                    if answered != ip {
-                        addresses.list.sort_by_key(|&address| address != answered);
-                        // Permits are taken in one order, and never two of a kind, so that nobody waits in a circle.
-                        drop((permit.take(), socket.split(1)));
-                        permit = wire.untimed(self.address_permit(answered)).await;
-                        socket = wire.untimed(client.exchanges.acquire()).await.expect("never closed");
-                    }
-                    wire.open(stream, handshake).await?
+        mut request: HttpRequest<'_>,
+        connection: &mut HostConnection,
+    ) -> Result<Exchanged, Miss> {
+        let mut repeats = Repeats::default();
+        let mut refusal = None;
+        loop {
+            self.unprocessed = None;
+            let mut hop = Hop { started_at: Some(self.client.now()), ..Hop::default() };
+            let looked_up = self.locate(request.url.host(), connection).await?;
+            hop.dns_ms = looked_up.filter(|_| crate::iri::address(request.url.host()).is_none()).map(millis);
+            hop.duration_ms = hop.dns_ms;
+            if let Some(Err(problem)) = connection.look_up.as_ref().map(|known| known.value.clone()) {
+                return Err(if looked_up.is_some() { self.log_failure(request, hop, problem) } else { problem.into() });
+            }
+            let (received, clearance) = match self.try_request(request, connection, &mut hop).await {
+                Ok(Tried::Answered(received, clearance)) => (received, clearance),
+                Ok(Tried::Failed(problem)) => return Err(self.log_failure(request, hop, problem)),
+                Ok(Tried::NeedsIssuer(url)) => return Ok(Exchanged::NeedsIssuer(url)),
+                // When a platform is given up, the 429 that it gave this request is the answer.
+                Err(Miss::Failed(problem)) if problem.failure == Failure::TooManyFailures => {
+                    return refusal.map(Exchanged::Reply).ok_or(problem.into());
                 }
+                Err(miss) => return Err(miss),
             };
-            let response;
-            (response, *idle) = wire
-                .ask(
-                    connection,
-                    ask.url,
-                    self.headers(ask.url, ask.purpose, ask.cookie),
-                    ask.purpose == Purpose::Robots,
-                )
-                .await?;
-            Ok(response)
+            let throttle = Throttle::of(&received.response, SystemTime::now());
+            let next = self.obey_throttle(request, &clearance.address, throttle, &mut repeats);
+            drop(clearance);
+            hop.retry_after_ms = throttle.and_then(|throttle| throttle.retry_after).map(millis);
+            let mut reply = self.log_response(request, hop, *received).await?;
+            match next {
+                Next::Repeat => {
+                    refusal = Some(reply);
+                    if request.purpose.is_own() {
+                        request.purpose = Purpose::Retry;
+                    }
+                    continue;
+                }
+                Next::Lasting429 => self.count_failure(request.host),
+                Next::TooLong(wait) => {
+                    let detail = format!("Retry-After is {} s", wait.as_secs());
+                    reply.problem = Some(Failure::RetryAfterTooLong.at(Phase::Schedule, detail));
+                }
+                Next::Accept if self.shares_documents(request) => {
+                    let hop = &self.journal.steps[reply.hop].hop;
+                    self.client.documents.offer(request, &reply.response, hop, &mut connection.recent_documents);
+                }
+                Next::Accept => {}
+            }
+            return Ok(Exchanged::Reply(reply));
         }
-        .await;
-
-        let used = wire.used();
-        hop.ip = Some(wire.ip.to_string().into());
-        hop.duration_ms = Some(dns_ms + millis(used));
-        [hop.connect_ms, hop.tls_ms, hop.first_byte_ms] =
-            [wire.connect, wire.tls, wire.first_byte].map(|time| time.map(millis));
-        let stale = reused
-            && match &result {
-                Ok(response) => response.status == 408,
-                Err(Trouble::Remote(problem)) => problem.phase == Phase::Request && problem.failure != Failure::Timeout,
-                Err(_) => false,
-            };
-        idle.take_if(|_| stale);
-        Ok(Try { result, stale, used })
     }
 
-    async fn address_permit(&self, ip: std::net::IpAddr) -> Option<OwnedSemaphorePermit> {
-        self.queue(self.client.registry.address(ip, self.client.settings.per_ip).acquire_owned()).await.ok()
+    /// Tells the host's and its platforms' rate limits of a response, and decides whether to ask again.
+    fn obey_throttle(
+        &self,
+        request: HttpRequest,
+        address: &Address,
+        throttle: Option<Throttle>,
+        repeats: &mut Repeats,
+    ) -> Next {
+        let settings = &self.client.settings;
+        let host = request.host;
+        let now = Instant::now();
+        let wait = throttle.map_or(Duration::ZERO, |throttle| repeats.wait(throttle));
+        let mut served_by_platform = None;
+        let mut shared_pause = Duration::ZERO;
+        for platform in [&*host.domain, &address.platform] {
+            let mut rate_limit = platform.rate_limit.lock();
+            if throttle.is_some_and(|throttle| throttle.is_429) {
+                let served = rate_limit.refused(now, host.id, wait, settings.max_retry_after, settings.max_failures);
+                served_by_platform = served_by_platform.max(served);
+                shared_pause = shared_pause.max(rate_limit.pause_left(now));
+            } else {
+                rate_limit.served();
+            }
+        }
+        let Some(throttle) = throttle else { return Next::Accept };
+        tracing::info!(url = %request.url, ?wait, is_shared = served_by_platform.is_some(), "throttled");
+        // A short pause of the whole platform keeps the host waiting too, and costs it no budget.
+        if shared_pause < wait || self.is_long(wait) {
+            host.rate_limit.lock().pause(now + wait);
+        }
+        repeats.next(throttle, served_by_platform, settings.max_retry_after)
     }
-}
 
-/// A time as the tables hold it.
-pub fn millis(time: Duration) -> i64 {
-    time.as_millis() as i64
+    fn push_step(&mut self, step: Step) -> usize {
+        self.held.add(size_of::<Step>() + 2 * step.hop.url.len());
+        self.journal.steps.push(step);
+        self.journal.steps.len() - 1
+    }
+
+    fn log_failure(&mut self, request: HttpRequest, hop: Hop<'static>, problem: Problem) -> Miss {
+        tracing::debug!(url = %request.url, purpose = %request.purpose, ms = hop.duration_ms, %problem, "failed");
+        let hop = Hop {
+            host: request.url.host().to_owned().into(),
+            purpose: request.purpose,
+            url: request.url.to_string().into(),
+            failure: Some(problem.failure),
+            ..hop
+        };
+        self.push_step(Step { hop, problem: Some(problem.clone()), is_reused: false });
+        problem.into()
+    }
+
+    async fn log_response(
+        &mut self,
+        request: HttpRequest<'_>,
+        mut hop: Hop<'static>,
+        received: Received<'_>,
+    ) -> anyhow::Result<Reply> {
+        let (body, reservation) = received.body.finish().await?;
+        self.unprocessed = Some(reservation);
+        let response = Arc::new(Response { body, ..received.response });
+        hop.purpose = request.purpose;
+        hop.url = request.url.to_string().into();
+        hop.describe(request.url, &response);
+        tracing::debug!(url = %request.url, purpose = %request.purpose, ms = hop.duration_ms, status = response.status, "answered");
+        if let Some(store) = self.recorder.and_then(|recorder| recorder.store(&hop, response.clone())) {
+            let place =
+                if response.body.len() <= STORED_IN_PLACE { store()? } else { self.client.offload(0, store).await?? };
+            hop.warc_file = Some(place.file.to_string().into());
+            hop.warc_offset = Some(place.offset);
+        }
+        let hop = self.push_step(Step { hop, problem: None, is_reused: false });
+        Ok(Reply { response, problem: None, hop })
+    }
 }

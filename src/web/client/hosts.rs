@@ -1,60 +1,40 @@
-//! What is remembered of hosts and addresses, and for how long.
+//! What is known of one host, address or pay-level domain.
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::time::{Duration, Instant};
 
-use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::Settings;
-use super::policy::Pace;
+use super::cached::Cached;
+use super::policy::{AddressBreaker, HostBudget, HostRateLimit, SharedRateLimit};
 use super::robots::Rules;
-use crate::failure::Problem;
+use super::waiting::WaitQueue;
+use crate::failure::Failure;
 use crate::iri::Iri;
 use crate::web::fetch::http::Connection;
+use crate::web::fetch::tls::Issuer;
 
-/// Idle hosts that are remembered, so that the targets of many redirects keep their robots.txt.
-const IDLE_HOSTS: usize = 20_000;
 /// Just under the five seconds after which Apache closes an idle connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(4);
 
 /// Scheme and port: with the host, an origin.
-pub type Origin = (bool, u16);
-
-/// The origin of a URL on its host.
-pub fn origin(url: &Iri) -> Origin {
-    (url.is_https(), url.port())
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Origin {
+    is_https: bool,
+    port: u16,
 }
 
-/// An answer, or a failure that holds for a while.
-pub struct Cached<T> {
-    pub value: Result<T, Problem>,
-    at: Instant,
-    lasts: Duration,
-}
-
-impl<T> Cached<T> {
-    pub fn new(value: Result<T, Problem>, lasts: Duration) -> Self {
-        Self { value, at: Instant::now(), lasts }
+impl Origin {
+    pub fn of(url: &Iri) -> Self {
+        Self { is_https: url.is_https(), port: url.port() }
     }
-
-    /// Whether it still holds. For a retry, a failure from before `retrying_since` does not.
-    pub fn holds(&self, retrying_since: Option<Instant>) -> bool {
-        self.at.elapsed() < self.lasts && (self.value.is_ok() || retrying_since.is_none_or(|since| self.at >= since))
-    }
-}
-
-/// A host's addresses that may be dialled, the preferred one first.
-pub struct Addresses {
-    pub list: Vec<IpAddr>,
-    /// IPv6 is looked up only once IPv4 has failed.
-    pub asked_v6: bool,
 }
 
 /// A connection between two requests.
-pub struct Idle {
+pub struct IdleConnection {
     pub connection: Connection,
     pub origin: Origin,
     pub ip: IpAddr,
@@ -62,31 +42,74 @@ pub struct Idle {
     pub _descriptor: OwnedSemaphorePermit,
 }
 
-impl Idle {
+impl IdleConnection {
     pub fn is_fresh(&self) -> bool {
         self.since.elapsed() < KEEP_ALIVE
     }
 }
 
-/// The way to a host. Every exchange holds it, so a host gets one request at a time by construction.
+/// The way to a host. A chain holds it for an exchange and its repeats, so those go before the host's other IRIs.
 #[derive(Default)]
-pub struct Line {
-    pub addresses: Option<Cached<Addresses>>,
-    pub idle: Option<Idle>,
+pub struct HostConnection {
+    /// Those that may be dialled, the preferred one first.
+    pub addresses: Vec<IpAddr>,
+    /// The result of the last look-up.
+    pub look_up: Option<Cached<()>>,
+    /// IPv6 is looked up only once IPv4 has failed.
+    pub has_asked_v6: bool,
+    pub has_answered: bool,
+    /// Whether the last page took so little of the link that the next need not wait for room there.
+    pub is_light: bool,
+    pub idle: Option<IdleConnection>,
+    /// Hashes of the last few documents that chains were sent to.
+    pub recent_documents: Vec<u64>,
 }
 
-/// An origin's robots.txt. Whoever finds it missing fetches it for all.
-pub type Robots = tokio::sync::Mutex<Option<Cached<Rules>>>;
-
+/// An origin's robots.txt.
 #[derive(Default)]
+pub struct RobotsSlot {
+    pub rules: Mutex<Option<Cached<Rules>>>,
+    /// Whoever finds the rules missing holds this, and fetches them for all.
+    pub fetching: tokio::sync::Mutex<()>,
+    pub failed_fetches: AtomicU32,
+}
+
+/// A host, whether it has seeds or only serves the chains of others.
 pub struct Host {
-    pub line: tokio::sync::Mutex<Line>,
-    pub pace: Mutex<Pace>,
-    robots: Mutex<Vec<(Origin, Arc<Robots>)>>,
+    pub queue: Arc<WaitQueue>,
+    /// A hash of the name.
+    pub id: u64,
+    pub domain: Arc<Platform>,
+    pub connection: tokio::sync::Mutex<HostConnection>,
+    pub rate_limit: Mutex<HostRateLimit>,
+    /// The budget for chains that other hosts send here.
+    pub visitors: Mutex<HostBudget>,
+    /// How the last exchange failed, if it did and this machine was found sound.
+    pub last_failure: Mutex<Option<Failure>>,
+    /// Failures in a row of the exchanges that count towards no budget.
+    pub side_failures: AtomicU32,
+    /// The intermediate certificates that were looked for because the host leaves them out.
+    pub issuers: Mutex<Vec<Arc<Issuer>>>,
+    robots: Mutex<Vec<(Origin, Arc<RobotsSlot>)>>,
 }
 
 impl Host {
-    pub fn robots(&self, origin: Origin) -> Arc<Robots> {
+    pub fn new(name: &str, domain: Arc<Platform>, rate_limit: HostRateLimit) -> Self {
+        Self {
+            queue: WaitQueue::new(name),
+            id: xxhash_rust::xxh3::xxh3_64(name.as_bytes()),
+            domain,
+            connection: Default::default(),
+            rate_limit: Mutex::new(rate_limit),
+            visitors: Mutex::default(),
+            last_failure: Mutex::default(),
+            side_failures: AtomicU32::new(0),
+            issuers: Mutex::default(),
+            robots: Mutex::default(),
+        }
+    }
+
+    pub fn robots(&self, origin: Origin) -> Arc<RobotsSlot> {
         let mut known = self.robots.lock();
         if let Some((_, robots)) = known.iter().find(|(known, _)| *known == origin) {
             return robots.clone();
@@ -94,75 +117,69 @@ impl Host {
         known.push_mut((origin, Arc::default())).1.clone()
     }
 
-    /// Closes the idle connection, unless an exchange is under way or waiting.
-    pub fn hang_up(&self) {
-        if let Ok(mut line) = self.line.try_lock() {
-            line.idle = None;
-        }
+    /// Begins an exchange, if the host's turn has come.
+    pub fn try_begin(&self, is_page: bool) -> Option<HostTurn<'_>> {
+        let has_begun = self.rate_limit.lock().try_begin(Instant::now(), is_page);
+        has_begun.then(|| HostTurn { host: self, is_page })
     }
 }
 
-/// The hosts and addresses in use. Those that nobody holds are forgotten, so memory does not grow with the crawl.
-#[derive(Default)]
-pub struct Registry {
-    hosts: Mutex<HashMap<String, (Arc<Host>, Instant)>>,
-    addresses: Mutex<HashMap<IpAddr, Arc<Semaphore>>>,
+/// The one exchange that a host may have under way. The host's delay begins when this is dropped.
+pub struct HostTurn<'a> {
+    host: &'a Host,
+    pub is_page: bool,
 }
 
-impl Registry {
-    pub fn host(&self, name: &str) -> Arc<Host> {
-        let (mut hosts, now) = (self.hosts.lock(), Instant::now());
-        let (host, used) = hosts.entry_ref(name).or_insert_with(|| (Arc::default(), now));
-        *used = now;
-        host.clone()
-    }
-
-    /// The permits for requests to one address.
-    pub fn address(&self, ip: IpAddr, limit: usize) -> Arc<Semaphore> {
-        self.addresses.lock().entry(ip).or_insert_with(|| Arc::new(Semaphore::new(limit))).clone()
-    }
-
-    /// Closes stale connections, and forgets the idle hosts that were used longest ago.
-    pub fn sweep(&self, settings: &Settings) {
-        self.addresses.lock().retain(|_, permits| Arc::strong_count(permits) > 1);
-        let (mut hosts, now) = (self.hosts.lock(), Instant::now());
-        let is_idle = |host: &Arc<Host>| Arc::strong_count(host) == 1 && host.pace.lock().is_free(now, settings);
-        let mut idle_since = Vec::new();
-        for (host, used) in hosts.values() {
-            if let Ok(mut line) = host.line.try_lock() {
-                line.idle.take_if(|idle| !idle.is_fresh());
-            }
-            if is_idle(host) {
-                idle_since.push(*used);
-            }
-        }
-        if idle_since.len() > IDLE_HOSTS {
-            let excess = idle_since.len() - IDLE_HOSTS;
-            let oldest_kept = *idle_since.select_nth_unstable(excess).1;
-            hosts.retain(|_, (host, used)| *used >= oldest_kept || !is_idle(host));
-        }
+impl Drop for HostTurn<'_> {
+    fn drop(&mut self) {
+        self.host.rate_limit.lock().end(Instant::now(), self.is_page);
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::web::client::policy::Plea;
+/// An address or a pay-level domain, as something that may limit the requests to all its hosts together.
+pub struct Platform {
+    pub queue: Arc<WaitQueue>,
+    pub rate_limit: Mutex<SharedRateLimit>,
+    /// Held by the request that is next in the pace.
+    pub next_in_pace: tokio::sync::Mutex<()>,
+}
 
-    #[test]
-    fn hosts_are_forgotten_unless_in_use_or_owed_a_pause() {
-        let (registry, settings) = (Registry::default(), Settings::default());
-        let _in_use = registry.host("in-use.test");
-        registry.host("owed.test").pace.lock().ended(
-            Instant::now(),
-            Some(Plea::For(Duration::from_secs(3600))),
-            &settings,
-        );
-        registry.host("idle.test");
-        (0..2 * IDLE_HOSTS).for_each(|n| drop(registry.host(&format!("h{n}.test"))));
-        registry.sweep(&settings);
-        let hosts = registry.hosts.lock();
-        assert!(hosts.len() < IDLE_HOSTS + 1000);
-        assert_eq!(["in-use.test", "owed.test", "idle.test"].map(|name| hosts.contains_key(name)), [true, true, false]);
+impl Platform {
+    pub fn new(name: &str) -> Self {
+        Self { queue: WaitQueue::new(name), rate_limit: Mutex::default(), next_in_pace: Default::default() }
+    }
+}
+
+/// An address that is dialled.
+pub struct Address {
+    pub ip: IpAddr,
+    pub platform: Platform,
+    /// One for each request that `--per-ip` allows at once.
+    pub permits: Arc<Semaphore>,
+    pub breaker: Mutex<AddressBreaker>,
+}
+
+impl Address {
+    pub fn is_given_up(&self) -> bool {
+        self.breaker.lock().is_given_up() || self.platform.rate_limit.lock().is_given_up()
+    }
+}
+
+/// A host whose seeds are being crawled.
+pub struct ActiveHost {
+    pub(super) host: Arc<Host>,
+    /// The budget for its own IRIs.
+    pub budget: Mutex<HostBudget>,
+    /// Its part of `--concurrency`, which it gives up while it waits for others.
+    pub slot: Mutex<Option<OwnedSemaphorePermit>>,
+}
+
+impl ActiveHost {
+    /// Frees the slot and closes the idle connection, unless an exchange is under way or waiting.
+    pub fn release(&self) {
+        self.slot.lock().take();
+        if let Ok(mut connection) = self.host.connection.try_lock() {
+            connection.idle = None;
+        }
     }
 }

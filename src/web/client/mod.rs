@@ -1,27 +1,59 @@
 //! The polite client, which `crawl`, `check` and `archive` share.
 //!
-//! From the outside in: `visit` applies robots.txt and Retry-After, `exchange` waits for the host's
-//! turn, and `wire` keeps the timeout. `policy` decides, and `watch` keeps this machine's faults out
-//! of the results.
+//! From the outside in: `get` applies opt-outs and robots.txt, `exchange` repeats a request that was throttled or
+//! lost, `clearance` waits for every shared limit, and `wire` keeps the timeout. `policy` decides, without I/O.
+//! `names`, `link`, `uplink` and `watchdog` keep this machine's faults out of the results.
 
+mod accounting;
 mod attempt;
+mod cached;
+mod clearance;
 mod contexts;
-pub(crate) mod exchange;
+mod dial;
+mod documents;
+mod exchange;
 mod exclude;
+mod get;
 mod hosts;
-mod load;
+mod issuer;
+mod journal;
+mod limit;
+mod link;
 mod locate;
-pub(crate) mod policy;
+mod memory;
+mod names;
+mod obey;
+mod overflow;
+mod policy;
+mod registry;
+mod request;
+mod restore;
 mod robots;
+mod runtime;
 mod settings;
 mod shared;
 pub(crate) mod terms;
-pub(crate) mod visit;
-pub(crate) mod watch;
+mod uplink;
+mod visit;
+mod waiting;
+mod watchdog;
 mod wire;
+mod witness;
 
 pub use attempt::Attempt;
+pub use journal::Step;
 pub use policy::deserves_retry;
 pub use settings::{Options, Settings};
-pub use shared::{Client, is_ours};
-pub use visit::{Recorder, Step, Visit};
+pub use shared::Client;
+pub use visit::Visit;
+pub(crate) use {
+    hosts::ActiveHost,
+    journal::Journal,
+    overflow::{Extent, OverflowFile},
+    policy::{HostBudget, counts_towards_giving_up},
+    request::millis,
+    shared::is_in_shard,
+    visit::Recorder,
+    waiting::{Deferred, WaitQueue},
+    watchdog::TICK,
+};

@@ -1,70 +1,118 @@
 //! robots.txt, by RFC 9309, with Crawl-delay.
 
+use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Result;
+
+use super::overflow::{Extent, OverflowFile};
 use crate::iri;
 
 /// RFC 9309 asks that at least 500 KiB be read.
 pub const MAX_BYTES: u64 = 512 << 10;
+/// More patterns than this are kept on disk, since tens of thousands of origins are remembered at once.
+const BYTES_IN_MEMORY: usize = 2 << 10;
 const TOKEN: &str = "ldhealth";
 const LONGEST_DELAY: Duration = Duration::from_secs(366 * 86_400);
+const ALLOW: char = '+';
+const DISALLOW: char = '-';
+
+/// Path patterns, one a line, each after [`ALLOW`] or [`DISALLOW`].
+#[derive(Debug, Clone, Default)]
+enum Patterns {
+    #[default]
+    None,
+    InMemory(Arc<str>),
+    OnDisk(Extent),
+}
 
 /// The rules of one origin that apply to us. The default allows all.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Rules {
-    /// Patterns with whether they allow, the one that wins first.
-    patterns: Vec<(Box<str>, bool)>,
+    patterns: Patterns,
     pub crawl_delay: Duration,
 }
 
-impl Rules {
-    /// Reads the groups that name us or, if none does, those for `*`.
-    pub fn parse(body: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(body);
-        let (mut ours, mut anyones) = (None::<Self>, None::<Self>);
-        let (mut for_us, mut for_anyone, mut in_rules) = (false, false, false);
-        for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
-            let Some((field, value)) = line.split('#').next().and_then(|line| line.split_once(':')) else { continue };
-            let (field, value) = (field.trim().to_ascii_lowercase(), value.trim());
-            if field == "user-agent" {
-                if std::mem::take(&mut in_rules) {
-                    (for_us, for_anyone) = (false, false);
-                }
-                let token = value.split(|c: char| !c.is_ascii_alphabetic() && c != '-' && c != '_').next();
-                for_us |= token.is_some_and(|token| token.eq_ignore_ascii_case(TOKEN));
-                for_anyone |= value.split_whitespace().next() == Some("*");
-            }
-            // Other records, Crawl-delay among them, do not end a group's list of agents.
-            in_rules |= matches!(field.as_str(), "allow" | "disallow");
-            for (applies, rules) in [(for_us, &mut ours), (for_anyone, &mut anyones)] {
-                if applies {
-                    rules.get_or_insert_default().add(&field, value);
-                }
-            }
-        }
-        let mut rules = ours.or(anyones).unwrap_or_default();
-        rules.patterns.sort_by_key(|(pattern, allows)| std::cmp::Reverse((pattern.len(), *allows)));
-        rules.patterns.shrink_to_fit();
-        rules
-    }
+/// What the file says to one agent: to us by name, or to `*`.
+#[derive(Default)]
+struct AgentRules {
+    is_named: bool,
+    /// Whether the current group names it. Only a rule ends a group's list of agents.
+    is_in_group: bool,
+    /// Whether the latest run of User-agent lines names it.
+    is_in_latest_run: bool,
+    patterns: String,
+    crawl_delay: Option<Duration>,
+}
 
+impl AgentRules {
     fn add(&mut self, field: &str, value: &str) {
         match field {
-            "allow" | "disallow" if !value.is_empty() => {
-                self.patterns.push((iri::normalize_escapes(value).into(), field == "allow"))
+            "allow" | "disallow" if self.is_in_group && !value.is_empty() => {
+                let (path, anchor) = value.strip_suffix('$').map_or((value, ""), |path| (path, "$"));
+                self.patterns.push(if field == "allow" { ALLOW } else { DISALLOW });
+                self.patterns.extend([&iri::normalize_escapes(path).replace('$', "%24"), anchor, "\n"]);
             }
-            "crawl-delay" => {
+            "crawl-delay" if self.is_in_latest_run => {
                 let delay = value.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-                self.crawl_delay = self.crawl_delay.max(delay.unwrap_or_default().min(LONGEST_DELAY));
+                self.crawl_delay = self.crawl_delay.max(delay.map(|delay| delay.min(LONGEST_DELAY)));
             }
             _ => {}
         }
     }
+}
+
+impl Rules {
+    /// Reads the groups that name us or, if none does, those for `*`. Only writing to `overflow` can fail.
+    pub fn parse(body: &[u8], overflow: &OverflowFile) -> Result<Self> {
+        let text = String::from_utf8_lossy(body);
+        let mut agents: [AgentRules; 2] = Default::default();
+        let mut group_has_rules = false;
+        let mut follows_agent = false;
+        for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
+            let Some((field, value)) = line.split('#').next().and_then(|line| line.split_once(':')) else { continue };
+            let field = field.trim().to_ascii_lowercase();
+            let value = value.trim();
+            if field == "user-agent" {
+                let token = value.split(|c: char| !c.is_ascii_alphabetic() && c != '-' && c != '_').next();
+                let names_us = token.is_some_and(|token| token.eq_ignore_ascii_case(TOKEN));
+                let names_anyone = value.split_whitespace().next() == Some("*");
+                for (agent, is_named) in agents.iter_mut().zip([names_us, names_anyone]) {
+                    agent.is_named |= is_named;
+                    agent.is_in_group = is_named || (agent.is_in_group && !group_has_rules);
+                    agent.is_in_latest_run = is_named || (agent.is_in_latest_run && follows_agent);
+                }
+                group_has_rules = false;
+            }
+            follows_agent = field == "user-agent";
+            group_has_rules |= matches!(field.as_str(), "allow" | "disallow");
+            agents.iter_mut().for_each(|agent| agent.add(&field, value));
+        }
+        let [ours, anyones] = agents;
+        let crawl_delay = ours.crawl_delay.or(anyones.crawl_delay).unwrap_or_default();
+        let text = if ours.is_named { ours.patterns } else { anyones.patterns };
+        let patterns = match text.len() {
+            0 => Patterns::None,
+            1..=BYTES_IN_MEMORY => Patterns::InMemory(text.into()),
+            _ => Patterns::OnDisk(overflow.put_bytes(text.as_bytes())?),
+        };
+        Ok(Self { patterns, crawl_delay })
+    }
 
     /// Whether a path with its query, in normal form, may be asked for.
-    pub fn allows(&self, target: &str) -> bool {
-        target == "/robots.txt"
-            || self.patterns.iter().find(|(pattern, _)| matches(pattern, target)).is_none_or(|(_, allows)| *allows)
+    pub fn allows(&self, target: &str, overflow: &OverflowFile) -> Result<bool> {
+        let text: Cow<str> = match &self.patterns {
+            _ if target == "/robots.txt" => return Ok(true),
+            Patterns::None => return Ok(true),
+            Patterns::InMemory(text) => Cow::Borrowed(text),
+            Patterns::OnDisk(extent) => String::from_utf8(overflow.get_bytes(*extent)?)?.into(),
+        };
+        // A pattern can name these two characters only by their escapes.
+        let target = target.replace('*', "%2A").replace('$', "%24");
+        let matching = text.lines().filter(|line| matches(&line[1..], &target));
+        // The longest pattern wins, and an Allow wins a tie.
+        Ok(matching.map(|line| (line.len(), line.starts_with(ALLOW))).max().is_none_or(|(_, allows)| allows))
     }
 }
 
@@ -85,8 +133,9 @@ mod tests {
     use super::*;
 
     fn allowed(robots: &str, targets: &str) -> String {
-        let rules = Rules::parse(robots.as_bytes());
-        targets.split(' ').filter(|target| rules.allows(target)).collect::<Vec<_>>().join(" ")
+        let overflow = OverflowFile::new(&std::env::temp_dir());
+        let rules = Rules::parse(robots.as_bytes(), &overflow).unwrap();
+        targets.split(' ').filter(|target| rules.allows(target, &overflow).unwrap()).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
@@ -113,12 +162,33 @@ mod tests {
     }
 
     #[test]
+    fn an_escaped_star_or_dollar_is_itself() {
+        let robots = "User-agent: *\nDisallow: /a-%2A.html\nDisallow: /b%24\nDisallow: /c$d";
+        assert_eq!(allowed(robots, "/a-*.html /a-x.html /b$ /b /c$d /c"), "/a-x.html /b /c");
+    }
+
+    #[test]
+    fn a_long_file_is_read_from_disk() {
+        let rules: String = (0..1000).map(|number| format!("Disallow: /private/{number}/\n")).collect();
+        assert_eq!(allowed(&format!("User-agent: *\n{rules}"), "/private/999/x /private/1000/x"), "/private/1000/x");
+    }
+
+    fn crawl_delay(robots: &str) -> u128 {
+        Rules::parse(robots.as_bytes(), &OverflowFile::new(&std::env::temp_dir())).unwrap().crawl_delay.as_millis()
+    }
+
+    #[test]
     fn only_a_sound_crawl_delay_counts() {
         for (value, millis) in [("1.5", 1500), ("inf", 0), ("-1", 0), ("soon", 0)] {
-            assert_eq!(
-                Rules::parse(format!("User-agent: *\nCrawl-delay: {value}").as_bytes()).crawl_delay.as_millis(),
-                millis
-            );
+            assert_eq!(crawl_delay(&format!("User-agent: *\nCrawl-delay: {value}")), millis);
         }
+    }
+
+    #[test]
+    fn a_crawl_delay_belongs_to_the_nearest_agents_above_it() {
+        assert_eq!(crawl_delay("User-agent: *\nCrawl-delay: 1\n\nUser-agent: Other\nCrawl-delay: 120"), 1000);
+        assert_eq!(crawl_delay("User-agent: Other\nCrawl-delay: 120\nUser-agent: *\nDisallow: /x"), 0);
+        assert_eq!(crawl_delay("User-agent: *\nUser-agent: Other\nDisallow: /x\nCrawl-delay: 3"), 3000);
+        assert_eq!(crawl_delay("User-agent: *\nCrawl-delay: 9\nUser-agent: ldhealth\nCrawl-delay: 2"), 2000);
     }
 }

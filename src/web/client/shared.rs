@@ -1,177 +1,157 @@
-//! All that the exchanges of one process share, and the event loop that they run on.
+//! All that the exchanges of one process share.
 
+use std::net::IpAddr;
+use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use http::HeaderMap;
-use tokio::sync::Semaphore;
-use tokio::task::JoinHandle;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::contexts::Cache;
+use super::contexts::LiveContexts;
+use super::documents::{DocumentCache, IssuerCache};
 use super::exclude::Exclusions;
-use super::hosts::Registry;
-use super::load::{self, Gauge};
-use super::policy::Plea;
-use super::watch::{TICK, Watch};
-use super::{Settings, Visit};
+use super::hosts::{ActiveHost, Address, Host};
+use super::limit::FileLimits;
+use super::link::LinkMeter;
+use super::memory::Memory;
+use super::names::Names;
+use super::overflow::OverflowFile;
+use super::policy::{HostBudget, HostRateLimit};
+use super::registry::Registry;
+use super::settings::{Options, Settings};
+use super::uplink::Uplink;
+use super::watchdog::Watchdog;
 use crate::io::input::Share;
 use crate::io::progress::Monitor;
-use crate::io::signals::{Interrupted, Listener};
-use crate::iri::{self, Iri};
-use crate::study::Study;
-use crate::study::rows::Purpose;
-use crate::study::table::{Text, Timestamp};
-use crate::web::dereference::{Judge, Miss, Reply, Web};
+use crate::iri;
+use crate::study::table::Timestamp;
+use crate::web::dereference::Judge;
 use crate::web::fetch::dns::Resolver;
 use crate::web::fetch::tcp::Dialer;
-use crate::web::fetch::tls;
+use crate::web::fetch::tls::Connector;
+use crate::web::fetch::trust::TrustStore;
 
-const SWEEP_EVERY: Duration = Duration::from_secs(1);
 /// What a job counts for beside its bytes, which bounds the queue of small ones.
-const JOB_WEIGHT: usize = 32 << 10;
-
-crate::table! {
-    name = "hops", unique = [];
-    /// The columns of `hops` that tell which hosts asked for a pause.
-    pub struct Pleading<'a> {
-        /// As in `hops`.
-        url: Text<'a>,
-        /// As in `hops`.
-        started_at: Option<Timestamp>,
-        /// As in `hops`.
-        duration_ms: Option<i64>,
-        /// As in `hops`.
-        retry_after_ms: Option<i64>,
-    }
-}
+const JOB_BYTES: usize = 32 << 10;
 
 /// A guarded, polite HTTP client. Its futures run under [`Client::block_on`].
 pub struct Client {
     pub(crate) settings: Settings,
-    pub(crate) headers: HeaderMap,
-    pub(crate) exclusions: Exclusions,
     pub(crate) concurrency: usize,
-    pub(crate) resolver: Arc<Resolver>,
-    pub(crate) dialer: Dialer,
-    pub(crate) tls: tls::Connector,
-    pub(crate) watch: Arc<Watch>,
-    pub(crate) registry: Registry,
-    /// Permits for exchanges under way.
-    pub(crate) exchanges: Semaphore,
-    /// Permits for connections that are kept alive.
-    pub(crate) spare: Arc<Semaphore>,
-    /// Bodies that are arriving, or wait for a processor. It drains by itself.
-    pub(crate) working: Gauge,
-    /// Bodies that wait for a context. Only new IRIs wait for this to drain.
-    pub(crate) parked: Gauge,
-    pub(crate) contexts: Arc<Cache>,
+    pub(crate) watchdog: Arc<Watchdog>,
+    pub(crate) memory: Memory,
+    pub(crate) overflow: OverflowFile,
     pub(crate) judge: Arc<Judge>,
-    pub(crate) shard: Share,
-    pub(crate) clock_shift_ms: i64,
+    /// Set if the crawl is so large that it may dial no public address without `--contact`.
+    pub(crate) needs_contact: AtomicBool,
+    pub(super) headers: HeaderMap,
+    pub(super) exclusions: Exclusions,
+    pub(super) names: Names,
+    pub(super) dialer: Dialer,
+    pub(super) tls: Connector,
+    pub(super) registry: Registry,
+    pub(super) link: LinkMeter,
+    pub(super) uplink: Mutex<Uplink>,
+    /// Permits for exchanges under way.
+    pub(super) sockets: Semaphore,
+    /// Permits for connections that are kept alive.
+    pub(super) idle_sockets: Arc<Semaphore>,
+    pub(super) contexts: LiveContexts,
+    pub(super) documents: DocumentCache,
+    pub(super) issuers: IssuerCache,
+    shard: Share,
+    clock_shift_ms: i64,
 }
 
 impl Client {
     /// A client with these settings.
     pub fn new(settings: &Settings, monitor: &Monitor) -> Result<Self> {
-        let concurrency = load::concurrency(settings.concurrency, monitor)?;
-        let mut exclusions = settings.exclude.as_deref().map(Exclusions::read).transpose()?.unwrap_or_default();
-        exclusions.0.extend(settings.excluded.iter().cloned());
+        Self::for_crawl(settings, &Options::default(), &std::env::temp_dir(), monitor)
+    }
+
+    /// A client for one shard of a crawl, which keeps its temporary files in `folder`.
+    pub(crate) fn for_crawl(settings: &Settings, options: &Options, folder: &Path, monitor: &Monitor) -> Result<Self> {
+        let FileLimits { concurrency, queries } = FileLimits::new(settings.concurrency, monitor)?;
+        let exclusions = Exclusions::load(settings.exclude.as_deref(), &settings.excluded)?;
+        let watchdog = Arc::new(Watchdog::new(monitor));
         Ok(Self {
-            settings: Settings { excluded: exclusions.0.clone(), ..settings.clone() },
+            settings: Settings { excluded: exclusions.entries.clone(), ..settings.clone() },
+            concurrency,
+            memory: Memory::new(folder),
+            overflow: OverflowFile::new(folder),
+            judge: Arc::new(Judge::for_crawl(settings.marks.as_deref(), settings.no_controls)?),
+            needs_contact: AtomicBool::new(false),
             headers: settings.headers()?,
             exclusions,
-            concurrency,
-            resolver: Arc::new(Resolver::new(settings.dns)?),
+            names: Names::new(Resolver::new(settings.dns)?, queries, watchdog.clone()),
+            watchdog,
             dialer: Dialer::default(),
-            tls: tls::Connector::new(settings.ca_file.as_deref())?,
-            watch: Arc::new(Watch::new()),
+            tls: Connector::new(TrustStore::read(settings.ca_file.as_deref())?),
             registry: Registry::default(),
-            exchanges: Semaphore::new(concurrency),
-            spare: Arc::new(Semaphore::new(concurrency)),
-            working: Gauge::default(),
-            parked: Gauge::default(),
-            contexts: Arc::new(Cache::new(&settings.context)?),
-            judge: Arc::new(Judge::for_crawl(settings.marks.as_deref(), settings.no_controls)?),
-            shard: Share::ALL,
-            clock_shift_ms: 0,
+            link: LinkMeter::new(concurrency, settings.timeout),
+            uplink: Mutex::default(),
+            sockets: Semaphore::new(concurrency),
+            idle_sockets: Arc::new(Semaphore::new(concurrency)),
+            contexts: LiveContexts::new(&settings.context)?,
+            documents: DocumentCache::default(),
+            issuers: IssuerCache::default(),
+            shard: options.shard,
+            clock_shift_ms: options.clock_shift_ms,
         })
     }
 
-    /// Takes in what earlier runs on a study learnt: contexts, and the pauses that hosts asked for.
-    pub(crate) fn recall(&self, study: &Study) -> Result<()> {
-        let now = self.now();
-        study.for_each::<Pleading>(|hop| {
-            let (Some(Timestamp(start)), Some(wait)) = (hop.started_at, hop.retry_after_ms) else { return Ok(()) };
-            if let Ok(left) = u64::try_from(start + hop.duration_ms.unwrap_or(0) + wait - now.0) {
-                let plea = Plea::For(Duration::from_millis(left));
-                self.registry.host(iri::host(&hop.url)).pace.lock().ended(Instant::now(), Some(plea), &self.settings);
-            }
-            Ok(())
-        })?;
-        self.contexts.load(study)
+    /// The versions, name servers and roots that this client works with.
+    pub(crate) fn environment(&self) -> Value {
+        json!({
+            "versions": crate::study::manifest::versions(),
+            "resolver": self.names.prober().resolver.servers(),
+            "trust_store": self.tls.trust.describe(),
+        })
     }
 
-    /// Runs work on a new event loop. Ctrl-C ends it as [`Interrupted`], with the advice on how to go on.
-    pub fn block_on<T>(&self, advice: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads((cores / 2).clamp(1, 8))
-            .max_blocking_threads(cores)
-            .enable_all()
-            .build()
-            .context("cannot start the event loop")?;
-        self.watch.restart();
-        let watch = self.watch.clone();
-        runtime.spawn(async move {
-            loop {
-                tokio::time::sleep(TICK).await;
-                watch.tick();
-            }
-        });
-        let result = runtime.block_on(async {
-            tokio::select! {
-                result = work => result,
-                () = self.keep_house() => Err(Interrupted(advice.into()).into()),
-            }
-        });
-        runtime.shutdown_timeout(Duration::from_secs(1));
-        result
+    pub(super) fn host(&self, name: &str) -> Arc<Host> {
+        self.registry.host(name, || {
+            // Every shard may be sent to another's host, so each takes only its part of that host's pace.
+            let shards = if is_in_shard(name, self.shard) { 1 } else { self.shard.count() as u32 };
+            HostRateLimit::new(self.settings.delay, shards)
+        })
     }
 
-    /// Returns on Ctrl-C.
-    async fn keep_house(&self) {
-        let (listener, mut swept) = (Listener::start(), Instant::now());
-        while !listener.requested() {
-            tokio::time::sleep(4 * TICK).await;
-            if swept.elapsed() >= SWEEP_EVERY {
-                self.registry.sweep(&self.settings);
-                swept = Instant::now();
-            }
-        }
+    pub(super) fn address(&self, ip: IpAddr) -> Arc<Address> {
+        self.registry.address(ip, (self.settings.per_ip / self.shard.count()).max(1))
     }
 
-    /// A [`Web`] for one IRI, whose requests carry these headers in place of the usual ones of their names.
-    pub fn visit(&self, headers: HeaderMap) -> Visit<'_> {
-        Visit::new(self, headers)
+    /// Begins to crawl a host's own seeds.
+    pub(crate) fn activate(&self, host: &str, budget: HostBudget, slot: Option<OwnedSemaphorePermit>) -> ActiveHost {
+        ActiveHost { host: self.host(host), budget: Mutex::new(budget), slot: Mutex::new(slot) }
     }
 
-    /// One exchange, after robots.txt and with Retry-After obeyed. It follows no redirect.
-    pub async fn get(&self, url: &Iri, headers: HeaderMap) -> Result<Reply, Miss> {
-        self.visit(headers).get(url, Purpose::Fetch, None).await
+    /// Whether any host has answered this client.
+    pub(crate) fn has_answered(&self) -> bool {
+        self.uplink.lock().has_answered
+    }
+
+    /// The limit of this machine that exchanges are waiting for, in words.
+    pub(crate) fn local_bottleneck(&self) -> Option<String> {
+        let paused = self.watchdog.pause_in_force().map(|cause| format!("a pause ({})", <&str>::from(cause)));
+        paused
+            .or_else(|| self.link.limit_reached().map(|limit| format!("the link ({limit} exchanges at once)")))
+            .or_else(|| self.names.limit_reached().map(|limit| format!("the name server ({limit} queries at once)")))
+            .or_else(|| self.watchdog.is_lagging().then(|| "the processor".into()))
     }
 
     /// Does work on some bytes away from the event loop.
-    pub(crate) fn offload<T: Send + 'static>(
+    pub(crate) async fn offload<T: Send + 'static>(
         &self,
         bytes: usize,
         work: impl FnOnce() -> T + Send + 'static,
-    ) -> JoinHandle<T> {
-        let weight = self.working.hold(bytes + JOB_WEIGHT);
-        tokio::task::spawn_blocking(move || {
-            let _weight = weight;
-            work()
-        })
+    ) -> Result<T> {
+        let _working = self.memory.working.reserve(bytes + JOB_BYTES);
+        Ok(tokio::task::spawn_blocking(work).await?)
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -179,8 +159,8 @@ impl Client {
     }
 }
 
-/// Whether a host's seeds belong to this shard.
-pub fn is_ours(host: &str, shard: Share) -> bool {
+/// Whether a host's seeds belong to a shard.
+pub fn is_in_shard(host: &str, shard: Share) -> bool {
     shard.count() == 1
         || xxhash_rust::xxh3::xxh3_64(iri::pld(host).as_bytes()) % shard.count() as u64 == shard.index() as u64
 }

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Options, Settings};
+use super::settings::{Options, Settings};
 use crate::study::Study;
 
 /// The key of the terms in the manifest's settings.

@@ -16,7 +16,7 @@ impl<V> Weighter<String, (V, usize)> for StatedBytes {
 }
 
 /// Values by name, of which the least used are dropped when they pass a size.
-pub(super) struct SizedCache<V>(Cache<String, (V, usize), StatedBytes>);
+pub(crate) struct SizedCache<V>(Cache<String, (V, usize), StatedBytes>);
 
 impl<V: Clone> SizedCache<V> {
     pub fn new(bytes: u64) -> Self {

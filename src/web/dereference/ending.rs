@@ -6,7 +6,7 @@ use crate::failure::{Outcome, Problem};
 use crate::iri::{self, Iri};
 use crate::pinguin::{Member, Rule, Via};
 use crate::rdf::Document;
-use crate::study::rows::{Exception, Link, Parse, Request};
+use crate::study::rows::{Exception, Parse, Request};
 use crate::study::table::Text;
 use crate::verdict::{Judgement, Reason};
 
@@ -132,20 +132,14 @@ impl Ending {
             .map(|(url, problem)| Exception::met(self.iri().to_string().into(), url.to_string().into(), problem))
     }
 
-    /// The `links` rows of a round.
-    pub fn links(&self, depth: i32) -> Vec<Link<'static>> {
+    /// The distinct IRIs that the document links to, in normal form and without their fragments.
+    pub fn link_targets(&self) -> Vec<String> {
         let statements = self.document().into_iter().flat_map(|document| document.statements.iter());
         let iris = statements.flat_map(|statement| [statement.subject.iri(), statement.object.iri()]).flatten();
         let mut targets: Vec<_> =
             iris.filter_map(|target| iri::normalize(iri::without_fragment(target)).ok()).collect();
         targets.sort_unstable();
         targets.dedup();
-        let link = |target: Text| Link {
-            iri: self.iri().to_string().into(),
-            depth,
-            url: self.final_url().to_string().into(),
-            target: target.into_owned().into(),
-        };
-        targets.into_iter().map(link).collect()
+        targets.into_iter().map(Text::into_owned).collect()
     }
 }

@@ -14,6 +14,7 @@ mod resolve;
 mod route;
 mod web;
 
+pub(crate) use cache::SizedCache;
 pub use chain::{Chain, Landing};
 pub use controls::Controls;
 pub use ending::{Cdiri, Ending};

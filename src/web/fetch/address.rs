@@ -33,7 +33,8 @@ pub fn is_allowed(address: IpAddr, allowed: &[IpNet]) -> bool {
     is_global(address) || allowed.iter().any(|block| block.contains(&address))
 }
 
-fn is_global(address: IpAddr) -> bool {
+/// Whether an address is globally routable.
+pub fn is_global(address: IpAddr) -> bool {
     if let IpAddr::V6(address) = address {
         if let Some(inner) = translated(address) {
             return is_global(inner.into());

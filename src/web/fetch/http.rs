@@ -9,21 +9,14 @@ use http_body_util::{BodyExt, Empty};
 use hyper::body::{Body, Incoming};
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::Trouble;
-use super::tidy::Tidy;
+use super::lenient::{LenientHttpStream, MAX_HEAD_BYTES, Stream};
+use super::trouble::Trouble;
 use crate::failure::{Failure, Phase};
 
 const MAX_HEADERS: usize = 1000;
-/// Chromium's limit.
-pub(super) const MAX_HEAD_BYTES: usize = 256 << 10;
 
-/// A TCP or TLS stream.
-pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
-
-type Driver = http1::Connection<TokioIo<Tidy>, Empty<Bytes>>;
+type Driver = http1::Connection<TokioIo<LenientHttpStream>, Empty<Bytes>>;
 
 /// A connection. It has no task of its own, so dropping it closes the socket at once.
 pub struct Connection {
@@ -32,13 +25,13 @@ pub struct Connection {
 }
 
 /// A response whose body is still to be read.
-pub struct Head {
+pub struct ResponseHead {
     pub status: u16,
     pub headers: HeaderMap,
     body: Incoming,
 }
 
-impl Head {
+impl ResponseHead {
     /// The size that the server announced for the rest of the body.
     pub fn announced(&self) -> Option<u64> {
         self.body.size_hint().exact()
@@ -55,7 +48,7 @@ impl Connection {
             .ignore_invalid_headers_in_responses(true)
             .max_headers(MAX_HEADERS)
             .max_buf_size(MAX_HEAD_BYTES)
-            .handshake(TokioIo::new(Tidy::new(stream)));
+            .handshake(TokioIo::new(LenientHttpStream::new(stream)));
         let (sender, driver) = handshake.await.map_err(|error| blame(&error, Phase::Request))?;
         Ok(Self { sender, driver: Some(Box::new(driver)) })
     }
@@ -65,10 +58,12 @@ impl Connection {
         self.driver.is_some()
     }
 
-    /// Sends a GET, and reads the response's header.
-    pub async fn get(&mut self, target: &str, headers: HeaderMap) -> Result<Head, Trouble> {
+    /// Sends a GET for the first spelling of a target that a request line can hold, and reads the response's header.
+    pub async fn get(&mut self, spellings: [&str; 2], headers: HeaderMap) -> Result<ResponseHead, Trouble> {
         let mut request = Request::new(Empty::new());
-        *request.uri_mut() = http::uri::PathAndQuery::try_from(target).expect("a normal form is a valid target").into();
+        let target = spellings.into_iter().find_map(|target| http::uri::PathAndQuery::try_from(target).ok());
+        let unsendable = || Failure::InvalidRedirect.at(Phase::Redirect, "no request line can hold the URL");
+        *request.uri_mut() = target.ok_or_else(unsendable)?.into();
         *request.headers_mut() = headers;
         let sender = &mut self.sender;
         let exchange = async {
@@ -77,11 +72,11 @@ impl Connection {
         };
         let (head, body) =
             drive(&mut self.driver, exchange).await.map_err(|error| blame(&error, Phase::Request))?.into_parts();
-        Ok(Head { status: head.status.as_u16(), headers: head.headers, body })
+        Ok(ResponseHead { status: head.status.as_u16(), headers: head.headers, body })
     }
 
     /// The next piece of a body; none at its end.
-    pub async fn read(&mut self, head: &mut Head) -> Result<Option<Bytes>, Trouble> {
+    pub async fn read(&mut self, head: &mut ResponseHead) -> Result<Option<Bytes>, Trouble> {
         let frame =
             drive(&mut self.driver, head.body.frame()).await.transpose().map_err(|error| blame(&error, Phase::Body))?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rustix::io::Errno;
 use tokio::net::TcpStream;
 
-use super::Trouble;
+use super::trouble::Trouble;
 use crate::failure::{Failure, Phase};
 
 /// Dials addresses that have passed the address check.
@@ -100,6 +100,7 @@ mod tests {
             Trouble::Remote(problem) => problem.failure.to_string(),
             Trouble::Shortage(_) => "shortage".into(),
             Trouble::RouteLost(_) => "route lost".into(),
+            other => panic!("{other:?}"),
         }
     }
 

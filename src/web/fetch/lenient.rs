@@ -8,10 +8,17 @@ use std::task::{Context, Poll, ready};
 use regex::bytes::Regex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::http::{MAX_HEAD_BYTES, Stream};
+/// Chromium's limit.
+pub const MAX_HEAD_BYTES: usize = 256 << 10;
+/// hyper doubles a connection's buffer whenever a read fills it. Reads of this size keep it at 32 KiB.
+const MAX_READ_BYTES: usize = 30 << 10;
+
+/// A TCP or TLS stream.
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 /// A stream that holds back the header which follows each request, until it is whole and mended.
-pub struct Tidy {
+pub struct LenientHttpStream {
     stream: Box<dyn Stream>,
     awaits_head: bool,
     held: Vec<u8>,
@@ -52,7 +59,7 @@ impl Chunks {
     }
 }
 
-impl Tidy {
+impl LenientHttpStream {
     pub fn new(stream: Box<dyn Stream>) -> Self {
         Self { stream, awaits_head: false, held: Vec::new(), chunks: None }
     }
@@ -102,7 +109,7 @@ fn mend(head: &[u8]) -> Option<(Vec<u8>, bool)> {
     Some((mended, chunked))
 }
 
-impl AsyncRead for Tidy {
+impl AsyncRead for LenientHttpStream {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, out: &mut ReadBuf) -> Poll<io::Result<()>> {
         let Self { stream, awaits_head, held, chunks } = &mut *self;
         while *awaits_head {
@@ -123,11 +130,14 @@ impl AsyncRead for Tidy {
             *awaits_head = end.is_none() && held.len() > known && held.len() <= MAX_HEAD_BYTES && may_be_http(held);
         }
         if held.is_empty() {
-            let Some(chunks) = chunks else { return Pin::new(stream).poll_read(context, out) };
-            let start = out.filled().len();
-            ready!(Pin::new(stream).poll_read(context, out))?;
-            chunks.mend(&out.filled()[start..], held);
-            out.set_filled(start);
+            let mut piece = ReadBuf::new(out.initialize_unfilled_to(out.remaining().min(MAX_READ_BYTES)));
+            ready!(Pin::new(stream).poll_read(context, &mut piece))?;
+            let Some(chunks) = chunks else {
+                let length = piece.filled().len();
+                out.advance(length);
+                return Poll::Ready(Ok(()));
+            };
+            chunks.mend(piece.filled(), held);
         }
         let rest = held.split_off(held.len().min(out.remaining()));
         out.put_slice(&std::mem::replace(held, rest));
@@ -135,7 +145,7 @@ impl AsyncRead for Tidy {
     }
 }
 
-impl AsyncWrite for Tidy {
+impl AsyncWrite for LenientHttpStream {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         (self.awaits_head, self.chunks) = (true, None);
         Pin::new(&mut self.stream).poll_write(context, bytes)
@@ -166,7 +176,7 @@ mod tests {
             theirs.write_all(reply.as_bytes()).await
         });
         let mut connection = Connection::new(Box::new(ours)).await?;
-        let mut head = connection.get("/", http::HeaderMap::new()).await?;
+        let mut head = connection.get(["/"; 2], http::HeaderMap::new()).await?;
         let mut text = format!("{} ", head.status);
         while let Some(piece) = connection.read(&mut head).await? {
             text += &String::from_utf8_lossy(&piece);
