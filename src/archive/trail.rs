@@ -4,15 +4,16 @@ use std::fmt;
 
 use anyhow::Result;
 
-use super::remote::{Memento, Playback};
-use super::{Archive, Moment, surt};
+use super::remote::{Archive, Playback, ReplayedCapture};
+use super::surt;
 use crate::formats::capture::Capture;
+use crate::formats::moment::Moment;
 use crate::iri::Iri;
 
 /// How a look-up ended, from the least to the most useful.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum End {
+pub enum LookupResult {
     /// The archive has no capture of the URL, or of one that it redirected to.
     #[default]
     NotArchived,
@@ -31,7 +32,7 @@ pub enum End {
 /// One thing that was learnt about a URL.
 #[derive(Clone, Debug, serde::Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum Event {
+pub enum TrailEvent {
     /// The archive's own redirect, from the date that was asked for to a capture.
     ArchiveRedirect { memento_url: String },
     /// An archived response. With a target it is a redirect.
@@ -52,47 +53,47 @@ pub enum Event {
 
 /// An event, and the policy under which it came about.
 #[derive(Clone, Debug, serde::Serialize)]
-pub struct Step {
+pub struct TrailStep {
     /// 1 for the IRI and its live targets, 2 for the targets of archived redirects.
     pub policy: u8,
     /// The URL that it is about.
     pub url: String,
     /// What happened.
     #[serde(flatten)]
-    pub event: Event,
+    pub event: TrailEvent,
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for TrailStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let to = |target: &Option<String>| target.as_ref().map(|target| format!(" to {target}")).unwrap_or_default();
         write!(f, "policy {}  {}  ", self.policy, self.url)?;
         match &self.event {
-            Event::ArchiveRedirect { memento_url } => write!(f, "the archive itself redirects to {memento_url}"),
-            Event::Memento { status, memento_at, target, .. } => {
+            TrailEvent::ArchiveRedirect { memento_url } => write!(f, "the archive itself redirects to {memento_url}"),
+            TrailEvent::Memento { status, memento_at, target, .. } => {
                 write!(f, "archived {status}{} on {memento_at}", to(target))
             }
-            Event::NotArchived => write!(f, "not archived"),
-            Event::Blocked => write!(f, "withheld by the archive"),
-            Event::Unplayable { reason } => write!(f, "cannot be replayed: {reason}"),
-            Event::RedirectLoop => write!(f, "its archived redirects do not end"),
-            Event::Live { status, target } => write!(f, "live {status}{}", to(target)),
-            Event::LiveFailure { reason } => write!(f, "no live answer: {reason}"),
+            TrailEvent::NotArchived => write!(f, "not archived"),
+            TrailEvent::Blocked => write!(f, "withheld by the archive"),
+            TrailEvent::Unplayable { reason } => write!(f, "cannot be replayed: {reason}"),
+            TrailEvent::RedirectLoop => write!(f, "its archived redirects do not end"),
+            TrailEvent::Live { status, target } => write!(f, "live {status}{}", to(target)),
+            TrailEvent::LiveFailure { reason } => write!(f, "no live answer: {reason}"),
         }
     }
 }
 
 /// A redirect's status and target.
-pub type Redirect = (u16, Iri);
+pub type RedirectStep = (u16, Iri);
 
 /// The way from a URL to its last memento.
 #[derive(Debug, Default)]
 pub struct Trail {
-    pub steps: Vec<Step>,
+    pub steps: Vec<TrailStep>,
     /// The archived redirects that were followed.
-    pub redirects: Vec<Redirect>,
-    pub end: End,
+    pub redirects: Vec<RedirectStep>,
+    pub end: LookupResult,
     /// The last memento that was reached.
-    pub memento: Option<Box<Memento>>,
+    pub memento: Option<Box<ReplayedCapture>>,
 }
 
 impl Trail {
@@ -104,7 +105,8 @@ impl Trail {
 
     /// Starts at one of the listed captures of `url`.
     pub async fn from_capture(archive: &mut Archive, url: &Iri, capture: &Capture<'_>) -> Result<Self> {
-        let (mut trail, replay) = (Self::default(), archive.replay(capture).await?);
+        let mut trail = Self::default();
+        let replay = archive.replay(capture).await?;
         // The archive has followed a redirect to the same key by itself.
         if let (Playback::Memento(memento), Some(status)) = (&replay, capture.status)
             && capture.redirects()
@@ -127,14 +129,18 @@ impl Trail {
             }
             let memento = match replay {
                 Playback::Memento(memento) => memento,
-                Playback::NotArchived => return Ok(self.ended(&url, End::NotArchived, Event::NotArchived)),
-                Playback::Blocked => return Ok(self.ended(&url, End::Blocked, Event::Blocked)),
+                Playback::NotArchived => {
+                    return Ok(self.ended(&url, LookupResult::NotArchived, TrailEvent::NotArchived));
+                }
+                Playback::Blocked => return Ok(self.ended(&url, LookupResult::Blocked, TrailEvent::Blocked)),
                 Playback::OnlySelfRedirects => return Ok(self.looped(&url)),
                 Playback::Unplayable(reason) => {
-                    return Ok(self.ended(&url, End::Unplayable, Event::Unplayable { reason }));
+                    return Ok(self.ended(&url, LookupResult::Unplayable, TrailEvent::Unplayable { reason }));
                 }
             };
-            let (status, time, target) = (memento.response.status, memento.time, memento.target.clone());
+            let status = memento.response.status;
+            let time = memento.time;
+            let target = memento.target.clone();
             let visit = (memento.url.clone(), time, status);
             if seen.contains(&visit) {
                 return Ok(self.looped(&url));
@@ -143,10 +149,14 @@ impl Trail {
                 (status == 200).then(|| memento.response.decoded(archive.settings.max_body).err()).flatten();
             self.reach(&url, memento);
             if let Some(problem) = unreadable {
-                return Ok(self.ended(&url, End::Unplayable, Event::Unplayable { reason: problem.to_string() }));
+                return Ok(self.ended(
+                    &url,
+                    LookupResult::Unplayable,
+                    TrailEvent::Unplayable { reason: problem.to_string() },
+                ));
             }
             let Some(target) = target else {
-                self.end = if status == 200 { End::Rescued } else { End::ArchivedError };
+                self.end = if status == 200 { LookupResult::Rescued } else { LookupResult::ArchivedError };
                 return Ok(self);
             };
             if seen.len() >= archive.settings.max_redirects as usize {
@@ -163,32 +173,40 @@ impl Trail {
         }
     }
 
-    fn note(&mut self, url: &Iri, event: Event) {
-        self.steps.push(Step { policy: if self.redirects.is_empty() { 1 } else { 2 }, url: url.to_string(), event });
+    fn note(&mut self, url: &Iri, event: TrailEvent) {
+        self.steps.push(TrailStep {
+            policy: if self.redirects.is_empty() { 1 } else { 2 },
+            url: url.to_string(),
+            event,
+        });
     }
 
-    fn reach(&mut self, asked: &Iri, memento: Box<Memento>) {
+    fn reach(&mut self, asked: &Iri, memento: Box<ReplayedCapture>) {
         let memento_url = memento.replay_url.to_string();
         if memento.redirected_to {
-            self.note(asked, Event::ArchiveRedirect { memento_url: memento_url.clone() });
+            self.note(asked, TrailEvent::ArchiveRedirect { memento_url: memento_url.clone() });
         }
-        let (status, target) = (memento.response.status, memento.target.as_ref().map(Iri::to_string));
-        self.note(&memento.url, Event::Memento { status, memento_at: memento.time.to_string(), memento_url, target });
+        let status = memento.response.status;
+        let target = memento.target.as_ref().map(Iri::to_string);
+        self.note(
+            &memento.url,
+            TrailEvent::Memento { status, memento_at: memento.time.to_string(), memento_url, target },
+        );
         self.memento = Some(memento);
     }
 
-    fn ended(mut self, url: &Iri, end: End, event: Event) -> Self {
+    fn ended(mut self, url: &Iri, end: LookupResult, event: TrailEvent) -> Self {
         self.note(url, event);
         Self { end, ..self }
     }
 
     fn looped(self, url: &Iri) -> Self {
-        self.ended(url, End::RedirectLoop, Event::RedirectLoop)
+        self.ended(url, LookupResult::RedirectLoop, TrailEvent::RedirectLoop)
     }
 
     /// The 200 that it ends in.
-    pub fn answer(&self) -> Option<&Memento> {
-        self.memento.as_deref().filter(|_| self.end == End::Rescued)
+    pub fn answer(&self) -> Option<&ReplayedCapture> {
+        self.memento.as_deref().filter(|_| self.end == LookupResult::Rescued)
     }
 
     /// The policy that found the 200, given whether the trail starts at the target of a live redirect.
@@ -202,7 +220,7 @@ impl Trail {
 }
 
 /// The capture that an archived 304 stands for.
-async fn capture_before(archive: &mut Archive, not_modified: &Memento) -> Result<Option<Capture<'static>>> {
+async fn capture_before(archive: &mut Archive, not_modified: &ReplayedCapture) -> Result<Option<Capture<'static>>> {
     let captures = archive.listing(&not_modified.url).await?.captures;
     Ok(captures.into_iter().rfind(|capture| capture.time < not_modified.time && capture.status != Some(304)))
 }

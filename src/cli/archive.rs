@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{ArgGroup, Subcommand};
 
-use crate::archive::stats::{self, Source};
+use crate::archive::stats::{self, ListingSource};
 use crate::archive::{Archive, Moment, rescue, resolve};
 use crate::crawl::Settings;
 use crate::io::output::{self, Scratch, Staged};
@@ -149,11 +149,11 @@ fn run_stats(mut args: Stats, monitor: &Monitor) -> Result<()> {
         }
     };
     let source = match &args.archive {
-        Some(address) => Source::Archive {
+        Some(address) => ListingSource::Archive {
             archive: &mut Archive::new(address, &args.fetching, monitor)?,
             max_replays: args.max_replays,
         },
-        None => Source::Files(&args.index),
+        None => ListingSource::Files(&args.index),
     };
     let overview = stats::run(source, &args.iris, folder, args.memory, monitor)?;
     let mut folder = folder.to_owned();

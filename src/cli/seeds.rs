@@ -45,8 +45,12 @@ pub struct Flags {
 impl Flags {
     /// The flags that shape the result.
     pub fn settings(&self) -> Settings {
-        let (column, predicates) = (self.column.clone(), self.predicates.clone());
-        Settings { cap: self.cap, random_seed: self.random_seed, column, predicates }
+        Settings {
+            cap: self.cap,
+            random_seed: self.random_seed,
+            column: self.column.clone(),
+            predicates: self.predicates.clone(),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use anyhow::Result;
 
-use super::event::{EventKind, InputEvent, Position};
+use super::event::{EventKind, InputEvent, InputPosition};
 use super::events::{EventSpill, EventWriter, Workspace};
 use crate::failure::Failure;
 use crate::io::spill::{Buckets, Index, IndexBuilder, Record, Tail};
@@ -48,7 +48,7 @@ pub fn assign_targets(pending: Buckets, events: &EventSpill, workspace: Workspac
 }
 
 /// What follows each exchange in its chain.
-pub struct Links(Index);
+pub struct ChainLinks(Index);
 
 /// An exchange after the first of a chain.
 pub struct ChainStep {
@@ -57,7 +57,7 @@ pub struct ChainStep {
     pub is_own: bool,
 }
 
-impl Links {
+impl ChainLinks {
     /// Spills the exchanges that start a chain into `starts`, and links all others.
     pub fn build(events: Buckets, starts: &EventSpill, workspace: Workspace) -> Result<Self> {
         let links = IndexBuilder::new(workspace.folder, workspace.memory / 4);
@@ -107,20 +107,19 @@ struct Claims<'a> {
     starts: EventWriter<'a>,
     links: &'a IndexBuilder,
     /// Redirects that have not claimed an exchange yet.
-    waiting: VecDeque<Position>,
+    waiting: VecDeque<InputPosition>,
     /// Unclaimed exchanges at `now` that lead nowhere. Logs with whole seconds, or in several files,
     /// may hold them before the redirect to them, and they cannot close a loop.
     tied: VecDeque<Vec<u8>>,
     now: i64,
     /// The latest exchange, if it was claimed and asked the crawler to wait.
-    held: Option<(Position, i64)>,
+    held: Option<(InputPosition, i64)>,
     latest: Vec<u8>,
 }
 
 impl<'a> Claims<'a> {
     fn new(starts: EventWriter<'a>, links: &'a IndexBuilder) -> Self {
-        let (waiting, tied) = Default::default();
-        Self { starts, links, waiting, tied, now: 0, held: None, latest: Vec::new() }
+        Self { starts, links, waiting: VecDeque::new(), tied: VecDeque::new(), now: 0, held: None, latest: Vec::new() }
     }
 
     fn take(&mut self, record: &[u8]) -> Result<()> {
@@ -167,6 +166,6 @@ impl<'a> Claims<'a> {
     }
 }
 
-fn link(links: &IndexBuilder, from: Position, to: &[u8], is_claim: bool) -> Result<()> {
+fn link(links: &IndexBuilder, from: InputPosition, to: &[u8], is_claim: bool) -> Result<()> {
     links.put(from.key(), &(is_claim, Tail(to)).to_bytes())
 }

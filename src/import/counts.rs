@@ -7,7 +7,7 @@ use strum::{EnumCount, IntoEnumIterator};
 use crate::failure::Failure;
 use crate::formats::logs::LogFormat;
 use crate::formats::skipped::Skipped;
-use crate::formats::warc::Container;
+use crate::formats::warc::WarcFormat;
 
 /// A kind of input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumIter, strum::EnumCount, strum::IntoStaticStr)]
@@ -32,11 +32,11 @@ impl From<LogFormat> for InputFormat {
     }
 }
 
-impl From<Container> for InputFormat {
-    fn from(container: Container) -> Self {
+impl From<WarcFormat> for InputFormat {
+    fn from(container: WarcFormat) -> Self {
         match container {
-            Container::Warc => Self::Warc,
-            Container::Arc => Self::Arc,
+            WarcFormat::Warc => Self::Warc,
+            WarcFormat::Arc => Self::Arc,
         }
     }
 }

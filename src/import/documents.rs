@@ -48,7 +48,7 @@ pub struct Lacking {
 }
 
 /// What a stored response adds to the tables.
-pub enum Reading {
+pub enum StoredResult {
     /// It is a 200.
     Document(Box<DocumentRows>),
     /// It has another status, and its page may still be a wall or a parking page.
@@ -65,7 +65,7 @@ pub struct DocumentRows {
     contexts: Vec<StoredContext<'static>>,
 }
 
-impl Reading {
+impl StoredResult {
     /// Completes a request that its chain has filled in, and writes the other rows.
     pub fn apply<'a>(self, mut request: Request<'a>, commit: &mut Commit) -> Result<Request<'a>> {
         let rows = match self {
@@ -99,7 +99,7 @@ impl Documents {
     }
 
     /// Reads the response that a chain ends in; `None` if that is a redirect or a failure, or is not in the input.
-    pub fn read(&self, chain: &[InputEvent]) -> Result<Option<Reading>> {
+    pub fn read(&self, chain: &[InputEvent]) -> Result<Option<StoredResult>> {
         let last = &chain[chain.len() - 1];
         let is_document = last.status == Some(200);
         let is_redirect = last.status.is_none_or(|status| (300..400).contains(&status));
@@ -110,7 +110,7 @@ impl Documents {
         let mut replay = Replay::new(source, &self.state, MAX_REDIRECTS + chain.len() as u32);
         let ending = replay.dereference_now(&Iri::parse(chain[0].url.0)?)?;
         if !is_document {
-            return Ok((ending.status == last.status).then_some(Reading::Verdict(ending.judgement)));
+            return Ok((ending.status == last.status).then_some(StoredResult::Verdict(ending.judgement)));
         }
         if replay.unvalidated + replay.unfetched > 0 {
             let mut lacking = self.lacking.lock();
@@ -121,7 +121,7 @@ impl Documents {
         contexts.retain(|row| self.stored_contexts.lock().insert(Index::key(&row.url)));
         let (warc_file, warc_offset) = ending.hop.and_then(|hop| replay.source.places.swap_remove(hop)).unzip();
         let further = ending.chain.iter().skip_while(|member| !matches!(member.via, Via::Alternate | Via::Refresh));
-        Ok(Some(Reading::Document(Box::new(DocumentRows {
+        Ok(Some(StoredResult::Document(Box::new(DocumentRows {
             request: ending.request(),
             further_redirects: further.filter(|member| member.via.is_redirect()).count() as i32,
             parse: ending.parse().map(|row| Parse { warc_file: warc_file.map(Into::into), warc_offset, ..row }),

@@ -14,14 +14,14 @@ use crate::study::table::Timestamp;
 record! {
     /// Where an event stands in the input. No two exchanges share a position.
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-    pub struct Position {
+    pub struct InputPosition {
         pub file: u32,
         /// The number of the line or record.
         pub number: u64,
     }
 }
 
-impl Position {
+impl InputPosition {
     /// The position as the key of an index.
     pub fn key(self) -> u128 {
         u128::from(self.file) << u64::BITS | u128::from(self.number)
@@ -72,7 +72,7 @@ record! {
         pub url: SortedUrl<'a>,
         /// When the exchange ended, or began if its duration is unknown, in milliseconds since 1970.
         pub logged_at: i64,
-        pub position: Position,
+        pub position: InputPosition,
         pub kind: EventKind,
         pub not_a_request: Option<NotARequest>,
         pub borrows: Borrows,
@@ -161,7 +161,7 @@ mod tests {
     fn events_sort_by_url_then_time_then_position() {
         let events = [("a", -1, 9), ("a", 1, 2), ("a", 1, 256), ("a", 256, 0), ("a/", 0, 0), ("b", 0, 0)];
         let records = events.map(|(url, logged_at, number)| {
-            let position = Position { file: 0, number };
+            let position = InputPosition { file: 0, number };
             InputEvent { url: SortedUrl(url), logged_at, position, ..InputEvent::default() }.to_bytes()
         });
         assert!(records.is_sorted());

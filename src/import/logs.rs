@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::counts::InputCounts;
-use super::event::{Borrows, EventKind, InputEvent, Position, SortedUrl};
+use super::event::{Borrows, EventKind, InputEvent, InputPosition, SortedUrl};
 use super::events::EventWriter;
 use super::references::Reference;
 use super::sinks::{Sinks, text};
 use crate::failure::Failure;
-use crate::formats::logs::{self, Cause, LogEntry, LogFormat};
+use crate::formats::logs::{self, FailureCause, LogEntry, LogFormat};
 use crate::io::input::{self, Input};
 use crate::io::spill::Record;
 use crate::iri::{self, Invalid};
@@ -64,13 +64,13 @@ fn read_lines(
     sinks: &Sinks,
     file: u32,
     input: Input,
-    add: impl Fn(&mut LineWriter, &str, Position) -> Result<bool> + Sync,
+    add: impl Fn(&mut LineWriter, &str, InputPosition) -> Result<bool> + Sync,
 ) -> Result<InputCounts> {
     let threads = input.par_blocks(InputCounts::default, |counts, block| {
         // Writers last for one block, so that the many files that are read at once share their buffers.
         let mut writer = LineWriter { sinks, events: sinks.events.writer(), pending: sinks.pending.writer(), counts };
         for (number, line) in (block.first_line..).zip(block.lines()) {
-            if !is_blank(line) && !add(&mut writer, &text(line), Position { file, number })? {
+            if !is_blank(line) && !add(&mut writer, &text(line), InputPosition { file, number })? {
                 writer.counts.skipped.add(number);
             }
         }
@@ -89,7 +89,7 @@ struct LineWriter<'a> {
 impl LineWriter<'_> {
     /// Tells whether the entry's URL was readable.
     #[inline]
-    fn add_entry(&mut self, entry: &LogEntry, position: Position) -> Result<bool> {
+    fn add_entry(&mut self, entry: &LogEntry, position: InputPosition) -> Result<bool> {
         let url = match iri::normalize(iri::without_fragment(&entry.url)) {
             Ok(url) => url,
             Err(invalid) => {
@@ -107,7 +107,7 @@ impl LineWriter<'_> {
             not_a_request: entry.not_a_request,
             borrows: match (entry.status, entry.cause) {
                 (Some(304), _) => Borrows::Response,
-                (_, Cause::RobotsFailed) => Borrows::RobotsFailure,
+                (_, FailureCause::RobotsFailed) => Borrows::RobotsFailure,
                 _ => Borrows::Nothing,
             },
             status: entry.status,
@@ -120,7 +120,7 @@ impl LineWriter<'_> {
             ..InputEvent::default()
         };
         self.counts.add_hop(entry.format.into(), entry.failure);
-        self.counts.hides_timeouts |= entry.cause == Cause::MayBeTimeout;
+        self.counts.hides_timeouts |= entry.cause == FailureCause::MayBeTimeout;
         self.counts.has_references |= event.borrows != Borrows::Nothing;
         if is_heritrix && (event.failure.is_some() || event.status >= Some(500)) && event.is_robots() {
             self.sinks.referents.put(Reference::FailedRobots(&url).key(), &event.to_bytes())?;
@@ -135,7 +135,7 @@ impl LineWriter<'_> {
     }
 
     /// A target sorts before all exchanges of its URL. One that is not an http(s) IRI is kept as it is written.
-    fn add_target(&mut self, from: &str, to: &str, position: Position) -> Result<()> {
+    fn add_target(&mut self, from: &str, to: &str, position: InputPosition) -> Result<()> {
         let Ok(url) = iri::normalize(iri::without_fragment(from)) else { return Ok(()) };
         let target = iri::normalize(iri::without_fragment(to));
         self.pending.add(&InputEvent {

@@ -29,22 +29,19 @@ use anyhow::{Result, ensure};
 use crate::formats::logs::NotARequest;
 use crate::io::progress::Monitor;
 use crate::io::spill::IndexBuilder;
-use crate::io::{input, output, units};
+use crate::io::{input, output, threads, units};
 use crate::rdf;
 use crate::study::ranking::DEFAULT_CAP;
 use crate::study::{Draft, Manifest};
-use chains::Links;
+use chains::ChainLinks;
 use documents::Documents;
 use events::{EventSpill, Grouping, Workspace};
-use payloads::Payloads;
+use payloads::PayloadCopies;
 use sinks::Sinks;
 pub use summary::Imported;
 use table_writer::TableContext;
 
 const STAGE: &str = "import";
-
-/// Each thread needs a fixed amount for its Parquet writers, so there is at most one for this much of the memory.
-const MEMORY_PER_THREAD: u64 = 64_000_000;
 
 /// What to import, and how.
 #[derive(Debug, Clone)]
@@ -70,19 +67,20 @@ pub fn run(options: &Options, path: &Path, monitor: &Monitor) -> Result<Imported
     let (strays, inputs): (Vec<_>, _) = options.inputs.iter().cloned().partition(|path| logs::holds_redirects(path));
     ensure!(!inputs.is_empty(), "{} holds only redirects; name the access log too", input::name(&strays[0]));
     let options = &Options { inputs, redirects: [&options.redirects[..], &strays].concat(), ..options.clone() };
-    let threads = ((options.memory / MEMORY_PER_THREAD) as usize).max(2).min(rayon::current_num_threads());
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| make_study(options, path, monitor))
+    threads::within_memory(options.memory, || make_study(options, path, monitor))
 }
 
 fn make_study(options: &Options, path: &Path, monitor: &Monitor) -> Result<Imported> {
     let draft = Draft::new(path)?;
-    let workspace @ Workspace { folder, memory } = Workspace { folder: draft.path(), memory: options.memory };
+    let folder = draft.path();
+    let memory = options.memory;
+    let workspace = Workspace { folder, memory };
     let has_redirects_file = !options.redirects.is_empty();
     let sinks = Sinks {
         events: EventSpill::new(folder, memory / 2, if has_redirects_file { Grouping::Url } else { Grouping::Host }),
         pending: EventSpill::new(folder, memory / 4, Grouping::Url),
         referents: IndexBuilder::new(folder, memory / 8),
-        payloads: Payloads::new(folder, options.parsing.max_bytes),
+        payloads: PayloadCopies::new(folder, options.parsing.max_bytes),
         has_redirects_file,
     };
     let input = read::read_all(&options.inputs, &options.redirects, &sinks, folder, monitor)?;
@@ -105,7 +103,7 @@ fn make_study(options: &Options, path: &Path, monitor: &Monitor) -> Result<Impor
     let mut links = None;
     if chains::assign_targets(pending.finish()?, &events, workspace)? || events.grouping == Grouping::Url {
         let starts = EventSpill::new(folder, memory / 4, Grouping::Host);
-        links = Some(Links::build(events.finish()?, &starts, workspace)?);
+        links = Some(ChainLinks::build(events.finish()?, &starts, workspace)?);
         events = starts;
     }
     let set = options.set.clone().unwrap_or_else(|| units::name_of(&options.inputs[0]));

@@ -14,14 +14,14 @@ use crate::study::warc::write::{Record, Writer};
 use crate::study::warc::{FOLDER, Place};
 
 /// The study's WARC files, while they are written.
-pub struct Payloads {
+pub struct PayloadCopies {
     pub max_body: u64,
     folder: PathBuf,
     writer: Mutex<Writer>,
     has_any: AtomicBool,
 }
 
-impl Payloads {
+impl PayloadCopies {
     pub fn new(study: &Path, max_body: u64) -> Self {
         let folder = study.join(FOLDER);
         Self {

@@ -7,11 +7,11 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::counts::InputCounts;
-use super::event::Position;
+use super::event::InputPosition;
 use super::sinks::Sinks;
 use super::{logs, warc};
 use crate::formats::wacz;
-use crate::formats::warc::Container;
+use crate::formats::warc::WarcFormat;
 use crate::io::input::{self, Input, Meter};
 use crate::io::progress::Monitor;
 use crate::io::units::counted;
@@ -51,13 +51,13 @@ struct FileReader<'a> {
 
 impl FileReader<'_> {
     fn read(&self, file: u32, path: &Path) -> Result<InputCounts> {
-        let mut last = Position { file, number: 0 };
+        let mut last = InputPosition { file, number: 0 };
         if wacz::is_wacz(path) {
             let mut total = InputCounts::default();
             wacz::read(path, self.folder, &self.meter, |mut input| {
                 let start = input.peek(START_BYTES)?;
                 if !start.is_empty() {
-                    let container = Container::of(&start).with_context(|| format!("{} is not WARC", input.name()))?;
+                    let container = WarcFormat::of(&start).with_context(|| format!("{} is not WARC", input.name()))?;
                     total = total.merge(self.read_records(&mut last, input, container)?);
                 }
                 Ok(())
@@ -65,7 +65,7 @@ impl FileReader<'_> {
             return Ok(total);
         }
         let mut input = input::open_metered(path, self.meter.clone())?;
-        match Container::of(&input.peek(START_BYTES)?) {
+        match WarcFormat::of(&input.peek(START_BYTES)?) {
             Some(container) => self.read_records(&mut last, input, container),
             None => logs::read(self.sinks, file, input.text()).inspect(|counts| self.warn_of_lines(path, counts)),
         }
@@ -80,7 +80,7 @@ impl FileReader<'_> {
         counts.skipped.warn(&input::name(path), "line", self.monitor);
     }
 
-    fn read_records(&self, last: &mut Position, input: Input, container: Container) -> Result<InputCounts> {
+    fn read_records(&self, last: &mut InputPosition, input: Input, container: WarcFormat) -> Result<InputCounts> {
         let name = input.name().to_owned();
         let counts = warc::read(self.sinks, last, input, container)?;
         counts.skipped.warn(&name, "record", self.monitor);

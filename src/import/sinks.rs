@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use percent_encoding::{AsciiSet, percent_encode};
 
 use super::events::EventSpill;
-use super::payloads::Payloads;
+use super::payloads::PayloadCopies;
 use crate::io::spill::{self, IndexBuilder};
 
 /// What the reading threads share.
@@ -16,7 +16,7 @@ pub struct Sinks {
     pub pending: EventSpill,
     /// What other exchanges may refer to, under the keys that `references::Reference` gives.
     pub referents: IndexBuilder,
-    pub payloads: Payloads,
+    pub payloads: PayloadCopies,
     pub has_redirects_file: bool,
 }
 

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::chains::{ChainStep, Links};
-use super::documents::{Documents, Reading};
+use super::chains::{ChainLinks, ChainStep};
+use super::documents::{Documents, StoredResult};
 use super::event::InputEvent;
 use super::large_hosts::LargeHost;
 use super::rows;
@@ -26,13 +26,18 @@ use crate::study::table::Writer;
 pub struct TableContext<'a> {
     pub draft: &'a Draft,
     pub set: &'a str,
-    links: Option<&'a Links>,
+    links: Option<&'a ChainLinks>,
     documents: Option<&'a Documents>,
     parts: AtomicUsize,
 }
 
 impl<'a> TableContext<'a> {
-    pub fn new(draft: &'a Draft, set: &'a str, links: Option<&'a Links>, documents: Option<&'a Documents>) -> Self {
+    pub fn new(
+        draft: &'a Draft,
+        set: &'a str,
+        links: Option<&'a ChainLinks>,
+        documents: Option<&'a Documents>,
+    ) -> Self {
         Self { draft, set, links, documents, parts: AtomicUsize::new(0) }
     }
 
@@ -273,7 +278,7 @@ impl<'a> TableWriter<'a> {
     }
 
     /// What each waiting request's document says; empty if the input holds no bodies.
-    fn read_documents(&self) -> Result<Vec<Option<Reading>>> {
+    fn read_documents(&self) -> Result<Vec<Option<StoredResult>>> {
         let Some(documents) = self.context.documents else { return Ok(Vec::new()) };
         let records = self.records.as_slice();
         let read = |attempt: &LastAttempt| {

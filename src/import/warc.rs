@@ -5,13 +5,13 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::counts::InputCounts;
-use super::event::{Borrows, InputEvent, Position, SortedUrl};
+use super::event::{Borrows, InputEvent, InputPosition, SortedUrl};
 use super::references::{RecordLinks, Reference};
 use super::sinks::{Sinks, text};
 use crate::failure::Failure;
 use crate::formats::digest;
 use crate::formats::logs::NotARequest;
-use crate::formats::warc::{Container, Framing, WarcEntry, WarcReader, WarcRecord, drop_outdated_coding};
+use crate::formats::warc::{Framing, WarcEntry, WarcFormat, WarcReader, WarcRecord, drop_outdated_coding};
 use crate::io::input::Input;
 use crate::io::spill::Record;
 use crate::iri::{self, Invalid, Iri};
@@ -22,7 +22,7 @@ use crate::study::table::Timestamp;
 /// Reads records that come after the one at `last`, and moves that on to the last of them.
 ///
 /// One thread at a time decompresses, and all of them store payloads.
-pub fn read(sinks: &Sinks, last: &mut Position, input: Input, container: Container) -> Result<InputCounts> {
+pub fn read(sinks: &Sinks, last: &mut InputPosition, input: Input, container: WarcFormat) -> Result<InputCounts> {
     let name = input.name().to_owned();
     let before = *last;
     let mut reader = WarcReader::new(input, container, sinks.payloads.max_body);
@@ -36,7 +36,7 @@ pub fn read(sinks: &Sinks, last: &mut Position, input: Input, container: Contain
             |error: anyhow::Error| if error.is::<std::io::Error>() { error } else { error.context(name.clone()) };
         Some(entry.map(|entry| (entry, *last)).map_err(named))
     });
-    let add = |entry: Result<(WarcEntry, Position)>| -> Result<InputCounts> {
+    let add = |entry: Result<(WarcEntry, InputPosition)>| -> Result<InputCounts> {
         let (entry, position) = entry?;
         let mut counts = InputCounts::default();
         let is_readable = match entry {
@@ -59,8 +59,8 @@ fn parse_url(uri: &[u8]) -> Result<Iri, Invalid> {
 fn add_record(
     sinks: &Sinks,
     record: WarcRecord,
-    container: Container,
-    position: Position,
+    container: WarcFormat,
+    position: InputPosition,
     counts: &mut InputCounts,
 ) -> Result<bool> {
     let kind = record.field("warc-type").unwrap_or_default().to_ascii_lowercase();
@@ -157,7 +157,7 @@ impl ArchivedResponse {
     }
 
     /// Stores the payload and spills the event. Returns its failure.
-    fn add(&self, sinks: &Sinks, position: Position) -> Result<Option<Failure>> {
+    fn add(&self, sinks: &Sinks, position: InputPosition) -> Result<Option<Failure>> {
         let mut hop = Hop::default();
         let mut failure = None;
         if let Some(response) = &self.response {

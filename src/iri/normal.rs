@@ -238,7 +238,8 @@ pub fn key(iri: &str) -> Cow<'_, str> {
 }
 
 fn composed(normal: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::with_capacity(normal.len()), normal.as_bytes());
+    let mut bytes = Vec::with_capacity(normal.len());
+    let mut rest = normal.as_bytes();
     while let Some(&first) = rest.first() {
         let (byte, width) = escaped(rest).filter(|byte| !byte.is_ascii()).map_or((first, 1), |byte| (byte, 3));
         bytes.push(byte);

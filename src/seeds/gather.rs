@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::job::{
     CANDIDATE_HASHES, CANDIDATES, COUNTED_HOSTS, CUTOFFS, CandidateRecord, HostMessage, OTHER_HOSTS, OriginMessage,
-    SEEDS_WRITTEN, SeedJob, Written,
+    SEEDS_WRITTEN, SeedJob, WrittenParts,
 };
 use super::keys::{CountedIri, HostKey, SetIndex, sample_hash};
 use crate::io::jobs::Task;
@@ -52,10 +52,10 @@ pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
     task.deliver(OTHER_HOSTS, other_hosts)?;
     task.deliver(CUTOFFS, cutoffs)?;
     let digest = digests.into_iter().fold(0, u64::wrapping_add);
-    task.post(SEEDS_WRITTEN, &Written { folder: folder.strip_prefix(task.folder)?.into(), digest })
+    task.post(SEEDS_WRITTEN, &WrittenParts { folder: folder.strip_prefix(task.folder)?.into(), digest })
 }
 
-struct Candidate<'a> {
+struct CandidateIri<'a> {
     set: SetIndex,
     iri: &'a str,
     /// How much of `iri` comes before its fragment.
@@ -64,7 +64,7 @@ struct Candidate<'a> {
     order: u64,
 }
 
-impl<'a> Candidate<'a> {
+impl<'a> CandidateIri<'a> {
     #[inline]
     fn new(set: SetIndex, iri: &'a str) -> Self {
         let seed = iri::without_fragment(iri);
@@ -111,7 +111,7 @@ impl Sampler<'_> {
         for records in by_host.chunk_by(|a, b| a.0 == b.0) {
             candidates.clear();
             for (_, record) in records {
-                candidates.push(Candidate::read(record)?);
+                candidates.push(CandidateIri::read(record)?);
             }
             self.split(&mut candidates)?;
         }
@@ -119,22 +119,23 @@ impl Sampler<'_> {
     }
 
     /// Splits the candidates that have one hash by host and set. Nearly always there is one of each.
-    fn split(&mut self, candidates: &mut [Candidate<'_>]) -> Result<()> {
+    fn split(&mut self, candidates: &mut [CandidateIri<'_>]) -> Result<()> {
         let first = &candidates[0];
         let host = iri::host(first.iri);
         if candidates[1..].iter().all(|other| other.set == first.set && iri::host(other.iri) == host) {
             return self.sample(host, candidates);
         }
         candidates.sort_by_cached_key(|candidate| (iri::host(candidate.iri), candidate.set));
-        let is_alike = |a: &Candidate<'_>, b: &Candidate<'_>| a.set == b.set && iri::host(a.iri) == iri::host(b.iri);
+        let is_alike =
+            |a: &CandidateIri<'_>, b: &CandidateIri<'_>| a.set == b.set && iri::host(a.iri) == iri::host(b.iri);
         candidates.chunk_by_mut(is_alike).try_for_each(|alike| self.sample(iri::host(alike[0].iri), alike))
     }
 
     /// Handles all candidates of one host in one set.
-    fn sample(&mut self, host: &str, candidates: &mut [Candidate<'_>]) -> Result<()> {
+    fn sample(&mut self, host: &str, candidates: &mut [CandidateIri<'_>]) -> Result<()> {
         let set = candidates[0].set;
         let settings = &self.job.settings;
-        let hash = |candidate: &Candidate<'_>| sample_hash(candidate.iri, settings.random_seed);
+        let hash = |candidate: &CandidateIri<'_>| sample_hash(candidate.iri, settings.random_seed);
         candidates
             .sort_unstable_by(|a, b| a.order.cmp(&b.order).then_with(|| (a.seed(), a.iri).cmp(&(b.seed(), b.iri))));
         let distinct = || candidates.chunk_by(|a, b| a.order == b.order && a.iri == b.iri).map(|same| &same[0]);
@@ -164,7 +165,7 @@ impl Sampler<'_> {
     }
 
     #[inline]
-    fn write(&mut self, host: &str, is_head: bool, drawn: &Candidate<'_>, weight: usize) -> Result<()> {
+    fn write(&mut self, host: &str, is_head: bool, drawn: &CandidateIri<'_>, weight: usize) -> Result<()> {
         self.digest = self.digest.wrapping_add(drawn.order);
         let seeds = match &mut self.seeds {
             Some(seeds) => seeds,
@@ -185,15 +186,15 @@ impl Sampler<'_> {
         let settings = &self.job.settings;
         let mut groups = BTreeSet::new();
         bucket.scan(|_, record| {
-            let candidate = Candidate::read(record)?;
+            let candidate = CandidateIri::read(record)?;
             groups.insert((iri::host(candidate.iri).to_owned(), candidate.set));
             Ok(())
         })?;
         for (host, set) in groups {
             let by_hash = self.sorter();
-            bucket.scan(|_, record| match Candidate::read(record)? {
+            bucket.scan(|_, record| match CandidateIri::read(record)? {
                 other if other.set != set || iri::host(other.iri) != host => Ok(()),
-                Candidate { iri, .. } => {
+                CandidateIri { iri, .. } => {
                     by_hash.writer().add(&(sample_hash(iri, settings.random_seed), Tail(iri.as_bytes())))
                 }
             })?;
@@ -223,7 +224,7 @@ impl Sampler<'_> {
             CountedIri { host, sample_hash }.send(&mut self.hashes)?;
             iri_count += 1;
             if iri_count <= self.job.settings.cap {
-                let drawn = Candidate::new(set, iri.text()?);
+                let drawn = CandidateIri::new(set, iri.text()?);
                 by_order.writer().add(&(drawn.order, Tail(drawn.seed().as_bytes())))?;
             }
             if iri_count == self.job.settings.cap {
@@ -242,7 +243,7 @@ impl Sampler<'_> {
             let next = by_order.next_record()?;
             if weight > 0 && next != Some(current.as_slice()) {
                 let (_, seed) = <(u64, Tail<'_>)>::read(&current)?;
-                self.write(host, is_head, &Candidate::new(set, seed.text()?), std::mem::take(&mut weight))?;
+                self.write(host, is_head, &CandidateIri::new(set, seed.text()?), std::mem::take(&mut weight))?;
                 seed_count += 1;
             }
             let Some(next) = next else { return Ok(seed_count) };

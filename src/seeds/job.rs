@@ -94,10 +94,10 @@ record! {
 
 /// The note in which a task of the scatter step posts its [`Scattered`].
 pub(super) const SCATTERED: &str = "scattered";
-/// The notes in which a task posts the [`Written`] parts of one table.
+/// The notes in which a task posts the [`WrittenParts`] parts of one table.
 pub(super) const SEEDS_WRITTEN: &str = "seeds-written";
 pub(super) const ORIGINS_WRITTEN: &str = "origins-written";
-/// The note in which the merge step posts its [`Written`] parts, and the size of each seed set.
+/// The note in which the merge step posts its [`WrittenParts`] parts, and the size of each seed set.
 pub(super) const DOMAINS_WRITTEN: &str = "domains-written";
 
 /// What a task of the scatter step read.
@@ -119,7 +119,7 @@ impl Scattered {
 
 /// The parts of a table that one task wrote.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Written {
+pub(super) struct WrittenParts {
     /// Their folder, within the scratch folder.
     pub(super) folder: PathBuf,
     /// The sum of a hash of each row.

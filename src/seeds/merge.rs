@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::job::{
     CANDIDATE_HASHES, COUNTED_HOSTS, COUNTS, CUTOFFS, DOMAINS_WRITTEN, HostMessage, OTHER_HOSTS, RECORDS, SeedJob,
-    UNDRAWN_HASHES, Written,
+    UNDRAWN_HASHES, WrittenParts,
 };
 use super::keys::{CountedIri, HostKey};
 use crate::io::jobs::Task;
@@ -85,7 +85,7 @@ pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
     }
     let folder = task.own_folder()?;
     ranking.write(&folder, &job.sets, job.settings.cap)?;
-    task.post(DOMAINS_WRITTEN, &(Written { folder: folder.strip_prefix(task.folder)?.into(), digest }, sets))
+    task.post(DOMAINS_WRITTEN, &(WrittenParts { folder: folder.strip_prefix(task.folder)?.into(), digest }, sets))
 }
 
 struct Merger<'a> {

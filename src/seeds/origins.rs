@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::fields::FieldColumns;
-use super::job::{CUTOFFS, ORIGINS_WRITTEN, OriginMessage, RECORDS, SCATTERED, Scattered, SeedJob, Written};
+use super::job::{CUTOFFS, ORIGINS_WRITTEN, OriginMessage, RECORDS, SCATTERED, Scattered, SeedJob, WrittenParts};
 use super::keys::{HostKey, sample_hash};
 use crate::io::input;
 use crate::io::jobs::{self, Task};
@@ -57,5 +57,5 @@ pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
         writer.map_or(Ok(()), OriginWriter::finish).map(|()| digest)
     })?;
     let digest = digests.into_iter().fold(0, u64::wrapping_add);
-    task.post(ORIGINS_WRITTEN, &Written { folder: folder.strip_prefix(task.folder)?.into(), digest })
+    task.post(ORIGINS_WRITTEN, &WrittenParts { folder: folder.strip_prefix(task.folder)?.into(), digest })
 }

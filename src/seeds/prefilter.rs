@@ -22,7 +22,7 @@ pub(super) enum Screening {
 
 /// Follows the host that has most of the IRIs which map to this slot, found by Boyer and Moore's majority vote.
 #[derive(Clone, Default)]
-struct Slot {
+struct HostSlot {
     host: HostKey,
     votes: u32,
     /// The largest of the `cap + 1` smallest hashes, once there were as many.
@@ -34,14 +34,14 @@ pub(super) struct Prefilter {
     cap: usize,
     recent: Vec<u128>,
     /// Their number is a power of two, or zero.
-    slots: Vec<Slot>,
+    slots: Vec<HostSlot>,
 }
 
 impl Prefilter {
     pub(super) fn new(cap: u64, memory: u64) -> Self {
         let slot_bytes = cap.saturating_add(1).saturating_mul(4 * size_of::<u64>() as u64);
         let slots = (memory / slot_bytes).min(MOST_SLOTS).checked_ilog2().map_or(0, |bits| 1 << bits);
-        Self { cap: cap as usize, recent: vec![0; RECENT], slots: vec![Slot::default(); slots] }
+        Self { cap: cap as usize, recent: vec![0; RECENT], slots: vec![HostSlot::default(); slots] }
     }
 
     #[inline]
@@ -55,7 +55,9 @@ impl Prefilter {
         if slot.host != host {
             slot.votes = slot.votes.saturating_sub(1);
             if slot.votes == 0 {
-                (slot.host, slot.votes, slot.threshold) = (host, 1, u64::MAX);
+                slot.host = host;
+                slot.votes = 1;
+                slot.threshold = u64::MAX;
                 slot.hashes.clear();
             }
             return Screening::Candidate;
@@ -82,7 +84,8 @@ mod tests {
 
     #[test]
     fn few_iris_of_a_large_host_pass_and_the_smallest_are_among_them() {
-        let (mut prefilter, host) = (Prefilter::new(100, 1 << 20), HostKey::new(0, "a.test"));
+        let mut prefilter = Prefilter::new(100, 1 << 20);
+        let host = HostKey::new(0, "a.test");
         let mut hashes: Vec<_> = (0..50_000).map(|n| sample_hash(&n.to_string(), 0)).collect();
         let mut passed = hashes.clone();
         passed.retain(|&hash| prefilter.screen(host, hash) == Screening::Candidate);

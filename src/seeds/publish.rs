@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 
 use super::counts::{FileCounts, Occurrences};
 use super::fields::{FieldColumns, MAX_COLUMNS};
-use super::job::{DOMAINS_WRITTEN, ORIGINS_WRITTEN, SCATTERED, SEEDS_WRITTEN, Scattered, SeedJob, Settings, Written};
+use super::job::{
+    DOMAINS_WRITTEN, ORIGINS_WRITTEN, SCATTERED, SEEDS_WRITTEN, Scattered, SeedJob, Settings, WrittenParts,
+};
 use super::merge::SetSize;
 use crate::formats::lists::KNOWN_FORMATS;
 use crate::io::progress::Monitor;
@@ -36,7 +38,7 @@ impl fmt::Display for Seeded {
     }
 }
 
-fn digest_of(tasks: &[Written]) -> u64 {
+fn digest_of(tasks: &[WrittenParts]) -> u64 {
     tasks.iter().fold(0, |sum, task| sum.wrapping_add(task.digest))
 }
 
@@ -49,9 +51,9 @@ pub(super) fn publish(job: &SeedJob, scratch: &Path, target: &Path, monitor: &Mo
         monitor.warn(format_args!("origins keeps {MAX_COLUMNS} fields, and leaves out {left_out}, from {first:?} on"));
     }
 
-    let seed_parts: Vec<Written> = jobs::notes(scratch, SEEDS_WRITTEN)?;
-    let origin_parts: Vec<Written> = jobs::notes(scratch, ORIGINS_WRITTEN)?;
-    let (domain_parts, sizes): (Written, Vec<SetSize>) = jobs::note(scratch, DOMAINS_WRITTEN)?;
+    let seed_parts: Vec<WrittenParts> = jobs::notes(scratch, SEEDS_WRITTEN)?;
+    let origin_parts: Vec<WrittenParts> = jobs::notes(scratch, ORIGINS_WRITTEN)?;
+    let (domain_parts, sizes): (WrittenParts, Vec<SetSize>) = jobs::note(scratch, DOMAINS_WRITTEN)?;
     // Released studies hold this digest, so what goes into it must never change.
     let rows = domain_parts.digest.wrapping_add(digest_of(&seed_parts));
     let seeds_digest = format!("{:016x}", spill::hash(&serde_json::to_vec(&(&job.sets, job.settings.cap, rows))?));

@@ -13,7 +13,7 @@ use super::job::{
 };
 use super::keys::{CountedIri, HostKey, SetIndex, sample_hash};
 use super::prefilter::{Prefilter, Screening};
-use crate::formats::lists::{self, Fill, LinkSink, Links, Portion, ReadOptions, Remark};
+use crate::formats::lists::{self, AddLinks, LinkSink, Links, Portion, ReadOptions, Remark};
 use crate::io::input::{self, Share};
 use crate::io::jobs::Task;
 use crate::io::spill::{Spill, SpillWriter, Tail};
@@ -27,7 +27,7 @@ pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
         predicates: &job.settings.predicates,
         scratch: task.folder,
     };
-    let scatter = Scatter {
+    let scatter = ScatterSinks {
         job,
         candidates: task.send(CANDIDATES)?,
         hashes: task.send(UNDRAWN_HASHES)?,
@@ -51,7 +51,7 @@ pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
 }
 
 /// Where all threads put the IRIs of all files.
-struct Scatter<'a> {
+struct ScatterSinks<'a> {
     job: &'a SeedJob,
     candidates: Spill,
     hashes: Spill,
@@ -64,14 +64,14 @@ struct Scatter<'a> {
 
 /// Where all threads put the IRIs of one file.
 struct FileSink<'a> {
-    scatter: &'a Scatter<'a>,
+    scatter: &'a ScatterSinks<'a>,
     /// The position in [`SeedJob::files`].
     file: usize,
     counts: Mutex<FileCounts>,
 }
 
 impl LinkSink for FileSink<'_> {
-    fn batch(&self, fill: Fill<'_>) -> Result<()> {
+    fn batch(&self, fill: AddLinks<'_>) -> Result<()> {
         let scatter = self.scatter;
         let job = scatter.job;
         let prefilter = scatter.idle_prefilters.lock().pop();

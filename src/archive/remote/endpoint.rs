@@ -8,7 +8,7 @@ const COUNT_PAGES: &str = "&showNumPages=true";
 
 /// Where listings are asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Endpoint {
+pub enum ListingEndpoint {
     /// A CDX server, and the prefix under which its captures are replayed.
     Cdx { server: String, replay: String },
     /// TimeMaps alone, each at this prefix and its URL.
@@ -17,7 +17,7 @@ pub enum Endpoint {
     CommonCrawl { indexes: Vec<String> },
 }
 
-impl Endpoint {
+impl ListingEndpoint {
     /// What an archive's address, with its final slash, may mean: the most informative first.
     pub fn candidates(archive: &Iri) -> Vec<Self> {
         let base = archive.to_string();
@@ -89,11 +89,11 @@ mod tests {
 
     fn meanings(archive: &str) -> Vec<String> {
         let describe = |endpoint| match endpoint {
-            Endpoint::Cdx { server, replay } => format!("{server} {replay}"),
-            Endpoint::TimeMaps { prefix, .. } => prefix,
-            Endpoint::CommonCrawl { indexes } => indexes.join(" "),
+            ListingEndpoint::Cdx { server, replay } => format!("{server} {replay}"),
+            ListingEndpoint::TimeMaps { prefix, .. } => prefix,
+            ListingEndpoint::CommonCrawl { indexes } => indexes.join(" "),
         };
-        let candidates = Endpoint::candidates(&archive.parse().unwrap());
+        let candidates = ListingEndpoint::candidates(&archive.parse().unwrap());
         candidates.into_iter().map(|endpoint| describe(endpoint).replace("http://web", "")).collect()
     }
 

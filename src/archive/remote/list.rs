@@ -6,11 +6,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
-use super::endpoint::{self, Endpoint};
-use super::{Archive, is_blocked, says};
+use super::client::{Archive, is_blocked, says};
+use super::endpoint::{self, ListingEndpoint};
 use crate::archive::surt;
 use crate::formats::capture::Capture;
-use crate::formats::cdx::{Layout, Line};
+use crate::formats::cdx::{CdxLayout, CdxLine};
 use crate::formats::skipped::Skipped;
 use crate::formats::timemap::{self, TimeMap};
 use crate::iri::Iri;
@@ -53,19 +53,19 @@ impl Archive {
     }
 
     /// Adds the page at `first`, and all that follow it, to `listing`.
-    async fn read_pages(&self, endpoint: &Endpoint, first: &str, listing: &mut Listing) -> Result<()> {
+    async fn read_pages(&self, endpoint: &ListingEndpoint, first: &str, listing: &mut Listing) -> Result<()> {
         let mut queue = VecDeque::from([first.to_owned()]);
         let mut asked = HashSet::from([first.to_owned()]);
         while let Some(address) = queue.pop_front() {
             let response = self.get_page(&address).await?;
             // A missing later page would leave a part that looks like the whole. Only Common Crawl counts empty ones.
-            let may_be_missing = address == first || matches!(endpoint, Endpoint::CommonCrawl { .. });
+            let may_be_missing = address == first || matches!(endpoint, ListingEndpoint::CommonCrawl { .. });
             let page =
                 self.read_page(endpoint, first, &response, true).filter(|_| may_be_missing || response.status == 200);
             let mut page =
                 page.with_context(|| format!("{address} gave no readable listing (status {})", response.status))?;
             // pywb has no resume keys, and its operator may set a lower limit, so a round number of rows may be a cut.
-            if let (Endpoint::Cdx { .. }, [], Some(last)) = (endpoint, &page.next[..], page.captures.last())
+            if let (ListingEndpoint::Cdx { .. }, [], Some(last)) = (endpoint, &page.next[..], page.captures.last())
                 && page.captures.len().is_multiple_of(100)
             {
                 page.next.push(format!("{first}&from={}", last.time.stamp()));
@@ -79,12 +79,12 @@ impl Archive {
     }
 
     /// Finds out, once, which kind of archive this is. Until one kind has answered, a 404 may only mean a wrong address.
-    pub(super) async fn endpoint(&mut self, sample: &Iri) -> Result<Endpoint> {
+    pub(super) async fn endpoint(&mut self, sample: &Iri) -> Result<ListingEndpoint> {
         if let Some(endpoint) = &self.endpoint {
             return Ok(endpoint.clone());
         }
         let mut tried = Vec::new();
-        for endpoint in Endpoint::candidates(&self.address) {
+        for endpoint in ListingEndpoint::candidates(&self.address) {
             let address = endpoint.listing_urls(sample, 1).swap_remove(0);
             let response = self.get_page(&address).await?;
             if self.read_page(&endpoint, &address, &response, false).is_some() {
@@ -93,9 +93,9 @@ impl Archive {
             }
             tried.push(format!("{} (status {})", address.split('?').next().unwrap_or_default(), response.status));
         }
-        if let Some(address) = Endpoint::crawl_list_url(&self.address) {
+        if let Some(address) = ListingEndpoint::crawl_list_url(&self.address) {
             let response = self.get_page(&address).await?;
-            if let Some(endpoint) = Endpoint::from_crawl_list(&response.decode(self.settings.max_body).0) {
+            if let Some(endpoint) = ListingEndpoint::from_crawl_list(&response.decode(self.settings.max_body).0) {
                 return Ok(self.endpoint.insert(endpoint).clone());
             }
             tried.push(format!("{address} (status {})", response.status));
@@ -109,8 +109,8 @@ impl Archive {
     }
 
     /// pywb gives an empty listing for a collection that it does not have.
-    async fn check_collection(&self, endpoint: &Endpoint, listing: &Response) -> Result<()> {
-        if let Endpoint::Cdx { replay, .. } = endpoint
+    async fn check_collection(&self, endpoint: &ListingEndpoint, listing: &Response) -> Result<()> {
+        if let ListingEndpoint::Cdx { replay, .. } = endpoint
             && listing.media_type().as_deref() == Some("text/x-cdxj")
             && listing.decode(self.settings.max_body).0.is_empty()
         {
@@ -126,7 +126,13 @@ impl Archive {
     }
 
     /// Reads a response as a listing; `None` if it is not one, whole and sound.
-    fn read_page(&self, endpoint: &Endpoint, first: &str, response: &Response, proven: bool) -> Option<ListingPage> {
+    fn read_page(
+        &self,
+        endpoint: &ListingEndpoint,
+        first: &str,
+        response: &Response,
+        proven: bool,
+    ) -> Option<ListingPage> {
         // The Wayback Machine may tell of an exclusion on a web page with the status 200.
         if response.status != 200 || (response.media_type().as_deref() == Some("text/html") && is_blocked(response)) {
             let blocked = is_blocked(response);
@@ -134,27 +140,28 @@ impl Archive {
                 .then(|| ListingPage { blocked, ..ListingPage::default() });
         }
         let body = response.decoded(self.settings.max_body).ok()?;
-        let (text, mut page) = (String::from_utf8_lossy(&body), ListingPage::default());
+        let text = String::from_utf8_lossy(&body);
+        let mut page = ListingPage::default();
         if text.trim().is_empty() {
             return (response.media_type().as_deref() != Some("text/html")).then_some(page);
         } else if let Some(pages) = endpoint::page_urls(first, &text) {
             page.next = pages.take(MAX_PAGES).collect();
             return Some(page);
-        } else if let Endpoint::TimeMaps { .. } = endpoint {
+        } else if let ListingEndpoint::TimeMaps { .. } = endpoint {
             let map = TimeMap::read(&text).filter(|map| map.unreadable == 0)?;
             let base = Iri::parse(first).ok()?;
             page.next = map.pages.iter().map(|next| Some(base.join(next).ok()?.into())).collect::<Option<_>>()?;
             page.captures = map.captures.into_iter().map(Capture::into_owned).collect();
             return Some(page);
         }
-        let layout = Layout::of(&text).ok()?;
+        let layout = CdxLayout::of(&text).ok()?;
         let mut unreadable = 0;
         for line in text.lines() {
             match layout.read(line) {
-                Line::Capture(capture) => page.captures.push(capture.into_owned()),
-                Line::ResumeKey(key) => page.next.push(endpoint::resume_url(first, key)),
-                Line::Unreadable => unreadable += 1,
-                Line::Header | Line::Other => {}
+                CdxLine::Capture(capture) => page.captures.push(capture.into_owned()),
+                CdxLine::ResumeKey(key) => page.next.push(endpoint::resume_url(first, key)),
+                CdxLine::Unreadable => unreadable += 1,
+                CdxLine::Header | CdxLine::Other => {}
             }
         }
         // Real indexes have the odd broken row, but a text that is mostly not rows is an error page.
@@ -167,13 +174,13 @@ impl Archive {
 }
 
 /// Whether a response is the archive's way of saying that it has no captures.
-fn is_empty(endpoint: &Endpoint, response: &Response, proven: bool) -> bool {
+fn is_empty(endpoint: &ListingEndpoint, response: &Response, proven: bool) -> bool {
     let media_type = response.media_type();
     response.status == 404
         && (says(response, &["NotInArchive", "No Captures found"])
             || match endpoint {
-                Endpoint::Cdx { .. } | Endpoint::CommonCrawl { .. } => false,
-                Endpoint::TimeMaps { named, .. } => {
+                ListingEndpoint::Cdx { .. } | ListingEndpoint::CommonCrawl { .. } => false,
+                ListingEndpoint::TimeMaps { named, .. } => {
                     proven
                         || media_type.as_deref() == Some(timemap::MEDIA_TYPE)
                         || (*named && media_type.as_deref() != Some("text/html"))

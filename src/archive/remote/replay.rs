@@ -8,10 +8,11 @@ use std::sync::{Arc, LazyLock};
 use anyhow::{Result, bail};
 use regex::Regex;
 
-use super::endpoint::Endpoint;
-use super::{Archive, is_blocked, memento_time, says};
-use crate::archive::{Moment, surt};
+use super::client::{Archive, is_blocked, memento_time, says};
+use super::endpoint::ListingEndpoint;
+use crate::archive::surt;
 use crate::formats::capture::Capture;
+use crate::formats::moment::Moment;
 use crate::iri::Iri;
 use crate::response::Response;
 
@@ -21,7 +22,7 @@ static REPLAY_URL: LazyLock<Regex> =
 
 /// An archived response.
 #[derive(Debug)]
-pub struct Memento {
+pub struct ReplayedCapture {
     /// The URL that was captured. It has the key that was asked for, but may be spelled otherwise.
     pub url: Iri,
     /// When it was captured.
@@ -35,7 +36,7 @@ pub struct Memento {
     pub response: Arc<Response>,
 }
 
-impl Memento {
+impl ReplayedCapture {
     /// Whether this is the listed capture, rather than one that the archive gave in its place.
     pub fn is(&self, capture: &Capture) -> bool {
         self.time == capture.time && capture.status.is_none_or(|status| status == self.response.status)
@@ -45,7 +46,7 @@ impl Memento {
 /// What a request for a memento gave.
 #[derive(Debug)]
 pub enum Playback {
-    Memento(Box<Memento>),
+    Memento(Box<ReplayedCapture>),
     NotArchived,
     /// The archive withholds the URL.
     Blocked,
@@ -58,7 +59,7 @@ pub enum Playback {
 impl Archive {
     /// The memento of `url` that is nearest to `at`.
     pub(in crate::archive) async fn nearest(&mut self, url: &Iri, at: Moment) -> Result<Playback> {
-        if let Endpoint::Cdx { replay, .. } = self.endpoint(url).await? {
+        if let ListingEndpoint::Cdx { replay, .. } = self.endpoint(url).await? {
             return self.fetch(&format!("{replay}{}id_/{url}", at.stamp()), url).await;
         }
         self.ensure_replays()?;
@@ -78,7 +79,7 @@ impl Archive {
         };
         let address = match (&capture.replay_url, &self.endpoint) {
             (Some(listed), _) => REPLAY_URL.replace(listed, "${1}${2}id_/${3}").into_owned(),
-            (None, Some(Endpoint::Cdx { replay, .. })) => format!("{replay}{}id_/{url}", capture.time.stamp()),
+            (None, Some(ListingEndpoint::Cdx { replay, .. })) => format!("{replay}{}id_/{url}", capture.time.stamp()),
             (None, _) => bail!("{} does not say where it replays {url}", self.address),
         };
         Ok(match self.fetch(&address, &url).await? {
@@ -112,7 +113,14 @@ impl Archive {
         let location = response.location().filter(|_| response.is_redirect());
         let target = location.and_then(|location| archived_target(location, &original, &replay_url));
         let redirected_to = replay_url != asked;
-        Ok(Playback::Memento(Box::new(Memento { url: original, time, replay_url, redirected_to, target, response })))
+        Ok(Playback::Memento(Box::new(ReplayedCapture {
+            url: original,
+            time,
+            replay_url,
+            redirected_to,
+            target,
+            response,
+        })))
     }
 }
 

@@ -8,10 +8,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::archive::Moment;
-use crate::archive::trail::Redirect;
+use crate::archive::trail::RedirectStep;
 use crate::failure::Failure;
 use crate::formats::capture::is_redirect;
+use crate::formats::moment::Moment;
 use crate::io::spill::{self, Key, Record, Sorted, Sorter, record};
 use crate::iri::Iri;
 use crate::study::Study;
@@ -21,7 +21,7 @@ use crate::study::rows::{Hop, Request};
 const MEMORY: u64 = 256 << 20;
 
 /// A place of an IRI in the study.
-pub struct Membership {
+pub struct SeedSetPlace {
     pub seed_set: String,
     pub seed_partition: String,
     pub depth: i32,
@@ -30,18 +30,18 @@ pub struct Membership {
 /// A dead IRI that has not been looked up.
 pub struct Dead {
     pub iri: Iri,
-    pub sets: Vec<Membership>,
+    pub sets: Vec<SeedSetPlace>,
     /// When the crawl asked for it.
     pub asked_at: Option<Moment>,
     /// The live redirects that led away from it, in order.
-    pub redirects: Vec<Redirect>,
+    pub redirects: Vec<RedirectStep>,
     /// An earlier run went past it without an answer.
     pub failed_before: bool,
 }
 
 record! {
     /// What one row of `requests`, `hops` or `mementos` says of an IRI. A row of `mementos` has neither optional part.
-    struct IriFact<'a> {
+    struct DeadIriFact<'a> {
         hash: u64,
         iri: Key<'a>,
         step: i32,
@@ -67,7 +67,7 @@ record! {
     }
 }
 
-impl<'a> IriFact<'a> {
+impl<'a> DeadIriFact<'a> {
     fn about(iri: &'a str) -> Self {
         Self { hash: spill::hash(iri.as_bytes()), iri: Key(iri.as_bytes()), step: 0, request: None, redirect: None }
     }
@@ -107,18 +107,18 @@ impl DeadIris {
                 depth: row.depth,
                 asked_at: row.started_at.map(Moment::from),
             };
-            writer.add(&IriFact { request: Some(request), ..IriFact::about(&row.iri) })
+            writer.add(&DeadIriFact { request: Some(request), ..DeadIriFact::about(&row.iri) })
         })?;
         study.for_each::<Hop>(|hop| match (&hop.iri, hop.status.map(|status| status as u16), &hop.location) {
             (Some(iri), Some(status), Some(to)) if hop.purpose.is_own() && is_redirect(status) => {
                 let redirect = LiveRedirect { from: &hop.url, status, to };
-                writer.add(&IriFact { step: hop.step, redirect: Some(redirect), ..IriFact::about(iri) })
+                writer.add(&DeadIriFact { step: hop.step, redirect: Some(redirect), ..DeadIriFact::about(iri) })
             }
             _ => Ok(()),
         })?;
         let mut reached = 0;
         study.for_each::<Memento>(|done| {
-            let fact = IriFact::about(&done.iri);
+            let fact = DeadIriFact::about(&done.iri);
             rows = rows.saturating_sub(1);
             reached = fact.hash.max(reached);
             writer.add(&fact)
@@ -132,10 +132,10 @@ impl DeadIris {
     /// The next IRI, or `None` after the last.
     pub fn next_dead(&mut self) -> Result<Option<Dead>> {
         while let Some(first) = self.ahead.take() {
-            let iri = IriFact::read(&first)?.iri;
+            let iri = DeadIriFact::read(&first)?.iri;
             let mut records = vec![first.clone()];
             while let Some(record) = self.sorted.next_record()? {
-                if IriFact::read(record)?.iri != iri {
+                if DeadIriFact::read(record)?.iri != iri {
                     self.ahead = Some(record.to_vec());
                     break;
                 }
@@ -153,10 +153,10 @@ impl DeadIris {
         let mut asked_at = None;
         let mut targets = HashMap::new();
         for record in records {
-            let fact = IriFact::read(record)?;
+            let fact = DeadIriFact::read(record)?;
             if let Some(request) = fact.request {
                 let DeadRequest { seed_set, seed_partition, depth, .. } = request;
-                sets.push(Membership { seed_set: seed_set.into(), seed_partition: seed_partition.into(), depth });
+                sets.push(SeedSetPlace { seed_set: seed_set.into(), seed_partition: seed_partition.into(), depth });
                 asked_at = request.asked_at;
             } else if let Some(LiveRedirect { from, status, to }) = fact.redirect {
                 // Steps come in order, so the last attempt's redirect stays.

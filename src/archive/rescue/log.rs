@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use crate::archive::Moment;
-use crate::archive::trail::End;
+use crate::archive::trail::LookupResult;
+use crate::formats::moment::Moment;
 use crate::study::mementos::Memento;
 use crate::study::table::{Row, Writer};
 use crate::study::{Study, part_path};
@@ -15,13 +15,13 @@ const TABLE: &str = Memento::LAYOUT.name;
 const SAVE_EVERY: Duration = Duration::from_secs(10);
 
 /// Rows on their way to the disk.
-pub struct Log<'a> {
+pub struct MementoWriter<'a> {
     study: &'a Study,
     pending: Vec<Memento<'static>>,
     saved_at: Instant,
 }
 
-impl<'a> Log<'a> {
+impl<'a> MementoWriter<'a> {
     /// Continues the table, unless it holds the answers of another archive or for another date.
     pub fn open(study: &'a Study, archive: &str, at: Option<Moment>) -> Result<Self> {
         study.for_each::<Memento>(|row| {
@@ -74,19 +74,19 @@ pub fn rewrite(study: &Study, keep: bool) -> Result<bool> {
 
 /// Counts over the whole table, so an IRI counts once for each of its seed sets.
 #[derive(Default)]
-pub struct Totals {
+pub struct RescueTotals {
     looked_up: u64,
     held: u64,
     with_rdf: u64,
     with_cdiri: u64,
 }
 
-impl Totals {
+impl RescueTotals {
     pub(super) fn of(study: &Study) -> Result<Self> {
         let mut totals = Self::default();
         study.for_each::<Memento>(|row| {
             totals.looked_up += 1;
-            totals.held += u64::from(row.result == <&str>::from(End::Rescued));
+            totals.held += u64::from(row.result == <&str>::from(LookupResult::Rescued));
             totals.with_rdf += u64::from(row.triples > Some(0));
             totals.with_cdiri += u64::from(row.cdiri.is_some());
             Ok(())
@@ -95,7 +95,7 @@ impl Totals {
     }
 }
 
-impl fmt::Display for Totals {
+impl fmt::Display for RescueTotals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let looked_up = crate::io::units::counted(self.looked_up, "dead IRI");
         let [held, with_rdf, with_cdiri] = [self.held, self.with_rdf, self.with_cdiri].map(indicatif::HumanCount);

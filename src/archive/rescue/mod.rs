@@ -10,14 +10,14 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use indicatif::HumanDuration;
 
-use super::remote::RateLimited;
-use super::{Archive, Moment};
+use super::remote::{Archive, RateLimited};
+use crate::formats::moment::Moment;
 use crate::io::output::Scratch;
 use crate::study::Study;
 use crate::study::mementos::Memento;
 use dead::DeadIris;
-use log::Log;
-pub use log::Totals;
+use log::MementoWriter;
+pub use log::RescueTotals;
 use past::MementoReader;
 
 /// One IRI may fail for good. Each time that this many have failed in a row, the archive itself is checked.
@@ -46,7 +46,7 @@ pub struct Options {
 }
 
 /// Looks up the dead IRIs that the table lacks. What was found is kept even if this ends in an error.
-pub fn rescue(path: &Path, archive: &mut Archive, options: &Options) -> Result<Totals> {
+pub fn rescue(path: &Path, archive: &mut Archive, options: &Options) -> Result<RescueTotals> {
     let study = Study::open(path)?;
     let _only_one =
         study.try_lock("rescue")?.with_context(|| format!("{} is being rescued already", path.display()))?;
@@ -61,7 +61,7 @@ pub fn rescue(path: &Path, archive: &mut Archive, options: &Options) -> Result<T
     }
     let reading = study.read_lock()?;
     let scratch = Scratch::inside(path)?;
-    let mut log = Log::open(&study, archive.address.as_str(), options.at)?;
+    let mut log = MementoWriter::open(&study, archive.address.as_str(), options.at)?;
     let queue = DeadIris::new(&study, scratch.path())?;
     drop(reading);
 
@@ -70,10 +70,15 @@ pub fn rescue(path: &Path, archive: &mut Archive, options: &Options) -> Result<T
     outcome?;
     log::rewrite(&study, true)?;
     let _reading = study.read_lock()?;
-    Totals::of(&study)
+    RescueTotals::of(&study)
 }
 
-async fn look_up(mut queue: DeadIris, archive: &mut Archive, options: &Options, log: &mut Log<'_>) -> Result<()> {
+async fn look_up(
+    mut queue: DeadIris,
+    archive: &mut Archive,
+    options: &Options,
+    log: &mut MementoWriter<'_>,
+) -> Result<()> {
     let limit = options.limit.unwrap_or(u64::MAX);
     let total = queue.rows.min(limit);
     let progress = archive.monitor.items("rescuing", "IRIs", Some(total));

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use http::header::{HeaderMap, HeaderValue, LOCATION};
 
-use crate::archive::trail::{Redirect, Trail};
-use crate::archive::{Archive, Moment};
+use crate::archive::remote::Archive;
+use crate::archive::trail::{RedirectStep, Trail};
+use crate::formats::moment::Moment;
 use crate::io::progress::Monitor;
 use crate::iri::Iri;
 use crate::response::Response;
@@ -36,7 +37,7 @@ impl MementoReader {
         &self,
         archive: &mut Archive,
         iri: &Iri,
-        live: &[Redirect],
+        live: &[RedirectStep],
         trail: Trail,
         row: &mut Memento<'_>,
     ) -> Result<()> {
@@ -47,17 +48,23 @@ impl MementoReader {
         let mut replay = Replay::new(source, &self.0, max_redirects);
         let ending = replay.dereference(iri).await?;
         // A refresh or a link to RDF may have led on to another memento.
-        if let Some(ArchivedResponse { response, memento: Some((url, time, replay_url)) }) =
+        if let Some(KnownResponse { response, memento: Some((url, time, replay_url)) }) =
             replay.source.get(ending.final_url())
         {
-            (row.final_url, row.media_type) = (Some(url.to_string().into()), response.media_type().map(Into::into));
-            (row.memento_at, row.memento_url) = (Some((*time).into()), Some(replay_url.to_string().into()));
+            row.final_url = Some(url.to_string().into());
+            row.media_type = response.media_type().map(Into::into);
+            row.memento_at = Some((*time).into());
+            row.memento_url = Some(replay_url.to_string().into());
         }
         let request = ending.request();
-        (row.rdf_format, row.triples) = (request.rdf_format, request.triples);
-        (row.cdiri, row.cdiri_rule) = (request.cdiri, request.cdiri_rule);
-        (row.verdict, row.verdict_reason) = (Some(request.verdict), request.verdict_reason);
-        (row.replacement, row.digest) = (request.replacement, request.digest);
+        row.rdf_format = request.rdf_format;
+        row.triples = request.triples;
+        row.cdiri = request.cdiri;
+        row.cdiri_rule = request.cdiri_rule;
+        row.verdict = Some(request.verdict);
+        row.verdict_reason = request.verdict_reason;
+        row.replacement = request.replacement;
+        row.digest = request.digest;
         row.parse_result = ending.parse().map(|parse| parse.result);
         Ok(())
     }
@@ -69,12 +76,12 @@ impl MementoReader {
 }
 
 /// A URL's response, with the original URL, time and replay URL if it is an archived 200.
-struct ArchivedResponse {
+struct KnownResponse {
     response: Arc<Response>,
     memento: Option<(Iri, Moment, Iri)>,
 }
 
-impl ArchivedResponse {
+impl KnownResponse {
     fn redirect(status: u16, target: &Iri) -> Self {
         let headers = HeaderMap::from_iter(HeaderValue::from_str(target.as_str()).ok().map(|value| (LOCATION, value)));
         Self { response: Arc::new(Response { status, headers, ..Response::default() }), memento: None }
@@ -86,25 +93,25 @@ struct ArchiveSource<'a> {
     archive: &'a mut Archive,
     at: Moment,
     /// None for a URL that leads to no archived 200.
-    known: HashMap<Iri, Option<ArchivedResponse>>,
+    known: HashMap<Iri, Option<KnownResponse>>,
 }
 
 impl ArchiveSource<'_> {
     /// Records the response of each URL on the way from `start`.
-    fn learn(&mut self, start: &Iri, live: &[Redirect], trail: Trail) {
+    fn learn(&mut self, start: &Iri, live: &[RedirectStep], trail: Trail) {
         let mut url = start;
         for (status, target) in live.iter().chain(&trail.redirects) {
-            self.known.insert(url.clone(), Some(ArchivedResponse::redirect(*status, target)));
+            self.known.insert(url.clone(), Some(KnownResponse::redirect(*status, target)));
             url = target;
         }
-        let last = trail.answer().map(|memento| ArchivedResponse {
+        let last = trail.answer().map(|memento| KnownResponse {
             response: memento.response.clone(),
             memento: Some((memento.url.clone(), memento.time, memento.replay_url.clone())),
         });
         self.known.insert(url.clone(), last);
     }
 
-    fn get(&self, url: &Iri) -> Option<&ArchivedResponse> {
+    fn get(&self, url: &Iri) -> Option<&KnownResponse> {
         self.known.get(url)?.as_ref()
     }
 }

@@ -8,21 +8,23 @@ use itertools::Itertools;
 
 use super::dead::Dead;
 use super::past::MementoReader;
-use crate::archive::trail::{End, Trail};
-use crate::archive::{Archive, Moment, surt};
+use crate::archive::remote::Archive;
+use crate::archive::surt;
+use crate::archive::trail::{LookupResult, Trail};
 use crate::formats::capture::Capture;
+use crate::formats::moment::Moment;
 use crate::study::mementos::Memento;
 use crate::verdict::Verdict;
 
 /// What one look-up gave.
 #[derive(Default)]
-struct Found {
-    end: End,
+struct RescueAttempt {
+    end: LookupResult,
     row: Memento<'static>,
 }
 
-impl Found {
-    fn worth(&self) -> (End, bool, bool) {
+impl RescueAttempt {
+    fn worth(&self) -> (LookupResult, bool, bool) {
         (self.end, self.row.triples > Some(0), self.row.cdiri.is_some())
     }
 }
@@ -36,32 +38,34 @@ pub async fn search(
     at: Moment,
     tries: usize,
 ) -> Result<Memento<'static>> {
-    let (mut best, mut mementos, mut keys) = (Found::default(), None, HashSet::new());
+    let mut best = RescueAttempt::default();
+    let mut mementos = None;
+    let mut keys = HashSet::new();
     let urls = std::iter::once(&dead.iri).chain(dead.redirects.iter().map(|(_, url)| url));
     'urls: for (live_redirects, url) in urls.enumerate() {
-        if best.end == End::Rescued || !keys.insert(surt::key_of(url)) {
+        if best.end == LookupResult::Rescued || !keys.insert(surt::key_of(url)) {
             continue;
         }
         let listing = archive.listing(url).await?;
         mementos.get_or_insert(listing.captures.len());
-        if listing.blocked && best.end < End::Blocked {
-            best.end = End::Blocked;
+        if listing.blocked && best.end < LookupResult::Blocked {
+            best.end = LookupResult::Blocked;
         }
         for (attempt, capture) in candidates(&listing.captures, at).take(tries).enumerate() {
             let trail = Trail::from_capture(archive, url, capture).await?;
-            let mut found = Found { end: trail.end, row: describe(&trail, live_redirects > 0) };
+            let mut found = RescueAttempt { end: trail.end, row: describe(&trail, live_redirects > 0) };
             if trail.answer().is_some() {
                 reader.read(archive, &dead.iri, &dead.redirects[..live_redirects], trail, &mut found.row).await?;
             }
             // A 200 that is a "not found" page, a parking page or a wall does not bring the IRI back.
             if found.row.verdict.is_some_and(|verdict| verdict.is_rotten() || verdict == Verdict::Blocked) {
-                found.end = End::ArchivedError;
+                found.end = LookupResult::ArchivedError;
                 found.row.policy = None;
             }
-            if found.worth() > best.worth() || (attempt == 0 && best.end == End::NotArchived) {
+            if found.worth() > best.worth() || (attempt == 0 && best.end == LookupResult::NotArchived) {
                 best = found;
             }
-            if best.end == End::Rescued && best.row.cdiri.is_some() {
+            if best.end == LookupResult::Rescued && best.row.cdiri.is_some() {
                 break 'urls;
             }
         }

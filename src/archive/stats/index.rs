@@ -4,10 +4,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 
 use super::collector::Collector;
 use super::runs::RunWriter;
-use crate::formats::cdx::{self, Line, columnar};
+use crate::formats::cdx::{self, CdxLine, columnar};
 use crate::formats::skipped::Skipped;
 use crate::formats::timemap::TimeMap;
 use crate::io::input::{self, Input, Meter};
@@ -37,9 +38,12 @@ pub fn read_all(paths: &[PathBuf], collector: &Collector, monitor: &Monitor) -> 
     }
     input::check(&files)?;
     let meter = monitor.bytes("reading", input::size(files.iter().map(PathBuf::as_path))).into_meter();
-    for (number, path) in files.iter().enumerate() {
+    // Only one thread can decompress a file, so the files are read side by side.
+    let numbered = files.par_iter().with_max_len(1).enumerate();
+    let all_counts: Vec<_> =
+        numbered.map(|(number, path)| read(path, number, &meter, collector)).collect::<Result<_>>()?;
+    for (path, counts) in files.iter().zip(all_counts) {
         let name = input::name(path);
-        let counts = read(path, number, &meter, collector)?;
         ensure!(
             counts.captures > 0 || counts.skipped.count == 0,
             "{name} is not a CDX or CDXJ index, a CDX server's JSON, a TimeMap or Common Crawl's columnar index: \
@@ -92,12 +96,12 @@ fn read(path: &Path, number: usize, meter: &Meter, collector: &Collector) -> Res
     Ok(total)
 }
 
-fn add_line((runs, counts): &mut (RunWriter<'_>, IndexCounts), line: Line<'_>, number: u64) -> Result<()> {
+fn add_line((runs, counts): &mut (RunWriter<'_>, IndexCounts), line: CdxLine<'_>, number: u64) -> Result<()> {
     match line {
-        Line::Capture(capture) => counts.captures += u64::from(runs.push(&capture, number)?),
-        Line::ResumeKey(_) => counts.continues = true,
-        Line::Unreadable => counts.skipped.add(number),
-        Line::Header | Line::Other => {}
+        CdxLine::Capture(capture) => counts.captures += u64::from(runs.push(&capture, number)?),
+        CdxLine::ResumeKey(_) => counts.continues = true,
+        CdxLine::Unreadable => counts.skipped.add(number),
+        CdxLine::Header | CdxLine::Other => {}
     }
     Ok(())
 }

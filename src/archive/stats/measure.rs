@@ -15,7 +15,7 @@ use super::overview::Overview;
 use super::rows::{self, TargetRow, UriRow};
 use super::runs::{GroupBatch, GroupBatches, TargetFilter};
 use super::targets::{self, Targets};
-use super::timeline::{KeyHash, Timeline};
+use super::timeline::{KeyHash, UriTimeline};
 use crate::io::progress::Monitor;
 use crate::io::spill::Sorter;
 use crate::iri::Iri;
@@ -65,7 +65,8 @@ impl Spool {
 /// Files the timelines that redirects point to, and returns the batches for another pass.
 fn file_targets(mut batches: GroupBatches, targeted: &TargetFilter, filed: &Sorter, folder: &Path) -> Result<Spool> {
     let cannot_write = || format!("cannot write to {}", folder.display());
-    let (mut file, mut lengths) = (tempfile::tempfile_in(folder).with_context(cannot_write)?, Vec::new());
+    let mut file = tempfile::tempfile_in(folder).with_context(cannot_write)?;
+    let mut lengths = Vec::new();
     let spooled = std::iter::from_fn(|| batches.next_batch().transpose()).map(|batch| -> Result<_> {
         let batch = batch?;
         file.write_all(&batch.0).with_context(cannot_write)?;
@@ -74,7 +75,8 @@ fn file_targets(mut batches: GroupBatches, targeted: &TargetFilter, filed: &Sort
     });
     spooled.par_bridge().try_for_each(|batch| -> Result<()> {
         let batch = batch?;
-        let (mut timeline, mut writer) = (Timeline::default(), filed.writer());
+        let mut timeline = UriTimeline::default();
+        let mut writer = filed.writer();
         for (key, captures) in batch.groups() {
             let key = KeyHash::of(key);
             if targeted.may_hold(key) {
@@ -104,7 +106,9 @@ fn measure_batch(
     let path = |table| part_path(folder, table, &format!("part-{number:07}"));
     let mut uri_table = Writer::<UriRow>::create(&path(UriRow::LAYOUT.name))?;
     let mut pair_table = Writer::<TargetRow>::create(&path(TargetRow::LAYOUT.name))?;
-    let (mut timeline, mut reader, mut pairs) = (Timeline::default(), targets.reader(), Vec::new());
+    let mut timeline = UriTimeline::default();
+    let mut reader = targets.reader();
+    let mut pairs = Vec::new();
     for (key, captures) in groups {
         timeline.load(KeyHash::of(key), captures);
         let mut row = rows::measure(&timeline, &mut reader, &mut pairs)?;

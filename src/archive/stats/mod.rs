@@ -22,7 +22,7 @@ use collector::Collector;
 pub use overview::{Overview, STATUS_CLASSES, Scatter};
 
 /// Where captures are listed.
-pub enum Source<'a> {
+pub enum ListingSource<'a> {
     /// Indexes and TimeMaps. A folder stands for the Parquet files below it.
     Files(&'a [PathBuf]),
     /// A running archive.
@@ -35,11 +35,11 @@ pub enum Source<'a> {
 }
 
 /// Measures `iris`, or with none all that the files list. The tables and temporary data go into `folder`.
-pub fn run(source: Source, iris: &[Iri], folder: &Path, memory: u64, monitor: &Monitor) -> Result<Overview> {
+pub fn run(source: ListingSource, iris: &[Iri], folder: &Path, memory: u64, monitor: &Monitor) -> Result<Overview> {
     let mut collector = Collector::new(iris, folder, memory)?;
     match source {
-        Source::Files(paths) => index::read_all(paths, &collector, monitor)?,
-        Source::Archive { archive, max_replays } => {
+        ListingSource::Files(paths) => index::read_all(paths, &collector, monitor)?,
+        ListingSource::Archive { archive, max_replays } => {
             let iris = itertools::sorted(&collector.wanted).map(|(_, iri)| iri.clone()).collect();
             let listings = archive
                 .block_on("nothing was written", async |archive| query::listings(archive, iris, max_replays).await)?;

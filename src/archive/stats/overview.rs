@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use foldhash::HashSet;
 
 use super::rows::{TargetRow, UriRow};
-use super::timeline::Timeline;
+use super::timeline::UriTimeline;
 
 /// The classes of status that the calendar tells apart.
 pub const STATUS_CLASSES: [&str; 4] = ["2xx", "3xx", "4xx and 5xx", "unknown"];
@@ -50,7 +50,7 @@ fn count<const N: usize>(totals: &mut BTreeMap<String, [u64; N]>, name: &str, am
 }
 
 impl Overview {
-    pub(super) fn add(&mut self, row: &UriRow, pairs: &[TargetRow], timeline: &Timeline) {
+    pub(super) fn add(&mut self, row: &UriRow, pairs: &[TargetRow], timeline: &UriTimeline) {
         let otherwise = if row.mementos == 0 { "no_mementos" } else { "unknown" };
         count(&mut self.categories, row.category.as_deref().unwrap_or(otherwise), [1, row.mementos as u64]);
         for pair in pairs {

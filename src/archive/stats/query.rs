@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::{Result, ensure};
 
 use super::targets::LONGEST_CHAIN;
-use crate::archive::remote::Playback;
-use crate::archive::{Archive, Moment, surt};
+use crate::archive::remote::{Archive, Playback};
+use crate::archive::surt;
 use crate::formats::capture::Capture;
+use crate::formats::moment::Moment;
 use crate::io::progress::Progress;
 use crate::iri::Iri;
 
@@ -27,8 +28,14 @@ struct ListingQuery<'a> {
 /// The listings of the IRIs, and of the targets that their redirects lead to. An IRI that the archive withholds has none.
 pub async fn listings(archive: &mut Archive, iris: Vec<Iri>, max_replays: u64) -> Result<Listings> {
     let progress = archive.monitor.items("asking the archive", "requests", None);
-    let (listings, blocked, asked) = Default::default();
-    let mut query = ListingQuery { archive, listings, blocked, asked, max_replays, progress };
+    let mut query = ListingQuery {
+        archive,
+        listings: Listings::new(),
+        blocked: HashSet::new(),
+        asked: HashSet::new(),
+        max_replays,
+        progress,
+    };
     let mut withheld = 0;
     for iri in &iris {
         let key = query.list(iri).await?;

@@ -7,8 +7,8 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::targets::TargetReader;
-use super::timeline::{Destination, Timeline};
-use crate::archive::Moment;
+use super::timeline::{Destination, UriTimeline};
+use crate::formats::moment::Moment;
 use crate::study::table::{Text, Timestamp};
 use crate::table;
 
@@ -83,14 +83,15 @@ table! {
 
 /// Measures a timeline, and replaces `pairs` with its targets, the most frequent first.
 pub fn measure<'a>(
-    timeline: &Timeline<'a>,
+    timeline: &UriTimeline<'a>,
     targets: &mut TargetReader,
     pairs: &mut Vec<TargetRow<'a>>,
 ) -> Result<UriRow<'a>> {
     pairs.clear();
     let mementos = &timeline.mementos;
     let (Some(first), Some(last)) = (mementos.first(), mementos.last()) else { return Ok(UriRow::default()) };
-    let (mut successes, mut unknown) = (0, 0);
+    let mut successes = 0;
+    let mut unknown = 0;
     for destination in timeline.destinations() {
         match targets.follow(destination)? {
             Destination::Success => successes += 1,
@@ -123,13 +124,14 @@ pub fn measure<'a>(
     if let Some(main) = pairs.first() {
         row.target = Some(main.target.clone());
         row.target_span = main.target_span.clone();
-        (row.target_mementos, row.target_adds) = (main.target_mementos, main.target_adds);
+        row.target_mementos = main.target_mementos;
+        row.target_adds = main.target_adds;
     }
     Ok(row)
 }
 
 fn compare_targets<'a>(
-    timeline: &Timeline<'a>,
+    timeline: &UriTimeline<'a>,
     row: &UriRow<'a>,
     span: (Moment, Moment),
     targets: &mut TargetReader,

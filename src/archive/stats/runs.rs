@@ -71,8 +71,17 @@ pub struct RunWriter<'a> {
 impl<'a> RunWriter<'a> {
     /// A writer for the input with this number.
     pub fn new(sorter: SortWriter<'a>, targeted: &'a TargetFilter, input: usize) -> Self {
-        let (url, key, other_key, run) = Default::default();
-        Self { sorter, targeted, input: input as u32, lines: 0..0, url, key, other_key, run, earliest: Moment(0) }
+        Self {
+            sorter,
+            targeted,
+            input: input as u32,
+            lines: 0..0,
+            url: String::new(),
+            key: String::new(),
+            other_key: String::new(),
+            run: Vec::new(),
+            earliest: Moment(0),
+        }
     }
 
     /// Adds the capture on `line`, unless it is not of an http or https URL. Tells whether it did.

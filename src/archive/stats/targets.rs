@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use foldhash::HashSet;
 
-use super::timeline::{Destination, KeyHash, Timeline};
+use super::timeline::{Destination, KeyHash, UriTimeline};
 use crate::formats::moment::Moment;
 use crate::io::spill::{Record, SortWriter, Sorted, record, record_as};
 
@@ -53,7 +53,7 @@ fn place(mut entry: &[u8]) -> (KeyHash, Moment) {
 }
 
 /// Adds a timeline to the records from which [`Targets`] is built.
-pub fn push(timeline: &Timeline, sorter: &mut SortWriter) -> Result<()> {
+pub fn push(timeline: &UriTimeline, sorter: &mut SortWriter) -> Result<()> {
     let mut last: Option<(Moment, Destination)> = None;
     for (memento, destination) in timeline.mementos.iter().zip(timeline.destinations()) {
         // Of several mementos in one second, the first is the nearest. The rest are only counted.
@@ -78,7 +78,8 @@ impl Targets {
     pub fn build(mut sorted: Sorted, absent: HashSet<KeyHash>, folder: &Path) -> Result<Self> {
         let write = || -> Result<_> {
             let mut file = BufWriter::with_capacity(1 << 18, tempfile::tempfile_in(folder)?);
-            let (mut entries, mut starts) = (0, Vec::new());
+            let mut entries = 0;
+            let mut starts = Vec::new();
             while let Some(record) = sorted.next_record()? {
                 if entries % BLOCK_ENTRIES == 0 {
                     starts.push(place(record));
@@ -133,7 +134,8 @@ impl TargetReader<'_> {
 
     /// Compares a key's mementos with the span from `first` to `last`; `None` if the input lacks the key.
     pub fn coverage(&mut self, key: KeyHash, (first, last): (Moment, Moment)) -> Result<Option<Coverage>> {
-        let (start, end) = (self.position(key, Moment(i64::MIN))?, self.position(key, Moment(i64::MAX))?);
+        let start = self.position(key, Moment(i64::MIN))?;
+        let end = self.position(key, Moment(i64::MAX))?;
         if start == end {
             return Ok(self.targets.absent.contains(&key).then_some(Coverage { mementos: 0, span: None, outside: 0 }));
         }

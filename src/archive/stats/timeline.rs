@@ -94,12 +94,12 @@ pub enum Category {
 
 /// The distinct mementos of one key, oldest first. It is reused from key to key.
 #[derive(Default)]
-pub struct Timeline<'a> {
+pub struct UriTimeline<'a> {
     pub key: KeyHash,
     pub mementos: Vec<ListedMemento<'a>>,
 }
 
-impl<'a> Timeline<'a> {
+impl<'a> UriTimeline<'a> {
     /// Replaces the contents. Captures of the same second keep their order.
     pub fn load(&mut self, key: KeyHash, captures: impl Iterator<Item = ListedMemento<'a>>) {
         self.key = key;
@@ -205,7 +205,8 @@ impl<'a> Timeline<'a> {
     pub fn destinations(&self) -> impl Iterator<Item = Destination> {
         let to_itself = |memento: &ListedMemento| memento.target_key() == Some(self.key);
         // The nearest mementos on either side that do not redirect to this key.
-        let (mut before, mut after) = (None, 0);
+        let mut before = None;
+        let mut after = 0;
         self.mementos.iter().enumerate().map(move |(index, memento)| {
             if !to_itself(memento) {
                 before = before.filter(|before: &&ListedMemento| before.time == memento.time).or(Some(memento));

@@ -11,7 +11,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use rayon::prelude::*;
 
-use super::row::Line;
+use super::row::CdxLine;
 use crate::formats::capture::Capture;
 use crate::formats::digest;
 use crate::formats::moment::Moment;
@@ -26,7 +26,7 @@ pub fn read<S: Send>(
     path: &Path,
     meter: &Meter,
     init: impl Fn() -> S + Sync,
-    each: impl Fn(&mut S, Line<'_>, u64) -> Result<()> + Sync,
+    each: impl Fn(&mut S, CdxLine<'_>, u64) -> Result<()> + Sync,
 ) -> Result<Vec<S>> {
     let name = path.display();
     let open = || File::open(path).with_context(|| format!("cannot open {name}"));
@@ -62,7 +62,7 @@ pub fn read<S: Send>(
     states.with_context(|| format!("cannot read {name}"))
 }
 
-fn read_batch(batch: &RecordBatch, mut each: impl FnMut(Line<'_>) -> Result<()>) -> Result<()> {
+fn read_batch(batch: &RecordBatch, mut each: impl FnMut(CdxLine<'_>) -> Result<()>) -> Result<()> {
     let column = |name: &str, wanted: DataType| -> Result<ArrayRef> {
         let Some(array) = batch.column_by_name(name) else { return Ok(new_null_array(&wanted, batch.num_rows())) };
         cast(array, &wanted).with_context(|| format!("its column {name} has an unexpected type"))
@@ -84,7 +84,7 @@ fn read_batch(batch: &RecordBatch, mut each: impl FnMut(Line<'_>) -> Result<()>)
             revisit: text(&media_types, row) == Some("warc/revisit"),
             replay_url: None,
         });
-        each(capture.map_or(Line::Unreadable, Line::Capture))?;
+        each(capture.map_or(CdxLine::Unreadable, CdxLine::Capture))?;
     }
     Ok(())
 }

@@ -8,8 +8,8 @@ use itertools::Itertools;
 use serde::de::{Deserializer, Error, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::layout::Layout;
-use super::row::{Line, json_cells, json_object};
+use super::layout::CdxLayout;
+use super::row::{CdxLine, json_cells, json_object};
 use crate::io::input::Input;
 
 /// Whether the text is one that cannot be read line by line.
@@ -19,7 +19,7 @@ pub(super) fn is_document(start: &str) -> bool {
 }
 
 /// Streams the rows of one document, or of several that were joined. `each` gets their numbers, from 1.
-pub(super) fn read(mut input: Input, mut each: impl FnMut(Line<'_>, u64) -> Result<()>) -> Result<()> {
+pub(super) fn read(mut input: Input, mut each: impl FnMut(CdxLine<'_>, u64) -> Result<()>) -> Result<()> {
     let name = input.name().to_owned();
     let has_arrays = input.peek(4096)?.trim_ascii_start().starts_with(b"[");
     let mut rows = RowReader { each: &mut each, layout: None, number: 0, error: None };
@@ -41,9 +41,9 @@ pub(super) fn read(mut input: Input, mut each: impl FnMut(Line<'_>, u64) -> Resu
 }
 
 struct RowReader<'a> {
-    each: &'a mut dyn FnMut(Line<'_>, u64) -> Result<()>,
+    each: &'a mut dyn FnMut(CdxLine<'_>, u64) -> Result<()>,
     /// The layout that the latest header gave, or else the first row.
-    layout: Option<Layout>,
+    layout: Option<CdxLayout>,
     number: u64,
     /// Why the parser was stopped, since its own error type holds only text.
     error: Option<anyhow::Error>,
@@ -54,12 +54,12 @@ impl RowReader<'_> {
         self.number += 1;
         let Some(cells) = json_cells(json) else { return (self.each)(json_object(json, None, None), self.number) };
         let cells = cells.iter().map(|cell| &**cell).collect_vec();
-        let mut line = self.layout.map_or(Line::Header, |layout| layout.read_fields(&cells));
-        if line == Line::Header {
-            line = self.layout.insert(Layout::of_rows(std::slice::from_ref(&cells))?).read_fields(&cells);
+        let mut line = self.layout.map_or(CdxLine::Header, |layout| layout.read_fields(&cells));
+        if line == CdxLine::Header {
+            line = self.layout.insert(CdxLayout::of_rows(std::slice::from_ref(&cells))?).read_fields(&cells);
         }
         // Each header was applied here, so the caller has nothing to do for it.
-        (self.each)(if line == Line::Header { Line::Other } else { line }, self.number)
+        (self.each)(if line == CdxLine::Header { CdxLine::Other } else { line }, self.number)
     }
 }
 

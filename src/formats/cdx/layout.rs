@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
-use super::row::{Fields, Line, is_given, json_object};
+use super::row::{CdxLine, Fields, is_given, json_object};
 use crate::formats::moment::Moment;
 
 /// The widest layout in use has 16 fields.
@@ -15,7 +15,7 @@ const HOW_TO_NAME: &str = "add a first line that names the fields, such as 'time
 
 /// The positions of the fields that we read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Layout {
+pub struct CdxLayout {
     /// The number of fields. The usual layouts leave it open.
     width: Option<usize>,
     key: Option<usize>,
@@ -31,7 +31,7 @@ pub struct Layout {
 }
 
 /// The order that the usual layouts of 7 to 14 fields share. In some, the seventh field is a size and no location.
-impl Default for Layout {
+impl Default for CdxLayout {
     fn default() -> Self {
         Self {
             width: None,
@@ -48,7 +48,7 @@ impl Default for Layout {
     }
 }
 
-impl Layout {
+impl CdxLayout {
     /// The layout of the index that starts with `text`.
     pub fn of(text: &str) -> Result<Self> {
         let lines = text.split(['\r', '\n']).map(str::trim_ascii).filter(|line| !is_comment(line));
@@ -145,21 +145,22 @@ impl Layout {
     }
 
     /// Reads one line, with or without its ending.
-    pub fn read<'a>(&self, line: &'a str) -> Line<'a> {
+    pub fn read<'a>(&self, line: &'a str) -> CdxLine<'a> {
         let line = line.trim_ascii();
         if is_comment(line) {
-            return Line::Other;
+            return CdxLine::Other;
         } else if line.starts_with('{') {
             return json_object(line, None, None);
         }
         let mut fields = [""; MAX_FIELDS];
-        let (mut count, mut start) = (0, 0);
+        let mut count = 0;
+        let mut start = 0;
         for end in memchr::memchr2_iter(b' ', b'\t', line.as_bytes()).chain([line.len()]) {
             if count == 2 && line.as_bytes().get(start) == Some(&b'{') {
                 return json_object(&line[start..], Some(fields[0]), Some(fields[1]));
             }
             if count == MAX_FIELDS {
-                return Line::Unreadable;
+                return CdxLine::Unreadable;
             }
             fields[count] = &line[start..end];
             count += usize::from(end > start);
@@ -169,18 +170,18 @@ impl Layout {
     }
 
     /// Reads a row that is split already.
-    pub(super) fn read_fields<'a>(&self, fields: &[&'a str]) -> Line<'a> {
+    pub(super) fn read_fields<'a>(&self, fields: &[&'a str]) -> CdxLine<'a> {
         let has_width = self.width.map_or((7..=14).contains(&fields.len()), |width| width == fields.len());
-        let line = if has_width { self.capture(fields) } else { Line::Unreadable };
+        let line = if has_width { self.capture(fields) } else { CdxLine::Unreadable };
         match (line, fields) {
-            (Line::Unreadable, []) => Line::Other,
-            (Line::Unreadable, [key]) if is_resume_key(key) => Line::ResumeKey(key),
-            (Line::Unreadable, _) if is_header(fields) => Line::Header,
+            (CdxLine::Unreadable, []) => CdxLine::Other,
+            (CdxLine::Unreadable, [key]) if is_resume_key(key) => CdxLine::ResumeKey(key),
+            (CdxLine::Unreadable, _) if is_header(fields) => CdxLine::Header,
             (line, _) => line,
         }
     }
 
-    fn capture<'a>(&self, fields: &[&'a str]) -> Line<'a> {
+    fn capture<'a>(&self, fields: &[&'a str]) -> CdxLine<'a> {
         let field = |at: Option<usize>| at.map(|at| fields[at]);
         let is_location =
             |text: &&str| self.width.is_some() || text.starts_with("http") || (fields.len() >= 9 && !is_number(text));
@@ -237,8 +238,8 @@ mod tests {
     use crate::formats::capture::Capture;
 
     fn capture(text: &str) -> Capture<'_> {
-        match Layout::of(text).unwrap().read(text.lines().last().unwrap()) {
-            Line::Capture(capture) => capture,
+        match CdxLayout::of(text).unwrap().read(text.lines().last().unwrap()) {
+            CdxLine::Capture(capture) => capture,
             other => panic!("{text}: {other:?}"),
         }
     }
@@ -268,23 +269,23 @@ mod tests {
     fn lines_that_are_no_captures_are_told_apart() {
         let key = "test%2Ca%29%2F+2001041400593%3A";
         for (line, expected) in [
-            (key, Line::ResumeKey(key)),
-            ("   ", Line::Other),
-            ("!meta 0 {}", Line::Other),
-            ("test,a)/?__wb_method=post 20140126200624 http://a.test/ - 200 D 1", Line::Other),
-            ("test,a)/ 20140126200624 http://a.test/ warc/request - D 1", Line::Other),
-            ("test,a)/ 20141326200624 http://a.test/ text/html 200 D 1", Line::Unreadable),
-            ("test,a)/ 20140126200624 http://a.test/a b c text/html 200 D 1", Line::Unreadable),
-            ("test,a)/ 20140126200624 http://a.test/ text/html 20", Line::Unreadable),
-            ("<html>", Line::Unreadable),
+            (key, CdxLine::ResumeKey(key)),
+            ("   ", CdxLine::Other),
+            ("!meta 0 {}", CdxLine::Other),
+            ("test,a)/?__wb_method=post 20140126200624 http://a.test/ - 200 D 1", CdxLine::Other),
+            ("test,a)/ 20140126200624 http://a.test/ warc/request - D 1", CdxLine::Other),
+            ("test,a)/ 20141326200624 http://a.test/ text/html 200 D 1", CdxLine::Unreadable),
+            ("test,a)/ 20140126200624 http://a.test/a b c text/html 200 D 1", CdxLine::Unreadable),
+            ("test,a)/ 20140126200624 http://a.test/ text/html 20", CdxLine::Unreadable),
+            ("<html>", CdxLine::Unreadable),
         ] {
-            assert_eq!(Layout::default().read(line), expected, "{line}");
+            assert_eq!(CdxLayout::default().read(line), expected, "{line}");
         }
     }
 
     #[test]
     fn wgets_locations_are_decoded() {
-        let layout = Layout::of(" CDX a b a m s k r M V g u").unwrap();
+        let layout = CdxLayout::of(" CDX a b a m s k r M V g u").unwrap();
         let line =
             "http://a.test/ 20200101000000 http://a.test/ text/html 301 X http%3A//b.test%3A81/%2541 - 0 c.gz <u>";
         assert!(format!("{:?}", layout.read(line)).contains("http://b.test:81/%41"));

@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 pub use super::capture::Capture;
 use super::skipped::Skipped;
 use crate::io::input::Input;
-pub use layout::Layout;
-pub use row::Line;
+pub use layout::CdxLayout;
+pub use row::CdxLine;
 
 /// The layout is found within this many bytes.
 const SAMPLE_BYTES: usize = 64 << 10;
@@ -24,13 +24,14 @@ pub fn is_index(start: &[u8]) -> bool {
         let has = |name: &str| first_row.contains(&format!("\"{name}\""));
         return has("urlkey") || (has("timestamp") && has("original") && !first_row.contains('{'));
     }
-    let Ok(layout) = Layout::of(&start) else { return false };
-    let (mut captures, mut unreadable) = (0, 0);
+    let Ok(layout) = CdxLayout::of(&start) else { return false };
+    let mut captures = 0;
+    let mut unreadable = 0;
     for line in start.split(['\r', '\n']).take(100) {
         match layout.read(line) {
-            Line::Header if line.trim_ascii_start().starts_with("CDX") => return true,
-            Line::Capture(_) => captures += 1,
-            Line::Unreadable => unreadable += 1,
+            CdxLine::Header if line.trim_ascii_start().starts_with("CDX") => return true,
+            CdxLine::Capture(_) => captures += 1,
+            CdxLine::Unreadable => unreadable += 1,
             _ => {}
         }
     }
@@ -48,8 +49,8 @@ pub fn read<S: Send>(
         || (init(), Skipped::default()),
         |(state, skipped), line, number| {
             match line {
-                Line::Capture(capture) => each(state, capture)?,
-                Line::Unreadable => skipped.add(number),
+                CdxLine::Capture(capture) => each(state, capture)?,
+                CdxLine::Unreadable => skipped.add(number),
                 _ => {}
             }
             Ok(())
@@ -63,7 +64,7 @@ pub fn read<S: Send>(
 pub fn read_lines<S: Send>(
     mut input: Input,
     init: impl Fn() -> S + Sync,
-    each: impl Fn(&mut S, Line<'_>, u64) -> Result<()> + Sync,
+    each: impl Fn(&mut S, CdxLine<'_>, u64) -> Result<()> + Sync,
 ) -> Result<Vec<S>> {
     let name = input.name().to_owned();
     let start = input.peek(SAMPLE_BYTES)?;
@@ -73,13 +74,13 @@ pub fn read_lines<S: Send>(
         json::read(input, |line, number| each(&mut state, line, number))?;
         return Ok(vec![state]);
     }
-    let layout = Layout::of(&start).with_context(|| format!("cannot read {name} as a CDX index"))?;
+    let layout = CdxLayout::of(&start).with_context(|| format!("cannot read {name} as a CDX index"))?;
     input.par_blocks(init, |state, block| {
         for (bytes, number) in block.lines().zip(block.first_line..) {
             let text = simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
             let line = layout.read(&text);
             ensure!(
-                !matches!(line, Line::Header) || Layout::of(&text).is_ok_and(|named| named == layout),
+                !matches!(line, CdxLine::Header) || CdxLayout::of(&text).is_ok_and(|named| named == layout),
                 "{name}: the header on line {number} changes the fields; give the parts as separate files"
             );
             each(state, line, number)?;

@@ -11,7 +11,7 @@ use crate::formats::moment::Moment;
 
 /// What one line holds.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Line<'a> {
+pub enum CdxLine<'a> {
     /// A capture.
     Capture(Capture<'a>),
     /// The key with which a CDX server continues its listing, as the server wrote it.
@@ -44,17 +44,17 @@ pub(super) fn is_given(field: &str) -> bool {
 
 impl<'a> Fields<'a, '_> {
     #[inline]
-    pub(super) fn into_line(self) -> Line<'a> {
+    pub(super) fn into_line(self) -> CdxLine<'a> {
         // The Wayback Machine gives -1 for a revisit.
         let status = self.status.filter(|status| is_given(status) && *status != "-1").map(str::parse::<u16>);
         let (Some(time), Ok(status @ (None | Some(..1000)))) = (Moment::from_stamp(self.time), status.transpose())
         else {
-            return Line::Unreadable;
+            return CdxLine::Unreadable;
         };
         if self.is_other_method() || self.is_other_record(status) {
-            return Line::Other;
+            return CdxLine::Other;
         }
-        Line::Capture(Capture {
+        CdxLine::Capture(Capture {
             url: self.url,
             time,
             status: status.filter(|&status| status >= 100),
@@ -101,9 +101,9 @@ struct Object<'a> {
 }
 
 /// Reads a JSON object. In CDXJ, the key and the time stand before it.
-pub(super) fn json_object<'a>(json: &'a str, key: Option<&str>, time: Option<&str>) -> Line<'a> {
+pub(super) fn json_object<'a>(json: &'a str, key: Option<&str>, time: Option<&str>) -> CdxLine<'a> {
     let Ok(object) = serde_json::from_str::<Object>(json) else {
-        return Line::Unreadable;
+        return CdxLine::Unreadable;
     };
     let bare = |value: Option<&'a RawValue>| value.map(|value| value.get().trim_matches('"'));
     let media_type = object.mime.map(text);

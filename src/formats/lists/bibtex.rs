@@ -10,7 +10,7 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use regex::Regex;
 
-use super::chunks::Chunks;
+use super::chunks::RecordChunks;
 use super::sink::{LinkSink, Links, Remark};
 use super::text::{add_iris, is_iri, split_iris};
 use crate::io::input::Input;
@@ -40,11 +40,11 @@ pub(super) fn has_entry(head: &[u8]) -> bool {
 }
 
 pub(super) fn read(text: Input, sink: &dyn LinkSink) -> Result<()> {
-    let mut chunks = Chunks::new(text, "start each entry on a line of its own");
+    let mut chunks = RecordChunks::new(text, "start each entry on a line of its own");
     sink.batch(&mut |links| add_chunks(links, &mut chunks))
 }
 
-fn add_chunks(links: &mut dyn Links, chunks: &mut Chunks) -> Result<()> {
+fn add_chunks(links: &mut dyn Links, chunks: &mut RecordChunks) -> Result<()> {
     let mut reader = EntryReader::default();
     let mut chunk = Vec::new();
     loop {
@@ -71,7 +71,8 @@ impl EntryReader {
     fn add_entries(&mut self, links: &mut dyn Links, mut text: &str) {
         static ENTRY_OR_COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"%[^\r\n]*|@[a-zA-Z]+\s*[{(]"));
         while let Some(start) = ENTRY_OR_COMMENT.find(text) {
-            let (opening, rest) = (start.as_str(), &text[start.end()..]);
+            let opening = start.as_str();
+            let rest = &text[start.end()..];
             let Some(kind) = opening.strip_prefix('@').map(|kind| kind[..kind.len() - 1].trim_end()) else {
                 text = rest;
                 continue;

@@ -11,7 +11,7 @@ use crate::io::input::{Input, LINE_LIMIT};
 const CHUNK_BYTES: usize = 512 << 10;
 
 /// The rest of an input.
-pub(super) struct Chunks {
+pub(super) struct RecordChunks {
     input: Input,
     /// The start of a record whose end has not been read.
     carry: Vec<u8>,
@@ -19,7 +19,7 @@ pub(super) struct Chunks {
     advice: &'static str,
 }
 
-impl Chunks {
+impl RecordChunks {
     pub(super) fn new(input: Input, advice: &'static str) -> Self {
         Self { input, carry: Vec::new(), advice }
     }
@@ -42,7 +42,8 @@ impl Chunks {
                 buffer.truncate(end);
                 return Ok(());
             }
-            let (name, megabytes) = (self.input.name(), LINE_LIMIT / 1_000_000);
+            let name = self.input.name();
+            let megabytes = LINE_LIMIT / 1_000_000;
             ensure!(
                 buffer.len() <= LINE_LIMIT,
                 "{name} has a record of more than {megabytes} MB, which is the limit; {}",

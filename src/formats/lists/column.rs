@@ -10,12 +10,12 @@ use super::text::{add_host_or_iris, add_iris, is_host, is_iri};
 
 /// What a list or column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(super) enum Content {
+pub(super) enum CellContent {
     Iris,
     HostNames,
 }
 
-impl Content {
+impl CellContent {
     /// Whether a line or cell is of this kind.
     pub(super) fn matches(self, cell: &[u8]) -> bool {
         match self {
@@ -69,9 +69,9 @@ impl ColumnSample {
         self.iris > 0
     }
 
-    pub(super) fn content(&self) -> Content {
+    pub(super) fn content(&self) -> CellContent {
         let has_hosts = self.iris == 0 && self.hosts > 0 && 2 * self.hosts >= self.filled;
-        if has_hosts { Content::HostNames } else { Content::Iris }
+        if has_hosts { CellContent::HostNames } else { CellContent::Iris }
     }
 }
 
@@ -105,7 +105,7 @@ pub(super) fn choose(columns: &[ColumnSample], wanted: Option<&str>) -> Result<u
     let Some(wanted) = wanted else {
         // A column of notes may hold the odd link.
         let mostly = find(&|column| column.has_iris() && 2 * column.iris >= column.filled);
-        let hosts = find(&|column| column.content() == Content::HostNames);
+        let hosts = find(&|column| column.content() == CellContent::HostNames);
         let ranks = [mostly, find(&ColumnSample::has_iris), hosts];
         let found = ranks.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
         return match found[..] {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use memchr::memmem;
 use regex::bytes::Regex;
 
-use super::column::{ColumnSample, Content};
+use super::column::{CellContent, ColumnSample};
 use super::json::{self, JsonLayout};
 use super::sitemap::XmlList;
 use super::table_layout::TableLayout;
@@ -26,7 +26,7 @@ pub(crate) const KNOWN_FORMATS: &str = "a list of IRIs or host names, CSV, TSV, 
     a CDX or CDXJ index, or a MediaWiki dump (XML, or externallinks.sql)";
 
 pub(super) enum ListFormat {
-    Plain(Content),
+    Plain(CellContent),
     Table(TableLayout),
     Json(JsonLayout),
     /// N-Triples or N-Quads.
@@ -92,12 +92,12 @@ impl ListFormat {
         let is_cut = head.len() == HEAD_BYTES;
         let head = &head[..head.iter().rposition(|byte| is_cut && b"\r\n".contains(byte)).unwrap_or(head.len())];
         let has_iri = plain::filled_lines(head).any(|line| WEB_SCHEME.is_match(line));
-        let content = if has_iri { Content::Iris } else { Content::HostNames };
+        let content = if has_iri { CellContent::Iris } else { CellContent::HostNames };
         Ok(TableLayout::of(head, is_sheet, content, wanted)?.map_or_else(
             || {
                 let mut lines = ColumnSample::default();
                 plain::filled_lines(head).take(SAMPLE_LINES).for_each(|line| lines.look_at(line));
-                Self::Plain(if has_iri { Content::Iris } else { lines.content() })
+                Self::Plain(if has_iri { CellContent::Iris } else { lines.content() })
             },
             Self::Table,
         ))

@@ -68,10 +68,13 @@ impl HdtReader<'_> {
 
     fn section(&mut self, sink: Option<&dyn LinkSink>) -> Result<()> {
         ensure!(self.bytes()? == [FRONT_CODED], "its dictionary is not front-coded");
-        let (count, length, block_size) = (self.number()?, self.number()?, self.number()?);
+        let count = self.number()?;
+        let length = self.number()?;
+        let block_size = self.number()?;
         let [_checksum, coding, width] = self.bytes()?;
         ensure!(coding == PACKED_NUMBERS && width <= 64 && block_size > 0, DAMAGED);
-        let (entries, [_checksum]) = (self.number()?, self.bytes()?);
+        let entries = self.number()?;
+        let [_checksum] = self.bytes()?;
         let index = self.position;
         let index_bits = entries.checked_mul(width.into()).context(DAMAGED)?;
         let start = index + index_bits.div_ceil(8) + CRC_BYTES;
@@ -93,7 +96,7 @@ impl HdtReader<'_> {
             }
             ensure!(offsets.is_sorted() && offsets.iter().all(|&offset| offset <= length), DAMAGED);
             let decode = |input: &mut Input, bytes: u64| -> Result<(u64, u32, u64)> {
-                let mut terms = Terms { block_size, left: bytes, ..Terms::default() };
+                let mut terms = TermDecoder { block_size, left: bytes, ..TermDecoder::default() };
                 sink.batch(&mut |links| terms.read(input, links))?;
                 Ok((terms.count, terms.checksum, bytes))
             };
@@ -175,7 +178,7 @@ fn split_number(bytes: &[u8]) -> Option<(u64, &[u8])> {
 
 /// Decodes whole blocks of one section.
 #[derive(Default)]
-struct Terms {
+struct TermDecoder {
     block_size: u64,
     /// Bytes not yet read into `buffer`.
     left: u64,
@@ -187,7 +190,7 @@ struct Terms {
     checksum: u32,
 }
 
-impl Terms {
+impl TermDecoder {
     /// Adds all IRIs, and passes over literals and blank nodes.
     fn read(&mut self, input: &mut Input, links: &mut dyn Links) -> Result<()> {
         loop {

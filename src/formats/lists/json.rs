@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use json_event_parser::{JsonEvent, LowLevelJsonParser};
 
 use super::column::{self, ColumnSample};
-use super::json_records::{RecordReader, Records, Selection};
+use super::json_records::{RecordPlace, RecordReader, Selection};
 use super::plain::filled_lines;
 use super::sink::{LinkSink, Links, Remark};
 use crate::io::input::{Block, Input, LINE_LIMIT};
@@ -62,7 +62,7 @@ impl ValueParser {
 
 /// What the first values of a file show of its shape.
 #[derive(Default)]
-struct Survey {
+struct JsonShape {
     is_array: bool,
     /// Whether a record holds an object or an array.
     is_nested: bool,
@@ -76,7 +76,7 @@ struct Survey {
     columns: Vec<ColumnSample>,
 }
 
-impl Survey {
+impl JsonShape {
     fn take(&mut self, event: &JsonEvent<'_>, depth: usize) {
         let is_object = matches!(event, JsonEvent::StartObject);
         let is_array = matches!(event, JsonEvent::StartArray);
@@ -108,7 +108,7 @@ impl Survey {
 /// How a file of JSON is to be read.
 pub(super) struct JsonLayout {
     is_lines: bool,
-    records: Records,
+    records: RecordPlace,
     selection: Selection,
 }
 
@@ -122,7 +122,7 @@ pub(super) fn is_lines(head: &[u8]) -> bool {
 impl JsonLayout {
     /// The layout of the text that starts with `head`. `wanted` is the user's choice of a field.
     pub(super) fn of(head: &[u8], is_lines: bool, wanted: Option<&str>) -> Result<Self> {
-        let mut survey = Survey::default();
+        let mut survey = JsonShape::default();
         let mut values = 0;
         let texts: Vec<&[u8]> = if is_lines { filled_lines(head).collect() } else { vec![head] };
         for text in texts {
@@ -135,15 +135,15 @@ impl JsonLayout {
             values += parser.values;
         }
         let records = if survey.is_array {
-            Records::Items
+            RecordPlace::Items
         } else if is_lines || values > 1 || !survey.is_nested {
-            Records::Outermost
+            RecordPlace::Outermost
         } else if survey.has_bindings {
-            Records::Bindings
+            RecordPlace::Bindings
         } else if survey.object_members > 0 && survey.other_members == 0 {
-            Records::Members
+            RecordPlace::Members
         } else {
-            Records::Items
+            RecordPlace::Items
         };
         let field = |column: &ColumnSample| Selection::Field(column.name.clone(), column.content());
         // One object alone, such as a map of prefixes, is no table.

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use json_event_parser::JsonEvent;
 
-use super::column::Content;
+use super::column::CellContent;
 use super::sink::{Links, Remark};
 use super::text::{add_iris, is_iri, split_iris};
 use crate::io::texts::Texts;
@@ -16,7 +16,7 @@ const MAX_RECORD_BYTES: usize = 4 << 20;
 
 /// Which objects of a document are its records.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Records {
+pub(super) enum RecordPlace {
     /// Each outermost value, as in JSON Lines.
     Outermost,
     /// The outermost objects that are items of an array.
@@ -32,12 +32,12 @@ pub(super) enum Selection {
     /// Every string that is an IRI.
     All,
     /// The strings at or below each key of this name.
-    Field(String, Content),
+    Field(String, CellContent),
 }
 
 /// Follows one document, or one line of JSON Lines.
 pub(super) struct RecordReader<'a> {
-    records: Records,
+    records: RecordPlace,
     selection: &'a Selection,
     /// For each open object or array: whether it is an array, and whether a key above it was selected.
     open: Vec<(bool, bool)>,
@@ -56,7 +56,7 @@ pub(super) struct RecordReader<'a> {
 }
 
 impl<'a> RecordReader<'a> {
-    pub(super) fn new(records: Records, selection: &'a Selection) -> Self {
+    pub(super) fn new(records: RecordPlace, selection: &'a Selection) -> Self {
         Self {
             records,
             selection,
@@ -112,9 +112,9 @@ impl<'a> RecordReader<'a> {
     fn enter(&mut self, is_array: bool) -> Result<()> {
         ensure!(self.open.len() < MAX_DEPTH, "its values nest deeper than {MAX_DEPTH}, which is the limit");
         let is_record = match self.records {
-            Records::Outermost => self.open.is_empty(),
-            Records::Items | Records::Bindings => self.open.last().is_some_and(|&(is_array, _)| is_array),
-            Records::Members => self.open.len() == 1,
+            RecordPlace::Outermost => self.open.is_empty(),
+            RecordPlace::Items | RecordPlace::Bindings => self.open.last().is_some_and(|&(is_array, _)| is_array),
+            RecordPlace::Members => self.open.len() == 1,
         };
         if self.record_depth == Some(self.open.len()) {
             self.variable.clone_from(&self.key);
@@ -123,7 +123,7 @@ impl<'a> RecordReader<'a> {
         if is_record && !is_array && self.record_depth.is_none() {
             self.record_depth = Some(self.open.len());
             self.row += 1;
-            if self.records == Records::Members {
+            if self.records == RecordPlace::Members {
                 self.fields.push(b"record_key");
                 self.fields.push(self.key.as_bytes());
             }
@@ -134,7 +134,7 @@ impl<'a> RecordReader<'a> {
     fn keep_field(&mut self, value: &str) {
         let name = match self.record_depth.map(|depth| self.open.len() - depth) {
             Some(0) => &self.key,
-            Some(1) if self.records == Records::Bindings && self.key == "value" => &self.variable,
+            Some(1) if self.records == RecordPlace::Bindings && self.key == "value" => &self.variable,
             _ => return,
         };
         if self.fields.len() <= 2 * MAX_FIELDS {
@@ -146,7 +146,7 @@ impl<'a> RecordReader<'a> {
     fn take_string(&mut self, links: &mut dyn Links, text: &str) {
         let is_wanted = match self.selection {
             // The other strings of SPARQL results name types.
-            _ if self.records == Records::Bindings && self.key != "value" => false,
+            _ if self.records == RecordPlace::Bindings && self.key != "value" => false,
             Selection::All => is_iri(text.as_bytes()) && self.key != "@context",
             // Further below a selected key there are also titles and the like.
             Selection::Field(..) if self.open.last() == Some(&(false, true)) => is_iri(text.as_bytes()),

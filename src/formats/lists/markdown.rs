@@ -3,21 +3,22 @@
 use anyhow::Result;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
-use super::chunks::{Chunks, par_chunks};
+use super::chunks::{RecordChunks, par_chunks};
 use super::html;
 use super::sink::{LinkSink, Links, Remark};
 use super::text::links_in_prose;
 use crate::io::input::Input;
 
 pub(super) fn read(text: Input, sink: &dyn LinkSink) -> Result<()> {
-    let mut chunks = Chunks::new(text, "look for a code fence that is not closed");
+    let mut chunks = RecordChunks::new(text, "look for a code fence that is not closed");
     let cut = |buffer: &mut Vec<u8>| chunks.next(buffer, last_block_start);
     par_chunks(cut, |chunk, ()| sink.batch(&mut |links| add_chunk(links, &String::from_utf8_lossy(chunk))))
 }
 
 /// The start of the last line that is not indented and not in fenced code; if possible, one after a blank line.
 fn last_block_start(text: &[u8]) -> usize {
-    let (mut paragraph, mut other) = (0, 0);
+    let mut paragraph = 0;
+    let mut other = 0;
     let mut fence: Option<&[u8]> = None;
     let mut start = 0;
     let mut follows_blank = false;

@@ -27,5 +27,5 @@ mod text;
 pub(crate) use detect::KNOWN_FORMATS;
 pub(crate) use file::ListFile;
 pub(crate) use read::{Portion, ReadOptions, portions};
-pub(crate) use sink::{Fill, LinkSink, Links, Remark};
+pub(crate) use sink::{AddLinks, LinkSink, Links, Remark};
 pub use text::{seed_iri, split_iris};

@@ -15,7 +15,7 @@ use parquet::arrow::arrow_reader::{
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::column::{self, ColumnSample, Content};
+use super::column::{self, CellContent, ColumnSample};
 use super::sink::{LinkSink, Links};
 use crate::io::input::{Meter, Share};
 
@@ -28,7 +28,7 @@ const SAMPLE_ROWS: usize = 5000;
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct ChosenColumn {
     name: String,
-    content: Content,
+    content: CellContent,
 }
 
 struct ParquetFile<'a> {
@@ -190,7 +190,7 @@ fn advance(count: &mut u64, more: u64) -> u64 {
 struct BatchReader<'a> {
     names: Vec<&'a str>,
     column: usize,
-    content: Content,
+    content: CellContent,
     partition: &'a [(String, String)],
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use memchr::memchr2_iter;
 
-use super::column::Content;
+use super::column::CellContent;
 use super::sink::{LinkSink, Links};
 use super::text::is_iri;
 use crate::io::input::{self, Block, Input};
@@ -18,7 +18,7 @@ pub(super) fn starts(head: &[u8]) -> bool {
     filled_lines(head).take(5).all(|line| is_iri(line) && !line.iter().skip(1).any(|byte| b"< \t".contains(byte)))
 }
 
-fn add_lines(links: &mut dyn Links, bytes: &[u8], content: Content) {
+fn add_lines(links: &mut dyn Links, bytes: &[u8], content: CellContent) {
     let Ok(text) = simdutf8::basic::from_utf8(bytes) else {
         return filled_lines(bytes).for_each(|line| content.add_bytes(links, line));
     };
@@ -31,7 +31,7 @@ fn add_lines(links: &mut dyn Links, bytes: &[u8], content: Content) {
     }
 }
 
-pub(super) fn read(text: Input, content: Content, sink: &dyn LinkSink) -> Result<()> {
+pub(super) fn read(text: Input, content: CellContent, sink: &dyn LinkSink) -> Result<()> {
     let read = |(): &mut (), block: Block<'_>| {
         sink.batch(&mut |links| {
             add_lines(links, block.bytes, content);

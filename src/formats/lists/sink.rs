@@ -53,12 +53,12 @@ impl Remark {
 }
 
 /// Adds some IRIs. It must not use rayon.
-pub(crate) type Fill<'a> = &'a mut dyn FnMut(&mut dyn Links) -> Result<()>;
+pub(crate) type AddLinks<'a> = &'a mut dyn FnMut(&mut dyn Links) -> Result<()>;
 
 /// Takes the IRIs of one file, from any number of threads.
 pub(crate) trait LinkSink: Sync {
     /// Lends `fill` a receiver, which is worth making for some thousands of IRIs or more.
-    fn batch(&self, fill: Fill<'_>) -> Result<()>;
+    fn batch(&self, fill: AddLinks<'_>) -> Result<()>;
 }
 
 /// One thread's receiver of IRIs.

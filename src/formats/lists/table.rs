@@ -6,14 +6,14 @@ use anyhow::Result;
 use csv::ByteRecord;
 use memchr::{memchr, memchr2, memchr3, memmem};
 
-use super::chunks::{Chunks, par_chunks};
+use super::chunks::{RecordChunks, par_chunks};
 use super::sink::{LinkSink, Links, Remark};
 use super::table_layout::{TableLayout, open_quote, rows, start_of};
 use crate::io::input::{self, Input};
 
 /// How much of a table lies before some place.
 #[derive(Clone, Copy, Default)]
-struct Extent {
+struct TableOffset {
     bytes: usize,
     lines: usize,
     /// The rows below the header that are not blank.
@@ -26,10 +26,11 @@ pub(super) fn read(mut text: Input, layout: &TableLayout, sink: &dyn LinkSink) -
     text.by_ref().take(layout.skipped_bytes as u64).read_to_end(&mut above)?;
     // The header's CRLF may have been split, and its LF then counts as the line end.
     let is_split = above.ends_with(b"\r") && text.peek(1)? == b"\n";
-    let mut before = Extent { lines: input::lines(&above).count() - usize::from(is_split), ..Extent::default() };
-    let mut chunks = Chunks::new(text, "look for a quote that is not closed");
-    let cut = |buffer: &mut Vec<u8>| -> Result<Extent> {
-        let mut whole = Extent::default();
+    let mut before =
+        TableOffset { lines: input::lines(&above).count() - usize::from(is_split), ..TableOffset::default() };
+    let mut chunks = RecordChunks::new(text, "look for a quote that is not closed");
+    let cut = |buffer: &mut Vec<u8>| -> Result<TableOffset> {
+        let mut whole = TableOffset::default();
         chunks.next(buffer, |text| {
             whole = whole_rows(text, layout.separator);
             whole.bytes
@@ -50,8 +51,8 @@ fn is_blank(row: &[u8], separator: u8) -> bool {
 }
 
 /// Measures the whole rows at the start of `text`. As in the `csv` crate, a quote counts only at the start of a cell.
-fn whole_rows(text: &[u8], separator: u8) -> Extent {
-    let mut whole = Extent::default();
+fn whole_rows(text: &[u8], separator: u8) -> TableOffset {
+    let mut whole = TableOffset::default();
     let mut at = 0;
     let mut quoted_lines = 0;
     while let Some(found) = memchr3(b'"', b'\n', b'\r', &text[at..]) {
@@ -86,7 +87,7 @@ fn quote_end(text: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
-fn add_rows(links: &mut dyn Links, chunk: &[u8], start: Extent, layout: &TableLayout) -> Result<()> {
+fn add_rows(links: &mut dyn Links, chunk: &[u8], start: TableOffset, layout: &TableLayout) -> Result<()> {
     let mut reader = rows(chunk, layout.separator);
     let mut row = ByteRecord::new();
     let mut number = start.records;

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use csv::ByteRecord;
 use itertools::Itertools;
 
-use super::column::{self, ColumnSample, Content};
+use super::column::{self, CellContent, ColumnSample};
 use super::text::is_iri;
 use crate::io::input;
 
@@ -30,7 +30,7 @@ pub(super) struct TableLayout {
     /// Whether sound rows have a space after their separators.
     pub(super) is_padded: bool,
     pub(super) column: usize,
-    pub(super) content: Content,
+    pub(super) content: CellContent,
     pub(super) names: Vec<String>,
 }
 
@@ -58,7 +58,7 @@ fn has_cell_called(row: &ByteRecord, name: &str) -> bool {
 /// The first rows, as one separator splits them.
 struct RowSample {
     separator: u8,
-    content: Content,
+    content: CellContent,
     rows: Vec<ByteRecord>,
     header: Option<usize>,
     /// The usual number of cells in a row that has an IRI.
@@ -70,7 +70,7 @@ struct RowSample {
 }
 
 impl RowSample {
-    fn new(head: &[u8], separator: u8, content: Content, wanted: Option<&str>) -> Self {
+    fn new(head: &[u8], separator: u8, content: CellContent, wanted: Option<&str>) -> Self {
         let rows = rows(head, separator).into_byte_records().map_while(Result::ok).take(SAMPLE_ROWS).collect_vec();
         let has_iri = |row: &ByteRecord| row.iter().any(|cell| content.matches(cell));
         let widths = rows.iter().filter(|row| has_iri(row)).map(ByteRecord::len).counts();
@@ -106,7 +106,7 @@ impl RowSample {
             && (self.header_fits() && (is_sheet || self.regular > 0)
                 || self.separator == b'\t' && self.regular > self.irregular
                 || is_sheet && has_wide_header
-                || (is_sheet || self.content == Content::HostNames) && is_even
+                || (is_sheet || self.content == CellContent::HostNames) && is_even
                 || 2 * self.rows.iter().filter(starts_otherwise).count() > self.regular + self.irregular)
     }
 
@@ -119,7 +119,7 @@ impl RowSample {
 impl TableLayout {
     /// The layout of the text that starts with `head`, or `None` if it is a list.
     /// `is_sheet` says that the file's name ends as a table's does.
-    pub(super) fn of(head: &[u8], is_sheet: bool, content: Content, wanted: Option<&str>) -> Result<Option<Self>> {
+    pub(super) fn of(head: &[u8], is_sheet: bool, content: CellContent, wanted: Option<&str>) -> Result<Option<Self>> {
         let separators = SEPARATORS.into_iter().filter(|separator| head.contains(separator));
         let samples = separators.map(|separator| RowSample::new(head, separator, content, wanted));
         let tables = samples.filter(|sample| sample.is_table(is_sheet));

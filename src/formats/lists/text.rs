@@ -32,7 +32,7 @@ static IRI_END: LazyLock<Regex> = LazyLock::new(|| {
 /// A separator that stands directly between two IRIs.
 static JOINT: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i)[,;|]https?://").expect("the pattern is valid"));
 
-enum Found<'a> {
+enum ScanEvent<'a> {
     Iri(&'a str),
     Remark(Remark),
 }
@@ -47,7 +47,7 @@ enum Found<'a> {
 pub fn split_iris(text: &str) -> Vec<&str> {
     let mut iris = Vec::new();
     scan(text, false, &mut |found| {
-        if let Found::Iri(iri) = found {
+        if let ScanEvent::Iri(iri) = found {
             iris.push(iri);
         }
     });
@@ -68,8 +68,8 @@ pub(super) fn add_iris(links: &mut dyn Links, text: &str) {
         return links.add(text);
     }
     scan(text, false, &mut |found| match found {
-        Found::Iri(iri) => links.add(iri),
-        Found::Remark(remark) => links.note(remark, text.trim()),
+        ScanEvent::Iri(iri) => links.add(iri),
+        ScanEvent::Remark(remark) => links.note(remark, text.trim()),
     });
 }
 
@@ -142,7 +142,7 @@ pub(super) fn links_in_prose(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Quotes are opened only if the text `is_quoted` by none, which bounds the recursion.
-fn scan<'a>(text: &'a str, is_quoted: bool, each: &mut dyn FnMut(Found<'a>)) {
+fn scan<'a>(text: &'a str, is_quoted: bool, each: &mut dyn FnMut(ScanEvent<'a>)) {
     let text = without_comment(text);
     let mut rest = text;
     let mut has_iri = false;
@@ -169,7 +169,7 @@ fn scan<'a>(text: &'a str, is_quoted: bool, each: &mut dyn FnMut(Found<'a>)) {
             // A single word, such as `view-source:http://…`, is an IRI of another scheme.
             if has_iri || prose.contains(char::is_whitespace) {
                 for link in links_in_prose(prose) {
-                    each(Found::Iri(link));
+                    each(ScanEvent::Iri(link));
                     has_iri = true;
                 }
             }
@@ -179,9 +179,9 @@ fn scan<'a>(text: &'a str, is_quoted: bool, each: &mut dyn FnMut(Found<'a>)) {
         rest = rest.trim_start_matches(|letter: char| letter.is_whitespace() || ",;|".contains(letter));
     }
     if has_iri && is_cut {
-        each(Found::Remark(Remark::CutOff));
+        each(ScanEvent::Remark(Remark::CutOff));
     } else if !has_iri && !text.is_empty() {
-        each(Found::Iri(text));
+        each(ScanEvent::Iri(text));
     }
 }
 
@@ -206,19 +206,19 @@ fn split_enclosed(text: &str) -> Option<(&str, &str)> {
 }
 
 /// Passes on an IRI whose end is known, or the several that were joined with no space.
-fn emit<'a>(mut iri: &'a str, each: &mut dyn FnMut(Found<'a>)) {
+fn emit<'a>(mut iri: &'a str, each: &mut dyn FnMut(ScanEvent<'a>)) {
     if iri.contains(char::is_whitespace) {
-        each(Found::Remark(Remark::SpaceKept));
+        each(ScanEvent::Remark(Remark::SpaceKept));
     }
     while let Some(joint) = JOINT.find(iri) {
         let first = &iri[..joint.start()];
         if first.contains('?') {
-            each(Found::Remark(Remark::KeptTogether));
+            each(ScanEvent::Remark(Remark::KeptTogether));
             break;
         }
-        each(Found::Remark(Remark::TakenApart));
-        each(Found::Iri(first));
+        each(ScanEvent::Remark(Remark::TakenApart));
+        each(ScanEvent::Iri(first));
         iri = &iri[joint.start() + 1..];
     }
-    each(Found::Iri(iri));
+    each(ScanEvent::Iri(iri));
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use chrono::{DateTime, NaiveDateTime};
 use serde::Deserialize;
 
-use super::entry::{Cause, LogEntry, LogFormat, NotARequest};
+use super::entry::{FailureCause, LogEntry, LogFormat, NotARequest};
 use super::words::Words;
 use crate::failure::Failure;
 
@@ -134,22 +134,22 @@ fn time(word: &str) -> Option<i64> {
 }
 
 /// The failure that a code below 100 stands for. `notes` may name the exception behind it.
-fn failure(code: i32, notes: &str) -> (Failure, Cause) {
+fn failure(code: i32, notes: &str) -> (Failure, FailureCause) {
     if matches!(code, -2 | -3 | -8) {
         let notes = notes.to_ascii_lowercase().replace(' ', "_");
         if let Some(&(_, failure)) = EXCEPTIONS.iter().find(|(word, _)| notes.contains(word)) {
-            return (failure, Cause::Named);
+            return (failure, FailureCause::Named);
         }
     }
     match code {
-        -1 | -6 => (Failure::DnsFailure, Cause::Named),
-        -2 => (Failure::ConnectUnreachable, Cause::MayBeTimeout),
-        -3 => (Failure::ConnectionClosed, Cause::Named),
-        -4 => (Failure::Timeout, Cause::Named),
-        -8 | -404 => (Failure::ConnectionClosed, Cause::MayBeTimeout),
-        -61 => (Failure::ConnectUnreachable, Cause::RobotsFailed),
-        -9998 => (Failure::RobotsDenied, Cause::Named),
-        _ => (Failure::NotScheduled, Cause::Named),
+        -1 | -6 => (Failure::DnsFailure, FailureCause::Named),
+        -2 => (Failure::ConnectUnreachable, FailureCause::MayBeTimeout),
+        -3 => (Failure::ConnectionClosed, FailureCause::Named),
+        -4 => (Failure::Timeout, FailureCause::Named),
+        -8 | -404 => (Failure::ConnectionClosed, FailureCause::MayBeTimeout),
+        -61 => (Failure::ConnectUnreachable, FailureCause::RobotsFailed),
+        -9998 => (Failure::RobotsDenied, FailureCause::Named),
+        _ => (Failure::NotScheduled, FailureCause::Named),
     }
 }
 

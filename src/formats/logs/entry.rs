@@ -55,7 +55,7 @@ pub struct LogEntry<'a> {
     /// What went wrong. With a status, it is what cut the body short.
     pub failure: Option<Failure>,
     /// How sure the failure is.
-    pub cause: Cause,
+    pub cause: FailureCause,
     /// The log's own word or code for the failure.
     pub detail: Cow<'a, str>,
     /// The size of the response.
@@ -72,7 +72,7 @@ pub struct LogEntry<'a> {
 
 /// What a line tells of the cause of its failure.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Cause {
+pub enum FailureCause {
     /// It names the cause.
     #[default]
     Named,

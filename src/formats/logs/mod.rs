@@ -8,7 +8,7 @@ mod words;
 use std::borrow::Cow;
 
 pub use access::SQUID_USER;
-pub use entry::{Cause, LogEntry, LogFormat, NotARequest};
+pub use entry::{FailureCause, LogEntry, LogFormat, NotARequest};
 
 /// Reads a line of any format; `None` if it fits none.
 #[inline]

@@ -83,7 +83,8 @@ fn status(line: &[u8]) -> Option<u16> {
 pub(super) fn split_head(message: &[u8]) -> (&[u8], HeaderMap, &[u8]) {
     let mut lines = message.split_inclusive(|&byte| byte == b'\n').peekable();
     let first = lines.next().unwrap_or_default();
-    let (mut fields, mut used) = (HeaderMap::new(), first.len());
+    let mut fields = HeaderMap::new();
+    let mut used = first.len();
     while let Some(line) = lines.next() {
         used += line.len();
         let mut field = Cow::Borrowed(line.trim_ascii());

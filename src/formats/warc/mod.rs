@@ -15,7 +15,7 @@ use flate2::bufread::GzDecoder;
 
 pub use self::http::{Framing, drop_outdated_coding};
 use crate::response::Response;
-pub use reader::{Container, WarcEntry, WarcReader};
+pub use reader::{WarcEntry, WarcFormat, WarcReader};
 pub use record::WarcRecord;
 
 /// The response in the gzip member that starts at `offset`, as `warc_file` and `warc_offset` name it.
@@ -25,7 +25,7 @@ pub fn read_at(path: &Path, offset: i64) -> Result<Response> {
         file.seek(SeekFrom::Start(offset.try_into()?))?;
         let member = BufReader::new(GzDecoder::new(BufReader::new(file)));
         // The reader looks past the record's end, and so the member's checksum is tested.
-        let Some(WarcEntry::Record(record)) = WarcReader::new(member, Container::Warc, u64::MAX).next_entry()? else {
+        let Some(WarcEntry::Record(record)) = WarcReader::new(member, WarcFormat::Warc, u64::MAX).next_entry()? else {
             bail!("no record starts there")
         };
         Ok(record.into_response().context("the record holds no HTTP response")?.0)

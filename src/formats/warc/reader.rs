@@ -20,14 +20,14 @@ const REREAD_BYTES: u64 = 1 << 30;
 
 /// The kind of file that holds the records.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Container {
+pub enum WarcFormat {
     /// WARC of any version.
     Warc,
     /// ARC of version 1 or 2.
     Arc,
 }
 
-impl Container {
+impl WarcFormat {
     /// The kind of the file that starts with these bytes, if it is either.
     pub fn of(start: &[u8]) -> Option<Self> {
         let start = start.trim_ascii_start();
@@ -65,7 +65,7 @@ pub enum WarcEntry {
 /// Streams the records of a decompressed file.
 pub struct WarcReader<R> {
     input: Rewindable<R>,
-    container: Container,
+    container: WarcFormat,
     block_limit: u64,
     count: u64,
     reread: u64,
@@ -73,7 +73,7 @@ pub struct WarcReader<R> {
 
 impl<R: BufRead> WarcReader<R> {
     /// Keeps at least `body_limit` bytes of each payload, and passes over the rest.
-    pub fn new(input: R, container: Container, body_limit: u64) -> Self {
+    pub fn new(input: R, container: WarcFormat, body_limit: u64) -> Self {
         let block_limit = body_limit.saturating_add(HEADER_BYTES);
         Self { input: Rewindable::new(input), container, block_limit, count: 0, reread: 0 }
     }
@@ -83,8 +83,8 @@ impl<R: BufRead> WarcReader<R> {
         self.count += 1;
         let Some(first) = self.find_header()? else { return Ok(None) };
         let fields = match self.container {
-            Container::Warc => self.read_fields(first)?,
-            Container::Arc => arc::fields(&first),
+            WarcFormat::Warc => self.read_fields(first)?,
+            WarcFormat::Arc => arc::fields(&first),
         };
         let length = |fields: &HeaderMap| fields.get("content-length")?.to_str().ok()?.parse::<u64>().ok();
         Ok(Some(match fields.and_then(|fields| Some((length(&fields)?, fields))) {
@@ -132,7 +132,7 @@ impl<R: BufRead> WarcReader<R> {
         if is_all_there && (next.is_empty() || self.container.start_in(&next) == Some(0)) {
             self.input.put_back(next);
             // A length that is a little short leaves the block's last line ends outside it.
-            if self.container == Container::Warc {
+            if self.container == WarcFormat::Warc {
                 block.extend(gap.strip_suffix(b"\r\n\r\n").unwrap_or_default());
             }
             return Ok(WarcEntry::Record(WarcRecord { fields, block, is_whole: left == 0 }));
@@ -144,14 +144,14 @@ impl<R: BufRead> WarcReader<R> {
             ensure!(!has_header(&block), "the length of record {} is wrong by too much to go back", self.count);
             block.clear();
         }
-        let is_cut_header = !gap.is_empty() && !next.ends_with(b"\n") && container == Container::Arc;
+        let is_cut_header = !gap.is_empty() && !next.ends_with(b"\n") && container == WarcFormat::Arc;
         if is_cut_header || (!next.is_empty() && b"WARC/1".starts_with(&next)) {
             self.count += 1;
             return Err(self.cut_short());
         }
         let rest = [block, tail, gap, next].concat();
         // The last record may be too long as well, and then the file ends as a whole one does.
-        let ends_as_record = container == Container::Warc && rest.ends_with(b"\r\n\r\n") && left <= TAIL_BYTES;
+        let ends_as_record = container == WarcFormat::Warc && rest.ends_with(b"\r\n\r\n") && left <= TAIL_BYTES;
         if !is_all_there && !has_header(&rest) && !ends_as_record {
             return Err(self.cut_short());
         }
@@ -205,7 +205,7 @@ mod tests {
 
     fn blocks(file: &str) -> Result<Vec<String>> {
         let mut reader =
-            WarcReader::new(file.as_bytes(), Container::of(file.as_bytes()).unwrap_or(Container::Warc), 10);
+            WarcReader::new(file.as_bytes(), WarcFormat::of(file.as_bytes()).unwrap_or(WarcFormat::Warc), 10);
         let describe = |entry| match entry {
             WarcEntry::Record(record) if record.is_whole => String::from_utf8(record.block).unwrap().trim().into(),
             WarcEntry::Record(_) => "long".to_owned(),
