@@ -273,6 +273,7 @@ impl<'a> TableWriter<'a> {
         if self.requests_in_commit >= REQUESTS_PER_COMMIT {
             self.requests_in_commit = 0;
             std::mem::replace(&mut self.commit, self.context.commit()).finish()?;
+            self.seeds.as_mut().map(Writer::end_row_group).transpose()?;
         }
         Ok(())
     }

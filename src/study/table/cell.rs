@@ -10,7 +10,7 @@ use arrow::array::{
 use arrow::datatypes::DataType;
 use chrono::{DateTime, Utc};
 
-use super::column::{ArrowBuilder, ColumnBuilder, Kind};
+use super::column::{ColumnBuilder, Kind, ValueBuilder};
 use crate::failure::{Failure, Outcome, Phase};
 use crate::verdict::Verdict;
 
@@ -112,7 +112,7 @@ macro_rules! cells {
 
             #[inline]
             fn put(&self, builder: &mut ColumnBuilder) {
-                let ArrowBuilder::$kind(builder) = builder.values() else { unreachable!("builders follow the layout") };
+                let ValueBuilder::$kind(builder) = builder.values() else { unreachable!("builders follow the layout") };
                 builder.append_value($put(self));
             }
 

@@ -8,6 +8,8 @@ use arrow::array::{
 };
 use arrow::datatypes::{DataType, TimeUnit};
 
+use super::text_pages::TextPages;
+
 /// A column's type. Every engine reads these with no options.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Kind {
@@ -40,12 +42,12 @@ impl From<Kind> for DataType {
 
 /// The values of one batch of rows.
 pub struct ColumnBuilder {
-    values: ArrowBuilder,
+    values: ValueBuilder,
     /// Nulls at the end, which are not in `values` yet.
     nulls: usize,
 }
 
-pub(super) enum ArrowBuilder {
+pub(super) enum ValueBuilder {
     Text(TextBuilder),
     Int(Int32Builder),
     Long(Int64Builder),
@@ -54,29 +56,43 @@ pub(super) enum ArrowBuilder {
     Time(TimestampMillisecondBuilder),
 }
 
-/// Text, as it is or as positions in a dictionary. Parquet stores both alike.
-pub(super) struct TextBuilder {
+pub(super) enum TextBuilder {
+    /// For texts that seldom repeat.
+    Pages(TextPages),
+    Words(WordBuilder),
+}
+
+/// Text with few distinct values, as positions in a dictionary.
+pub(super) struct WordBuilder {
     words: StringBuilder,
-    codes: Option<Int32Builder>,
+    codes: Int32Builder,
     /// For each value of a cheap hash, the position of the last word that had it. After a collision a word is added
     /// a second time, which a dictionary allows.
     recent: Box<[u32; 256]>,
 }
 
+/// What a column holds at the end of a batch.
+pub(super) enum ColumnBatch<'a> {
+    /// Values that have yet to be encoded.
+    Array(ArrayRef),
+    Pages(&'a mut TextPages),
+}
+
 impl ColumnBuilder {
     /// With `repeats`, text is expected to have few distinct values.
-    pub(super) fn new(kind: Kind, repeats: bool) -> Self {
+    pub(super) fn new(kind: Kind, is_nullable: bool, repeats: bool) -> Self {
         let values = match kind {
-            Kind::Text => ArrowBuilder::Text(TextBuilder {
+            Kind::Text if repeats => ValueBuilder::Text(TextBuilder::Words(WordBuilder {
                 words: StringBuilder::new(),
-                codes: repeats.then(Int32Builder::new),
+                codes: Int32Builder::new(),
                 recent: Box::new([0; 256]),
-            }),
-            Kind::Int => ArrowBuilder::Int(Int32Builder::new()),
-            Kind::Long => ArrowBuilder::Long(Int64Builder::new()),
-            Kind::Float => ArrowBuilder::Float(Float64Builder::new()),
-            Kind::Bool => ArrowBuilder::Bool(BooleanBuilder::new()),
-            Kind::Time => ArrowBuilder::Time(TimestampMillisecondBuilder::new().with_timezone("UTC")),
+            })),
+            Kind::Text => ValueBuilder::Text(TextBuilder::Pages(TextPages::new(is_nullable))),
+            Kind::Int => ValueBuilder::Int(Int32Builder::new()),
+            Kind::Long => ValueBuilder::Long(Int64Builder::new()),
+            Kind::Float => ValueBuilder::Float(Float64Builder::new()),
+            Kind::Bool => ValueBuilder::Bool(BooleanBuilder::new()),
+            Kind::Time => ValueBuilder::Time(TimestampMillisecondBuilder::new().with_timezone("UTC")),
         };
         Self { values, nulls: 0 }
     }
@@ -88,7 +104,7 @@ impl ColumnBuilder {
 
     /// The builder for the next value that is not null.
     #[inline]
-    pub(super) fn values(&mut self) -> &mut ArrowBuilder {
+    pub(super) fn values(&mut self) -> &mut ValueBuilder {
         if self.nulls > 0 {
             self.append_pending_nulls();
         }
@@ -98,38 +114,54 @@ impl ColumnBuilder {
     fn append_pending_nulls(&mut self) {
         let nulls = std::mem::take(&mut self.nulls);
         match &mut self.values {
-            ArrowBuilder::Text(TextBuilder { codes: Some(codes), .. }) | ArrowBuilder::Int(codes) => {
+            ValueBuilder::Text(TextBuilder::Words(WordBuilder { codes, .. })) | ValueBuilder::Int(codes) => {
                 codes.append_nulls(nulls)
             }
-            ArrowBuilder::Text(TextBuilder { words, .. }) => words.append_nulls(nulls),
-            ArrowBuilder::Long(numbers) => numbers.append_nulls(nulls),
-            ArrowBuilder::Float(numbers) => numbers.append_nulls(nulls),
-            ArrowBuilder::Bool(flags) => flags.append_nulls(nulls),
-            ArrowBuilder::Time(times) => times.append_nulls(nulls),
+            ValueBuilder::Text(TextBuilder::Pages(pages)) => pages.append_nulls(nulls),
+            ValueBuilder::Long(numbers) => numbers.append_nulls(nulls),
+            ValueBuilder::Float(numbers) => numbers.append_nulls(nulls),
+            ValueBuilder::Bool(flags) => flags.append_nulls(nulls),
+            ValueBuilder::Time(times) => times.append_nulls(nulls),
         }
     }
 
-    /// Returns the values so far as an array, and starts a new batch.
-    pub(super) fn finish(&mut self) -> ArrayRef {
-        match self.values() {
-            ArrowBuilder::Text(texts) => texts.finish(),
-            ArrowBuilder::Int(numbers) => Arc::new(numbers.finish()),
-            ArrowBuilder::Long(numbers) => Arc::new(numbers.finish()),
-            ArrowBuilder::Float(numbers) => Arc::new(numbers.finish()),
-            ArrowBuilder::Bool(flags) => Arc::new(flags.finish()),
-            ArrowBuilder::Time(times) => Arc::new(times.finish()),
-        }
+    /// Returns the values so far, and starts a new batch.
+    pub(super) fn finish(&mut self) -> ColumnBatch<'_> {
+        ColumnBatch::Array(match self.values() {
+            ValueBuilder::Text(TextBuilder::Pages(pages)) => return ColumnBatch::Pages(pages),
+            ValueBuilder::Text(TextBuilder::Words(WordBuilder { words, codes, .. })) => {
+                Arc::new(DictionaryArray::new(codes.finish(), Arc::new(words.finish())))
+            }
+            ValueBuilder::Int(numbers) => Arc::new(numbers.finish()),
+            ValueBuilder::Long(numbers) => Arc::new(numbers.finish()),
+            ValueBuilder::Float(numbers) => Arc::new(numbers.finish()),
+            ValueBuilder::Bool(flags) => Arc::new(flags.finish()),
+            ValueBuilder::Time(times) => Arc::new(times.finish()),
+        })
     }
 
     pub(super) fn text_bytes(&self) -> usize {
-        if let ArrowBuilder::Text(texts) = &self.values { texts.words.values_slice().len() } else { 0 }
+        match &self.values {
+            ValueBuilder::Text(TextBuilder::Pages(pages)) => pages.open_bytes(),
+            ValueBuilder::Text(TextBuilder::Words(coded)) => coded.words.values_slice().len(),
+            _ => 0,
+        }
     }
 }
 
 impl TextBuilder {
     #[inline]
     pub(super) fn append_value(&mut self, text: &str) {
-        let Some(codes) = &mut self.codes else { return self.words.append_value(text) };
+        match self {
+            Self::Pages(pages) => pages.append_value(text),
+            Self::Words(words) => words.append_value(text),
+        }
+    }
+}
+
+impl WordBuilder {
+    #[inline]
+    fn append_value(&mut self, text: &str) {
         let bytes = text.as_bytes();
         let [first, last] = [bytes.first(), bytes.last()].map(|byte| usize::from(*byte.unwrap_or(&0)));
         let code = &mut self.recent[(bytes.len() * 31 + first * 7 + last) % 256];
@@ -139,16 +171,6 @@ impl TextBuilder {
             *code = self.words.len() as u32;
             self.words.append_value(text);
         }
-        codes.append_value(*code as i32);
-    }
-
-    /// Sizes the next batch like this one, since a buffer that grows must be copied.
-    fn finish(&mut self) -> ArrayRef {
-        let room = StringBuilder::with_capacity(self.words.len(), self.words.values_slice().len() * 9 / 8);
-        let words = Arc::new(std::mem::replace(&mut self.words, room).finish());
-        match &mut self.codes {
-            Some(codes) => Arc::new(DictionaryArray::new(codes.finish(), words)),
-            None => words,
-        }
+        self.codes.append_value(*code as i32);
     }
 }

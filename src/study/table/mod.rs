@@ -5,6 +5,7 @@ mod column;
 mod declare;
 mod migrate;
 mod read;
+mod text_pages;
 mod write;
 
 pub use cell::{Cell, ColumnValues, Timestamp};
@@ -36,5 +37,32 @@ mod tests {
         assert_eq!(batch.rows().collect::<Vec<_>>(), rows);
         assert_eq!(count(&path).unwrap(), 2);
         assert!(read::<Hop>(&path).is_err());
+    }
+
+    #[test]
+    fn equal_and_nearly_equal_columns_keep_their_own_texts_and_nulls() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("hops/a.parquet");
+        let row = |number: usize| {
+            let url = Text::from(format!("http://a.test/{number:020}"));
+            Hop {
+                iri: (number != 5000).then(|| url.clone()),
+                location: (number % 7 == 3).then(|| url.clone()),
+                content_location: (number > 12_000).then(Text::default),
+                url,
+                ..Hop::default()
+            }
+        };
+        let mut writer = Writer::<Hop>::create(&path).unwrap();
+        for number in 0..20_001 {
+            writer.push(&row(number)).unwrap();
+            if [8191, 8192].contains(&number) {
+                writer.end_row_group().unwrap();
+            }
+        }
+        writer.finish().unwrap();
+
+        let batches: Vec<_> = read::<Hop>(&path).unwrap().map(Result::unwrap).collect();
+        assert!(batches.iter().flat_map(Batch::rows).eq((0..20_001).map(row)));
     }
 }

@@ -7,12 +7,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use itertools::izip;
 use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet::file::writer::SerializedFileWriter;
 
-use super::column::{ColumnBuilder, Kind};
-use super::declare::{Layout, Row};
+use super::column::{ColumnBatch, ColumnBuilder, Kind};
+use super::declare::{Column, Layout, Row};
 use super::read::{BATCH_ROWS, batches, has_columns_of};
 use crate::io::output;
 
@@ -45,6 +48,7 @@ fn common_properties() -> WriterPropertiesBuilder {
         .set_max_row_group_row_count(Some(GROUP_ROWS))
         .set_write_batch_size(BATCH_ROWS)
         .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true)
 }
 
 /// Writes arrow batches of one table to one file.
@@ -90,23 +94,35 @@ fn cannot_write(path: &Path) -> String {
 
 /// Writes rows of one table to one file, in bounded memory.
 pub struct Writer<R> {
-    file: BatchWriter,
+    path: PathBuf,
+    file: SerializedFileWriter<File>,
+    factory: ArrowRowGroupWriterFactory,
+    schema: SchemaRef,
     builders: Vec<ColumnBuilder>,
-    pending: usize,
+    /// One for each column of the open row group, once that has a batch.
+    encoders: Vec<ArrowColumnWriter>,
+    batch_rows: usize,
+    group_rows: usize,
     row: PhantomData<fn(R)>,
 }
 
 impl<R: Row> Writer<R> {
     /// Starts the file, and makes its folder if need be.
     pub fn create(path: &Path) -> Result<Self> {
+        let BatchWriter { path, writer } = BatchWriter::create(path, R::LAYOUT)?;
+        let (file, factory) = writer.into_serialized_writer().with_context(|| cannot_write(&path))?;
+        let builder = |column: &Column| {
+            ColumnBuilder::new(column.kind, column.nullable, !R::LAYOUT.unique.contains(&column.name))
+        };
         Ok(Self {
-            file: BatchWriter::create(path, R::LAYOUT)?,
-            builders: R::LAYOUT
-                .columns
-                .iter()
-                .map(|column| ColumnBuilder::new(column.kind, !R::LAYOUT.unique.contains(&column.name)))
-                .collect(),
-            pending: 0,
+            path,
+            file,
+            factory,
+            schema: R::LAYOUT.schema(),
+            builders: R::LAYOUT.columns.iter().map(builder).collect(),
+            encoders: Vec::new(),
+            batch_rows: 0,
+            group_rows: 0,
             row: PhantomData,
         })
     }
@@ -114,25 +130,58 @@ impl<R: Row> Writer<R> {
     /// Appends a row.
     pub fn push(&mut self, row: &R::At<'_>) -> Result<()> {
         R::put(row, &mut self.builders);
-        self.pending += 1;
+        self.batch_rows += 1;
+        self.group_rows += 1;
         let heavy = || self.builders.iter().map(ColumnBuilder::text_bytes).sum::<usize>() > BATCH_BYTES;
-        if self.pending == BATCH_ROWS || (self.pending.is_multiple_of(16) && heavy()) {
-            self.flush()?;
+        if self.group_rows == GROUP_ROWS {
+            self.end_row_group()?;
+        } else if self.batch_rows == BATCH_ROWS || (self.batch_rows.is_multiple_of(16) && heavy()) {
+            self.encode_batch().with_context(|| cannot_write(&self.path))?;
+        }
+        Ok(())
+    }
+
+    /// Writes the rows so far. Two tables that hold the same texts are written faster if their row groups start together.
+    pub fn end_row_group(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.group_rows) > 0 {
+            self.encode_batch().and_then(|()| self.write_row_group()).with_context(|| cannot_write(&self.path))?;
         }
         Ok(())
     }
 
     /// Ends the file, and waits until it is on the disk.
     pub fn finish(mut self) -> Result<()> {
-        self.flush()?;
-        self.file.finish()
+        self.end_row_group()?;
+        self.file.finish().with_context(|| cannot_write(&self.path))?;
+        self.file.inner().sync_data().with_context(|| cannot_write(&self.path))
     }
 
-    fn flush(&mut self) -> Result<()> {
-        self.pending = 0;
-        let columns = R::LAYOUT.columns.iter().zip(&mut self.builders);
-        let columns = columns.map(|(column, builder)| (column.name, builder.finish(), column.nullable));
-        self.file.write(&RecordBatch::try_from_iter_with_nullable(columns)?)
+    fn encode_batch(&mut self) -> Result<()> {
+        self.batch_rows = 0;
+        if self.encoders.is_empty() {
+            self.encoders = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
+        }
+        for (field, builder, encoder) in izip!(self.schema.fields(), &mut self.builders, &mut self.encoders) {
+            match builder.finish() {
+                ColumnBatch::Array(array) => {
+                    compute_leaves(field, &array)?.iter().try_for_each(|leaf| encoder.write(leaf))?
+                }
+                ColumnBatch::Pages(pages) => pages.end_batch()?,
+            }
+        }
+        Ok(())
+    }
+
+    fn write_row_group(&mut self) -> Result<()> {
+        let columns = self.file.schema_descr().columns().to_vec();
+        let mut group = self.file.next_row_group()?;
+        for (column, builder, encoder) in izip!(columns, &mut self.builders, self.encoders.drain(..)) {
+            match builder.finish() {
+                ColumnBatch::Array(_) => encoder.close()?.append_to_row_group(&mut group)?,
+                ColumnBatch::Pages(pages) => pages.append_to(&mut group, column)?,
+            }
+        }
+        Ok(group.close().map(drop)?)
     }
 }
 
