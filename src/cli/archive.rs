@@ -14,7 +14,7 @@ use crate::io::progress::Monitor;
 use crate::io::units;
 use crate::iri::Iri;
 use crate::query::{self, Format, Rows};
-use crate::report;
+use crate::report::{self, archive::ArchivedUris};
 
 /// Measures URIs in web archives, and gets dead IRIs back from one
 #[derive(clap::Args)]
@@ -158,7 +158,7 @@ fn run_stats(mut args: Stats, monitor: &Monitor) -> Result<()> {
     let overview = stats::run(source, &args.iris, folder, args.memory, monitor)?;
     let mut folder = folder.to_owned();
     if let Some(staged) = staged {
-        report::archive::page(&overview)?.write(&folder, monitor)?;
+        report::archive::page(&for_page(overview))?.write(&folder, monitor)?;
         folder = staged.commit()?;
     }
     match (&args.output, args.format) {
@@ -169,6 +169,17 @@ fn run_stats(mut args: Stats, monitor: &Monitor) -> Result<()> {
             let format = format.unwrap_or_default();
             query::print(if format == Format::Table { rows.rounded(4) } else { rows }, format, None)
         }
+    }
+}
+
+fn for_page(overview: stats::Overview) -> ArchivedUris {
+    let has_one_uri = overview.uris() == 1;
+    ArchivedUris {
+        categories: overview.categories,
+        spans: overview.spans,
+        stability: overview.stability.points(),
+        reliability: overview.reliability.points(),
+        calendar: overview.calendar.filter(|_| has_one_uri),
     }
 }
 

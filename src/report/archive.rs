@@ -9,10 +9,27 @@ use polars::prelude::df;
 use super::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series};
 use super::page::{Page, Section};
 use super::table::Table;
-use crate::archive::stats::{Overview, STATUS_CLASSES, Scatter};
+
+const STATUS_CLASSES: [&str; 4] = ["2xx", "3xx", "4xx and 5xx", "unknown"];
+
+type StatusOnDay = (Option<u16>, NaiveDate);
+
+/// What the page shows.
+pub struct ArchivedUris {
+    /// URIs and their mementos, by category.
+    pub categories: BTreeMap<String, [u64; 2]>,
+    /// Pairs of URI and target, those whose target has more mementos, and the mementos added, by span.
+    pub spans: BTreeMap<String, [u64; 3]>,
+    /// Numbers of mementos, each with a stability.
+    pub stability: Vec<(f64, f64)>,
+    /// Numbers of mementos, each with a reliability.
+    pub reliability: Vec<(f64, f64)>,
+    /// If there is only one URI: that, and the status and day of each of its mementos.
+    pub calendar: Option<(String, BTreeSet<StatusOnDay>)>,
+}
 
 /// The page, with its tables and figures.
-pub fn page(overview: &Overview) -> Result<Page> {
+pub fn page(overview: &ArchivedUris) -> Result<Page> {
     let categories = df!(
         "category" => overview.categories.keys().cloned().collect::<Vec<_>>(),
         "uris" => column(&overview.categories, 0),
@@ -25,7 +42,7 @@ pub fn page(overview: &Overview) -> Result<Page> {
         "target_adds" => column(&overview.spans, 2),
     )?;
     let mut history = Section::new("Mementos", "Each URI is a row of uris/*.parquet.");
-    if let Some((uri, days)) = overview.calendar.as_ref().filter(|(_, days)| overview.uris() == 1 && !days.is_empty()) {
+    if let Some((uri, days)) = overview.calendar.as_ref().filter(|(_, days)| !days.is_empty()) {
         history = history.figure(calendar(uri, days));
     }
     history = history
@@ -48,7 +65,8 @@ pub fn page(overview: &Overview) -> Result<Page> {
     Ok(Page { title: "Archived URIs".into(), sections: vec![history, targets], ..Page::default() })
 }
 
-fn calendar(uri: &str, days: &BTreeSet<(usize, NaiveDate)>) -> Figure {
+fn calendar(uri: &str, days: &BTreeSet<StatusOnDay>) -> Figure {
+    let class = |status: Option<u16>| status.map_or(3, |status| usize::from(status / 100).clamp(2, 4) - 2);
     let years = || days.iter().map(|(_, day)| day.year());
     let (first, last) = (years().min().unwrap_or_default() - 1, years().max().unwrap_or_default() + 1);
     let label_every = (last - first) / 16 + 1;
@@ -62,7 +80,7 @@ fn calendar(uri: &str, days: &BTreeSet<(usize, NaiveDate)>) -> Figure {
         let place = |day: NaiveDate| {
             (f64::from(day.month0()) + f64::from(day.day0()) / 31.0, f64::from(day.year()) + 0.15 * kind as f64 - 0.15)
         };
-        let points: Vec<_> = days.iter().filter(|day| day.0 == kind).map(|day| place(day.1)).collect();
+        let points: Vec<_> = days.iter().filter(|day| class(day.0) == kind).map(|day| place(day.1)).collect();
         (!points.is_empty()).then(|| Series::new(label, kind, Mark::Dots, points))
     });
     let plot = Plot {
@@ -78,12 +96,12 @@ fn calendar(uri: &str, days: &BTreeSet<(usize, NaiveDate)>) -> Figure {
     )
 }
 
-fn scatter(scatter: &Scatter, name: &str, measure: &str, note: &str) -> Figure {
+fn scatter(points: &[(f64, f64)], name: &str, measure: &str, note: &str) -> Figure {
     let quarters = (0..=4).map(|quarter| f64::from(quarter) / 4.0).map(|value| (value, value.to_string()));
     let plot = Plot {
         x: Axis::new("Mementos", Scale::Log),
         y: Axis::new(measure, Scale::Ticks(quarters.collect())),
-        series: vec![Series::new("URIs", 0, Mark::Dots, scatter.points())],
+        series: vec![Series::new("URIs", 0, Mark::Dots, points.to_vec())],
     };
     Figure::new(name, &format!("{measure} against the number of mementos"), note, Chart::Plot(plot))
 }

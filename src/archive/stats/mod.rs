@@ -19,7 +19,7 @@ use crate::io::progress::Monitor;
 use crate::iri::Iri;
 use crate::study::table::{self, Row};
 use collector::Collector;
-pub use overview::{Overview, STATUS_CLASSES, Scatter};
+pub use overview::Overview;
 
 /// Where captures are listed.
 pub enum ListingSource<'a> {

@@ -8,14 +8,14 @@ use foldhash::HashSet;
 use super::rows::{TargetRow, UriRow};
 use super::timeline::UriTimeline;
 
-/// The classes of status that the calendar tells apart.
-pub const STATUS_CLASSES: [&str; 4] = ["2xx", "3xx", "4xx and 5xx", "unknown"];
+/// A memento's status, if that is known, and its day.
+type MementoDay = (Option<u16>, NaiveDate);
 
 /// Points of a scatter plot, rounded so finely that it does not show, and so of bounded number.
 #[derive(Default)]
-pub struct Scatter(HashSet<(i64, u16)>);
+pub struct ScatterPoints(HashSet<(i64, u16)>);
 
-impl Scatter {
+impl ScatterPoints {
     fn add(&mut self, mementos: i64, share: Option<f64>) {
         let dropped_bits = mementos.checked_ilog2().unwrap_or(0).saturating_sub(6);
         self.0.extend(share.map(|share| (mementos >> dropped_bits << dropped_bits, (share * 500.0).round() as u16)));
@@ -35,11 +35,11 @@ pub struct Overview {
     /// Pairs of URI and target, those whose target has more mementos, and the mementos added, by span.
     pub spans: BTreeMap<String, [u64; 3]>,
     /// Stability against the number of mementos.
-    pub stability: Scatter,
+    pub stability: ScatterPoints,
     /// Reliability against the number of mementos.
-    pub reliability: Scatter,
-    /// The first URI, and for each of its mementos a position in [`STATUS_CLASSES`] and a day.
-    pub calendar: Option<(String, BTreeSet<(usize, NaiveDate)>)>,
+    pub reliability: ScatterPoints,
+    /// The first URI, and its mementos.
+    pub calendar: Option<(String, BTreeSet<MementoDay>)>,
 }
 
 fn count<const N: usize>(totals: &mut BTreeMap<String, [u64; N]>, name: &str, amounts: [u64; N]) {
@@ -62,8 +62,7 @@ impl Overview {
         self.stability.add(row.mementos, row.stability);
         self.reliability.add(row.mementos, row.reliability);
         self.calendar.get_or_insert_with(|| {
-            let kind = |status: Option<u16>| status.map_or(3, |status| usize::from(status / 100).clamp(2, 4) - 2);
-            let days = timeline.mementos.iter().map(|memento| (kind(memento.status), memento.time.utc().date_naive()));
+            let days = timeline.mementos.iter().map(|memento| (memento.status, memento.time.utc().date_naive()));
             (row.uri.to_string(), days.collect())
         });
     }
