@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::chains::{ChainLinks, ChainStep};
 use super::documents::{Documents, StoredResult};
-use super::event::InputEvent;
+use super::event::{InputEvent, SortedUrl};
 use super::large_hosts::LargeHost;
 use super::rows;
 use crate::failure::Failure;
@@ -223,7 +223,6 @@ impl<'a> TableWriter<'a> {
         let pld = iri::pld(host);
         let tld = iri::tld(host);
         let mut chain = Vec::new();
-        let mut iris = Vec::with_capacity(self.waiting.len());
         for attempt in &self.waiting {
             attempt.read_chain(&self.records, &mut chain)?;
             let mut request = Request {
@@ -247,7 +246,6 @@ impl<'a> TableWriter<'a> {
                 request = reading.apply(request, &mut self.commit)?;
             }
             self.commit.requests.push(&request)?;
-            iris.push(chain[0].url.0);
         }
         let mut shared = large.map(|large| large.seeds.lock());
         let seeds = match (&mut shared, &mut self.seeds) {
@@ -255,7 +253,8 @@ impl<'a> TableWriter<'a> {
             (None, Some(own)) => own,
             (None, none) => none.insert(self.context.seeds_writer()?),
         };
-        for iri in iris {
+        for attempt in &self.waiting {
+            let SortedUrl(iri) = SortedUrl::read(&self.records[attempt.first.clone()])?;
             let seed_partition = partition.into();
             seeds.push(&Seed {
                 seed_set: set.into(),

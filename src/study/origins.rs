@@ -6,14 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use arrow::array::{ArrayBuilder, ArrayRef, AsArray, Int64Builder, RecordBatch, StringBuilder};
+use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
 use super::folder::Study;
-use super::table::{self, BatchWriter, Row, Text};
-
-const BATCH_ROWS: usize = 4096;
-const BATCH_BYTES: usize = 1 << 20;
+use super::table::{self, BatchWriter, Cell, CellWriter, Row, Text};
 
 /// Names that reports use beside a field: the columns of `by_COLUMN`, and what `--by` knows by itself.
 const REPORT_NAMES: [&str; 10] = ["total", "working", "rotten", "percent", "low", "high", "host", "pld", "tld", "rank"];
@@ -91,55 +88,24 @@ pub(crate) fn schema_with<'a>(fields: impl Iterator<Item = (&'a str, bool)>) -> 
     Arc::new(Schema::new(columns))
 }
 
-enum ColumnBuilder {
-    Text(StringBuilder),
-    Integer(Int64Builder),
-}
-
-impl ColumnBuilder {
-    fn len(&self) -> usize {
-        match self {
-            Self::Text(texts) => texts.len(),
-            Self::Integer(numbers) => numbers.len(),
-        }
-    }
-
-    /// Appends nulls until the column has `rows` values.
-    fn pad(&mut self, rows: usize) {
-        match (rows - self.len(), self) {
-            (0, _) => {}
-            (nulls, Self::Text(texts)) => texts.append_nulls(nulls),
-            (nulls, Self::Integer(numbers)) => numbers.append_nulls(nulls),
-        }
-    }
-
-    fn finish(&mut self, rows: usize) -> ArrayRef {
-        self.pad(rows);
-        match self {
-            Self::Text(texts) => Arc::new(texts.finish()),
-            Self::Integer(numbers) => Arc::new(numbers.finish()),
-        }
-    }
-}
-
 /// Writes one part, row by row.
 pub(crate) struct OriginWriter {
-    file: BatchWriter,
-    schema: SchemaRef,
-    columns: Vec<ColumnBuilder>,
-    rows: usize,
-    bytes: usize,
+    cells: CellWriter,
+    /// For each of the records' own fields, whether it is an integer.
+    are_integers: Vec<bool>,
+    /// For each of them, whether the open row has a value.
+    are_filled: Vec<bool>,
 }
 
 impl OriginWriter {
     /// Starts a part with a schema from [`schema_with`].
     pub(crate) fn create(path: &Path, schema: SchemaRef) -> Result<Self> {
-        let builder = |field: &Arc<Field>| match field.data_type() {
-            DataType::Int64 => ColumnBuilder::Integer(Int64Builder::new()),
-            _ => ColumnBuilder::Text(StringBuilder::new()),
-        };
-        let columns = schema.fields().iter().map(builder).collect();
-        Ok(Self { file: writer(path, schema.clone())?, schema, columns, rows: 0, bytes: 0 })
+        let own_fields = &schema.fields()[Origin::LAYOUT.columns.len()..];
+        Ok(Self {
+            are_integers: own_fields.iter().map(|field| field.data_type().is_integer()).collect(),
+            are_filled: vec![false; own_fields.len()],
+            cells: CellWriter::create(path, Origin::LAYOUT, schema)?,
+        })
     }
 
     /// Appends a row. Each of `fields` is a position among the record's own fields, and a value.
@@ -149,42 +115,27 @@ impl OriginWriter {
         origin: &Origin<'_>,
         fields: impl Iterator<Item = (usize, &'a str)>,
     ) -> Result<()> {
-        let mut digits = itoa::Buffer::new();
-        let fixed = [&*origin.seed_set, &*origin.iri, &*origin.original, &*origin.file, digits.format(origin.row)];
-        for (column, value) in fixed.into_iter().enumerate() {
-            self.put(column, value)?;
-        }
+        let (fixed, own) = self.cells.builders.split_at_mut(Origin::LAYOUT.columns.len());
+        Origin::put(origin, fixed);
         for (position, value) in fields {
-            self.put(fixed.len() + position, value)?;
-        }
-        self.rows += 1;
-        if self.rows == BATCH_ROWS || self.bytes > BATCH_BYTES { self.flush() } else { Ok(()) }
-    }
-
-    #[inline]
-    fn put(&mut self, column: usize, value: &str) -> Result<()> {
-        let column = &mut self.columns[column];
-        if column.len() <= self.rows {
-            column.pad(self.rows);
-            match column {
-                ColumnBuilder::Text(texts) => texts.append_value(value),
-                ColumnBuilder::Integer(numbers) => numbers.append_value(value.parse().context("expected an integer")?),
+            if std::mem::replace(&mut self.are_filled[position], true) {
+                continue;
+            } else if self.are_integers[position] {
+                value.parse::<i64>().context("expected an integer")?.put(&mut own[position]);
+            } else {
+                Text::from(value).put(&mut own[position]);
             }
-            self.bytes += value.len();
         }
-        Ok(())
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        let rows = std::mem::take(&mut self.rows);
-        self.bytes = 0;
-        let arrays = self.columns.iter_mut().map(|column| column.finish(rows)).collect();
-        self.file.write(&RecordBatch::try_new(self.schema.clone(), arrays)?)
+        for (column, is_filled) in own.iter_mut().zip(&mut self.are_filled) {
+            if !std::mem::take(is_filled) {
+                column.put_null();
+            }
+        }
+        self.cells.end_row()
     }
 
     /// Ends the file.
-    pub(crate) fn finish(mut self) -> Result<()> {
-        self.flush()?;
-        self.file.finish()
+    pub(crate) fn finish(self) -> Result<()> {
+        self.cells.finish()
     }
 }

@@ -1,13 +1,11 @@
-//! Column types, and builders that are fast on what log tables hold: long runs of nulls, and few distinct words.
+//! Column types, and a builder for each. Runs of nulls, which log tables are full of, cost almost nothing.
 
 use std::sync::Arc;
 
-use arrow::array::{
-    ArrayBuilder, ArrayRef, BooleanBuilder, DictionaryArray, Float64Builder, Int32Builder, Int64Builder, StringBuilder,
-    TimestampMillisecondBuilder,
-};
-use arrow::datatypes::{DataType, TimeUnit};
+use arrow::array::{ArrayRef, BooleanBuilder};
+use arrow::datatypes::{DataType, Field, Float64Type, Int32Type, Int64Type, TimeUnit, TimestampMillisecondType};
 
+use super::arrays::{NumberBuilder, WordBuilder};
 use super::text_pages::TextPages;
 
 /// A column's type. Every engine reads these with no options.
@@ -49,26 +47,17 @@ pub struct ColumnBuilder {
 
 pub(super) enum ValueBuilder {
     Text(TextBuilder),
-    Int(Int32Builder),
-    Long(Int64Builder),
-    Float(Float64Builder),
+    Int(NumberBuilder<Int32Type>),
+    Long(NumberBuilder<Int64Type>),
+    Float(NumberBuilder<Float64Type>),
     Bool(BooleanBuilder),
-    Time(TimestampMillisecondBuilder),
+    Time(NumberBuilder<TimestampMillisecondType>),
 }
 
 pub(super) enum TextBuilder {
     /// For texts that seldom repeat.
-    Pages(TextPages),
-    Words(WordBuilder),
-}
-
-/// Text with few distinct values, as positions in a dictionary.
-pub(super) struct WordBuilder {
-    words: StringBuilder,
-    codes: Int32Builder,
-    /// For each value of a cheap hash, the position of the last word that had it. After a collision a word is added
-    /// a second time, which a dictionary allows.
-    recent: Box<[u32; 256]>,
+    Pages(Box<TextPages>),
+    Words(Box<WordBuilder>),
 }
 
 /// What a column holds at the end of a batch.
@@ -79,26 +68,22 @@ pub(super) enum ColumnBatch<'a> {
 }
 
 impl ColumnBuilder {
-    /// With `repeats`, text is expected to have few distinct values.
-    pub(super) fn new(kind: Kind, is_nullable: bool, repeats: bool) -> Self {
-        let values = match kind {
-            Kind::Text if repeats => ValueBuilder::Text(TextBuilder::Words(WordBuilder {
-                words: StringBuilder::new(),
-                codes: Int32Builder::new(),
-                recent: Box::new([0; 256]),
-            })),
-            Kind::Text => ValueBuilder::Text(TextBuilder::Pages(TextPages::new(is_nullable))),
-            Kind::Int => ValueBuilder::Int(Int32Builder::new()),
-            Kind::Long => ValueBuilder::Long(Int64Builder::new()),
-            Kind::Float => ValueBuilder::Float(Float64Builder::new()),
-            Kind::Bool => ValueBuilder::Bool(BooleanBuilder::new()),
-            Kind::Time => ValueBuilder::Time(TimestampMillisecondBuilder::new().with_timezone("UTC")),
+    /// For a field that has the type of some [`Kind`]. With `repeats`, text is expected to have few distinct values.
+    pub(super) fn new(field: &Field, repeats: bool) -> Self {
+        let values = match field.data_type() {
+            DataType::Int32 => ValueBuilder::Int(NumberBuilder::new()),
+            DataType::Int64 => ValueBuilder::Long(NumberBuilder::new()),
+            DataType::Float64 => ValueBuilder::Float(NumberBuilder::new()),
+            DataType::Boolean => ValueBuilder::Bool(BooleanBuilder::new()),
+            DataType::Timestamp(..) => ValueBuilder::Time(NumberBuilder::new()),
+            _ if repeats => ValueBuilder::Text(TextBuilder::Words(WordBuilder::new().into())),
+            _ => ValueBuilder::Text(TextBuilder::Pages(TextPages::new(field.is_nullable()).into())),
         };
         Self { values, nulls: 0 }
     }
 
     #[inline]
-    pub(super) fn put_null(&mut self) {
+    pub(in crate::study) fn put_null(&mut self) {
         self.nulls += 1;
     }
 
@@ -111,13 +96,13 @@ impl ColumnBuilder {
         &mut self.values
     }
 
+    #[inline(never)]
     fn append_pending_nulls(&mut self) {
         let nulls = std::mem::take(&mut self.nulls);
         match &mut self.values {
-            ValueBuilder::Text(TextBuilder::Words(WordBuilder { codes, .. })) | ValueBuilder::Int(codes) => {
-                codes.append_nulls(nulls)
-            }
+            ValueBuilder::Text(TextBuilder::Words(words)) => words.append_nulls(nulls),
             ValueBuilder::Text(TextBuilder::Pages(pages)) => pages.append_nulls(nulls),
+            ValueBuilder::Int(numbers) => numbers.append_nulls(nulls),
             ValueBuilder::Long(numbers) => numbers.append_nulls(nulls),
             ValueBuilder::Float(numbers) => numbers.append_nulls(nulls),
             ValueBuilder::Bool(flags) => flags.append_nulls(nulls),
@@ -129,21 +114,19 @@ impl ColumnBuilder {
     pub(super) fn finish(&mut self) -> ColumnBatch<'_> {
         ColumnBatch::Array(match self.values() {
             ValueBuilder::Text(TextBuilder::Pages(pages)) => return ColumnBatch::Pages(pages),
-            ValueBuilder::Text(TextBuilder::Words(WordBuilder { words, codes, .. })) => {
-                Arc::new(DictionaryArray::new(codes.finish(), Arc::new(words.finish())))
-            }
+            ValueBuilder::Text(TextBuilder::Words(words)) => words.finish(),
             ValueBuilder::Int(numbers) => Arc::new(numbers.finish()),
             ValueBuilder::Long(numbers) => Arc::new(numbers.finish()),
             ValueBuilder::Float(numbers) => Arc::new(numbers.finish()),
             ValueBuilder::Bool(flags) => Arc::new(flags.finish()),
-            ValueBuilder::Time(times) => Arc::new(times.finish()),
+            ValueBuilder::Time(times) => Arc::new(times.finish().with_timezone("UTC")),
         })
     }
 
     pub(super) fn text_bytes(&self) -> usize {
         match &self.values {
             ValueBuilder::Text(TextBuilder::Pages(pages)) => pages.open_bytes(),
-            ValueBuilder::Text(TextBuilder::Words(coded)) => coded.words.values_slice().len(),
+            ValueBuilder::Text(TextBuilder::Words(words)) => words.text_bytes(),
             _ => 0,
         }
     }
@@ -156,21 +139,5 @@ impl TextBuilder {
             Self::Pages(pages) => pages.append_value(text),
             Self::Words(words) => words.append_value(text),
         }
-    }
-}
-
-impl WordBuilder {
-    #[inline]
-    fn append_value(&mut self, text: &str) {
-        let bytes = text.as_bytes();
-        let [first, last] = [bytes.first(), bytes.last()].map(|byte| usize::from(*byte.unwrap_or(&0)));
-        let code = &mut self.recent[(bytes.len() * 31 + first * 7 + last) % 256];
-        let is_known = matches!(self.words.offsets_slice().get(*code as usize..), Some(&[start, end, ..])
-            if self.words.values_slice()[start as usize..end as usize] == *bytes);
-        if !is_known {
-            *code = self.words.len() as u32;
-            self.words.append_value(text);
-        }
-        self.codes.append_value(*code as i32);
     }
 }

@@ -1,10 +1,12 @@
 //! Typed rows to and from Parquet files.
 
+mod arrays;
 mod cell;
 mod column;
 mod declare;
 mod migrate;
 mod read;
+mod row_writer;
 mod text_pages;
 mod write;
 
@@ -13,7 +15,9 @@ pub use column::{ColumnBuilder, Kind};
 pub use declare::{Column, Layout, Row, Text};
 pub(super) use read::has_columns_of;
 pub use read::{Batch, all_batches, batches, count, files, read, schema};
-pub use write::{BatchWriter, Writer};
+pub(super) use row_writer::CellWriter;
+pub use row_writer::Writer;
+pub use write::BatchWriter;
 pub(super) use write::{concatenate, copy};
 
 #[cfg(test)]

@@ -16,10 +16,12 @@ use bytes::Bytes;
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, OffsetIndexBuilder};
 use parquet::file::writer::{SerializedPageWriter, SerializedRowGroupWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use xxhash_rust::xxh3::xxh3_128;
+use zstd::bulk::Compressor;
+use zstd::zstd_safe::CParameter;
 
 /// A smaller page compresses badly, so it waits for the next batch of rows.
 const LEAST_PAGE_BYTES: usize = 64 << 10;
@@ -35,6 +37,8 @@ pub(super) struct TextPages {
     nulls: NullBufferBuilder,
     /// The finished pages, with their headers.
     finished: TrackedWrite<Vec<u8>>,
+    /// Where each of them starts, so that a reader can go straight to a row.
+    index: OffsetIndexBuilder,
     finished_rows: usize,
     uncompressed_bytes: usize,
 }
@@ -46,6 +50,7 @@ impl TextPages {
             values: Vec::new(),
             nulls: NullBufferBuilder::new(0),
             finished: TrackedWrite::new(Vec::new()),
+            index: OffsetIndexBuilder::new(),
             finished_rows: 0,
             uncompressed_bytes: 0,
         }
@@ -90,7 +95,10 @@ impl TextPages {
             statistics: None,
         };
         let page = CompressedPage::new(page, level_bytes + self.values.len());
-        self.uncompressed_bytes += SerializedPageWriter::new(&mut self.finished).write_page(page)?.uncompressed_size;
+        let written = SerializedPageWriter::new(&mut self.finished).write_page(page)?;
+        self.index.append_row_count(rows.try_into()?);
+        self.index.append_offset_and_size(written.offset.try_into()?, written.compressed_size.try_into()?);
+        self.uncompressed_bytes += written.uncompressed_size;
         self.finished_rows += rows;
         self.values.clear();
         Ok(())
@@ -122,7 +130,7 @@ impl TextPages {
             metadata,
             bloom_filter: None,
             column_index: None,
-            offset_index: None,
+            offset_index: Some(std::mem::take(&mut self.index).build()),
         };
         Ok(group.append_column(&pages, chunk)?)
     }
@@ -146,11 +154,19 @@ fn definition_levels(rows: usize, nulls: Option<&NullBuffer>) -> Vec<u8> {
     levels
 }
 
+/// With a hash table that fits the processor's first cache, IRIs compress a quarter faster and about as well.
+fn compressor() -> Result<Compressor<'static>> {
+    let mut zstd = Compressor::new(ZstdLevel::default().compression_level())?;
+    zstd.set_parameter(CParameter::HashLog(12))?;
+    zstd.set_parameter(CParameter::MinMatch(7))?;
+    Ok(zstd)
+}
+
 thread_local!(static COMPRESSOR: RefCell<PageCompressor> = RefCell::default());
 
 #[derive(Default)]
 struct PageCompressor {
-    zstd: Option<zstd::bulk::Compressor<'static>>,
+    zstd: Option<Compressor<'static>>,
     /// The hash and the compressed bytes of the latest pages.
     recent: VecDeque<(u128, Vec<u8>)>,
 }
@@ -165,7 +181,7 @@ impl PageCompressor {
         }
         let zstd = match &mut self.zstd {
             Some(zstd) => zstd,
-            none => none.insert(zstd::bulk::Compressor::new(ZstdLevel::default().compression_level())?),
+            none => none.insert(compressor()?),
         };
         let compressed = zstd.compress(values)?;
         out.extend_from_slice(&compressed);
