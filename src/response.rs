@@ -188,7 +188,7 @@ fn has_zlib_header(body: &[u8]) -> bool {
 
 /// The media type of a Content-Type value, lower-case and without parameters.
 pub fn media_type(content_type: &str) -> Option<Cow<'_, str>> {
-    let essence = content_type.split([';', ',']).next()?.trim();
+    let essence = content_type[..content_type.bytes().take_while(|byte| !matches!(byte, b';' | b',')).count()].trim();
     let essence = &essence[..essence.floor_char_boundary(255)];
     match essence {
         "" => None,

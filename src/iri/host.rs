@@ -26,7 +26,18 @@ pub(super) fn split_port(authority: &str) -> (&str, &str) {
 /// The host of an IRI in normal form: lower-case ASCII with no port and no final dot.
 #[inline]
 pub fn host(normal: &str) -> &str {
-    split_port(split(normal).0).0.trim_end_matches('.')
+    let authority = split(normal).0;
+    if authority.as_bytes().last().is_some_and(u8::is_ascii_lowercase) {
+        return authority;
+    }
+    split_port(authority).0.trim_end_matches('.')
+}
+
+/// An IRI in normal form, up to and with the first slash of its path.
+#[inline]
+pub(crate) fn root(normal: &str) -> &str {
+    let rest = split(normal).1;
+    &normal[..normal.len() - rest.len().saturating_sub(1)]
 }
 
 /// A host as the normal form writes it: lower-case, in Punycode, and with an address in its usual spelling.

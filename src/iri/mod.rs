@@ -20,8 +20,10 @@ use std::fmt;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
+pub(crate) use host::root;
 pub use host::{address, host, pld, tld};
-pub use normal::{Invalid, MAX_BYTES, key, normalize, normalize_escapes, normalize_into, normalize_listed};
+pub use normal::{Invalid, MAX_BYTES, key, normalize, normalize_escapes, normalize_into};
+pub(crate) use normal::{NormalIri, normalize_listed};
 
 /// An http or https IRI in normal form.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

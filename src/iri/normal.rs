@@ -72,29 +72,31 @@ fn escaped(bytes: &[u8]) -> Option<u8> {
     Some((char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?) as u8)
 }
 
-/// A quick test that is true only for a normal form. It is false for a few normal forms, which are then rewritten.
+/// The host of `text`, if a quick test shows that it is in normal form. A few normal forms fail it, and are rewritten.
 #[inline]
-fn is_plainly_normal(text: &str) -> bool {
+fn host_if_plainly_normal(text: &str) -> Option<&str> {
     let bytes = text.as_bytes();
-    let Some(rest) = bytes.strip_prefix(b"http://").or_else(|| bytes.strip_prefix(b"https://")) else { return false };
+    let rest = bytes.strip_prefix(b"http://").or_else(|| bytes.strip_prefix(b"https://"))?;
     let mut at = skip(rest, 0, NAME);
     let last_label = rest[..at].rsplit(|&byte| byte == b'.').next().unwrap_or_default();
     if rest.get(at) != Some(&b'/') || !last_label.first().is_some_and(u8::is_ascii_lowercase) || bytes.len() > MAX_BYTES
     {
-        return false;
+        return None;
     }
+    let host_start = bytes.len() - rest.len();
+    let host = text.get(host_start..host_start + at);
     let mut in_fragment = false;
     loop {
         at = skip(rest, at, PLAIN_PATH_BYTE);
         match rest.get(at) {
-            None => return true,
+            None => return host,
             Some(b'.') if rest[at - 1] != b'/' => at += 1,
             Some(b'#') if !std::mem::replace(&mut in_fragment, true) => at += 1,
             _ => match escaped(&rest[at..]) {
                 Some(byte) if !is(byte, UNRESERVED) && !rest[at + 1..at + 3].iter().any(u8::is_ascii_lowercase) => {
                     at += 3
                 }
-                _ => return false,
+                _ => return None,
             },
         }
     }
@@ -103,7 +105,7 @@ fn is_plainly_normal(text: &str) -> bool {
 /// The normal form of an http(s) IRI, fragment included. Characters that an IRI forbids are percent-encoded.
 #[inline]
 pub fn normalize(text: &str) -> Result<Cow<'_, str>, Invalid> {
-    if is_plainly_normal(text) {
+    if host_if_plainly_normal(text).is_some() {
         return Ok(text.into());
     }
     let mut normal = String::new();
@@ -114,21 +116,33 @@ pub fn normalize(text: &str) -> Result<Cow<'_, str>, Invalid> {
 /// As [`normalize`], with a buffer to reuse from call to call.
 #[inline]
 pub fn normalize_into<'a>(text: &'a str, buffer: &'a mut String) -> Result<&'a str, Invalid> {
-    if is_plainly_normal(text) {
-        return Ok(text);
+    normalize_with_host(text, buffer).map(|normal| normal.text)
+}
+
+/// A normal form, and its host.
+pub(crate) struct NormalIri<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) host: &'a str,
+}
+
+/// As [`normalize_into`], and also gives the host, which the quick test has found anyway.
+#[inline]
+fn normalize_with_host<'a>(text: &'a str, buffer: &'a mut String) -> Result<NormalIri<'a>, Invalid> {
+    if let Some(host) = host_if_plainly_normal(text) {
+        return Ok(NormalIri { text, host });
     }
     buffer.clear();
     rewrite(text, buffer)?;
-    Ok(buffer)
+    Ok(NormalIri { text: buffer, host: host(buffer) })
 }
 
-/// As [`normalize_into`], for an IRI from a list. Punctuation in its host comes from the text around it,
+/// As [`normalize_with_host`], for an IRI from a list. Punctuation in its host comes from the text around it,
 /// as in `http://a.test,2019`, so such a host is invalid.
 #[inline]
-pub fn normalize_listed<'a>(text: &'a str, buffer: &'a mut String) -> Result<&'a str, Invalid> {
-    let normal = normalize_into(text, buffer)?;
-    let was_rewritten = !std::ptr::eq(normal, text);
-    if was_rewritten && host(normal).contains([',', ';', '(', ')', '\'']) { Err(Invalid::Host) } else { Ok(normal) }
+pub(crate) fn normalize_listed<'a>(text: &'a str, buffer: &'a mut String) -> Result<NormalIri<'a>, Invalid> {
+    let normal = normalize_with_host(text, buffer)?;
+    let was_rewritten = !std::ptr::eq(normal.text, text);
+    if was_rewritten && normal.host.contains([',', ';', '(', ')', '\'']) { Err(Invalid::Host) } else { Ok(normal) }
 }
 
 fn rewrite(text: &str, out: &mut String) -> Result<(), Invalid> {
@@ -314,6 +328,7 @@ mod tests {
             prop_assert_eq!(normalize(&text).map(Cow::into_owned), rewritten.clone());
             if let Ok(normal) = rewritten {
                 prop_assert_eq!(normalize(&normal).unwrap(), normal.as_str());
+                prop_assert_eq!(normalize_with_host(&text, &mut String::new()).unwrap().host.to_owned(), host(&normal));
                 prop_assert!(oxiri::Iri::parse(normal.as_str()).is_ok());
             }
         }

@@ -15,7 +15,7 @@ use super::job::{
 };
 use super::keys::{CountedIri, HostKey, SetIndex, sample_hash};
 use crate::io::jobs::Task;
-use crate::io::spill::{Bucket, Record, Sorted, Sorter, SpillWriter, Tail};
+use crate::io::spill::{self, Bucket, Record, Sorted, Sorter, SpillWriter, Tail};
 use crate::iri;
 use crate::study::ranking::{HostSize, partition};
 use crate::study::rows::Seed;
@@ -108,21 +108,27 @@ impl Sampler<'_> {
         let mut by_host: Vec<_> = records.iter().collect();
         by_host.sort_unstable_by_key(|&(hash, _)| hash);
         let mut candidates = Vec::new();
-        for records in by_host.chunk_by(|a, b| a.0 == b.0) {
-            candidates.clear();
-            for (_, record) in records {
-                candidates.push(CandidateIri::read(record)?);
-            }
-            self.split(&mut candidates)?;
-        }
-        Ok(())
+        spill::for_each_run(
+            &mut by_host,
+            |&(hash, _)| hash,
+            |&(_, record)| record,
+            |records| {
+                candidates.clear();
+                for (_, record) in records {
+                    candidates.push(CandidateIri::read(record)?);
+                }
+                self.split(&mut candidates)
+            },
+        )
     }
 
     /// Splits the candidates that have one hash by host and set. Nearly always there is one of each.
     fn split(&mut self, candidates: &mut [CandidateIri<'_>]) -> Result<()> {
         let first = &candidates[0];
         let host = iri::host(first.iri);
-        if candidates[1..].iter().all(|other| other.set == first.set && iri::host(other.iri) == host) {
+        let root = iri::root(first.iri);
+        let has_host = |iri: &str| iri.starts_with(root) || iri::host(iri) == host;
+        if candidates[1..].iter().all(|other| other.set == first.set && has_host(other.iri)) {
             return self.sample(host, candidates);
         }
         candidates.sort_by_cached_key(|candidate| (iri::host(candidate.iri), candidate.set));

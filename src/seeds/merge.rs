@@ -69,7 +69,8 @@ pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
             let mut hosts = 0;
             for (hash, record) in records.iter() {
                 let (_, Some(size)) = HostMessage::read(record)? else { continue };
-                let iri_count = counts.get(&HostKey::new(size.set, size.host)).copied().unwrap_or(size.iri_count);
+                let counted = (!counts.is_empty()).then(|| counts.get(&HostKey::new(size.set, size.host)));
+                let iri_count = counted.flatten().copied().unwrap_or(size.iri_count);
                 merger.add(hash, HostSize { iri_count, ..size })?;
                 hosts += 1;
             }

@@ -27,7 +27,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use crate::formats::lists::ListFile;
-pub use crate::formats::lists::seed_iri;
+pub use crate::formats::lists::{seed_iri, split_iris};
 use crate::io::jobs::{Local, Runner};
 use crate::io::progress::Monitor;
 use crate::io::{input, output};

@@ -17,7 +17,7 @@ use crate::formats::lists::{self, AddLinks, LinkSink, Links, Portion, ReadOption
 use crate::io::input::{self, Share};
 use crate::io::jobs::Task;
 use crate::io::spill::{Spill, SpillWriter, Tail};
-use crate::iri::{self, Invalid};
+use crate::iri::{self, Invalid, NormalIri};
 
 pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
     let total = input::size(job.files.iter().map(|file| file.path.as_path())).filter(|_| task.share == Share::ALL);
@@ -127,7 +127,7 @@ struct ScatterBatch<'a> {
 impl ScatterBatch<'_> {
     #[inline]
     fn try_add(&mut self, text: &str, original: &str) -> Result<()> {
-        let normal = match iri::normalize_listed(text, &mut self.buffer) {
+        let NormalIri { text: normal, host } = match iri::normalize_listed(text, &mut self.buffer) {
             Ok(normal) => normal,
             Err(invalid) => {
                 self.invalid.entry(invalid).or_default().add(1, Some(original));
@@ -135,7 +135,7 @@ impl ScatterBatch<'_> {
             }
         };
         self.kept += 1;
-        let host = HostKey::new(self.set, iri::host(normal));
+        let host = HostKey::new(self.set, host);
         let sample_hash = sample_hash(normal, self.random_seed);
         let screening = self.prefilter.screen(host, sample_hash);
         if let Some(row) = self.row {

@@ -83,6 +83,8 @@ impl ListFormat {
             && let Some(format) = Self::of_structured(head, path, is_named(&["jsonl", "ndjson"]), wanted)?
         {
             return Ok(format);
+        } else if is_wrapped_json(head) {
+            bail!("it is JSON with a comment or a code fence around it; remove that");
         } else if is_foreign(head) {
             bail!(
                 "it is none of the kinds that can be read: {KNOWN_FORMATS}. Text must be UTF-8, or UTF-16 with a BOM"
@@ -141,10 +143,17 @@ fn is_object_line(text: &[u8]) -> bool {
     plain::filled_lines(text).next().is_some_and(|line| line.len() > 1)
 }
 
+/// Read as a list, such a file would also give the IRIs of its types and other fields.
+fn is_wrapped_json(head: &[u8]) -> bool {
+    static WRAPPED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?s-u)\A(?:\s*(?:(?:```|//|#)[^\n]*\n|/\*.*?\*/))+\s*(?:\[\s*)?\{\s*""#));
+    WRAPPED.is_match(head)
+}
+
 /// Whether `head` is binary, or text in which the IRIs would be misread as those of a list.
 fn is_foreign(head: &[u8]) -> bool {
     static FOREIGN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?m-u)\A(?:%PDF-|%!PS|\{\\rtf|WARC/[01]\.|filedesc://)|^(?:INSERT INTO|CREATE TABLE) ")
+        pattern(r"(?mR-u)\A(?:%PDF-|%!PS|\{\\rtf|WARC/[01]\.|filedesc://)|^(?:INSERT INTO|CREATE TABLE) ")
     });
     let start = &head[..head.len().min(16 << 10)];
     start.iter().take(1024).filter(|&&byte| byte == 0).count() > 1 || FOREIGN.is_match(start)

@@ -17,14 +17,14 @@ use crate::io::input::{Block, Input};
 const TABLE: &str = r#"[`"]?\w*externallinks[`"]?"#;
 
 static INSERT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = format!(r"(?mi-u)^(?:INSERT|REPLACE)(?: IGNORE)? INTO {TABLE}\s*(?:\([^)]*\)\s*)?VALUES");
+    let pattern = format!(r"(?mRi-u)^(?:INSERT|REPLACE)(?: IGNORE)? INTO {TABLE}\s*(?:\([^)]*\)\s*)?VALUES");
     Regex::new(&pattern).expect("the pattern is valid")
 });
 
 /// Whether text that starts with `head` is a dump that has the table.
 pub(super) fn is_dump(head: &[u8]) -> bool {
     static CREATE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(&format!(r"(?mi-u)^CREATE TABLE (?:IF NOT EXISTS )?{TABLE}")).expect("the pattern is valid")
+        Regex::new(&format!(r"(?mRi-u)^CREATE TABLE (?:IF NOT EXISTS )?{TABLE}")).expect("the pattern is valid")
     });
     memchr::memmem::find(head, b"externallinks").is_some() && (CREATE.is_match(head) || INSERT.is_match(head))
 }

@@ -5,7 +5,7 @@ use memchr::memchr2_iter;
 
 use super::column::CellContent;
 use super::sink::{LinkSink, Links};
-use super::text::is_iri;
+use super::text::{is_iri, lone_iris_length};
 use crate::io::input::{self, Block, Input};
 
 /// The lines that are neither blank nor comments.
@@ -23,9 +23,16 @@ fn add_lines(links: &mut dyn Links, bytes: &[u8], content: CellContent) {
         return filled_lines(bytes).for_each(|line| content.add_bytes(links, line));
     };
     let mut start = 0;
+    let mut plain_end = 0;
     for end in memchr2_iter(b'\n', b'\r', bytes).chain([bytes.len()]) {
-        if start < end {
-            content.add(links, &text[start..end]);
+        let line = &text[start..end];
+        if plain_end < start {
+            plain_end = start + lone_iris_length(&bytes[start..]);
+        }
+        if end <= plain_end && content == CellContent::Iris && line.starts_with("http") {
+            links.add(line);
+        } else if !line.is_empty() {
+            content.add(links, line);
         }
         start = end + 1;
     }

@@ -31,6 +31,8 @@ pub(crate) enum Remark {
     CutOff,
     #[strum(to_string = "a space was kept as part of an IRI")]
     SpaceKept,
+    #[strum(to_string = "a final comma or semicolon was kept as part of an IRI")]
+    SeparatorKept,
     #[strum(to_string = "two IRIs with no space between them were taken apart")]
     TakenApart,
     #[strum(to_string = "an IRI was kept whole, though its query may run into a second IRI")]

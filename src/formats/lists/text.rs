@@ -20,12 +20,14 @@ static IRI_END: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:19|20)[0-9]{6}(?:[0-9]{6})?",
         &format!(r"[0-9]{{1,2}}(?:st|nd|rd|th|\.)?[ -]{month}[ ,-]+[0-9]{{4}}"),
         &format!(r"{month} (?:[0-9]{{1,2}}(?:st|nd|rd|th)?,? )?[0-9]{{4}}"),
+        // The month may be named in any language.
+        r"[0-9]{1,2}\.? (?:de )?\p{L}{3,}\.? (?:de )?(?:19|20)[0-9]{2}",
         r"(?:19|20)[0-9]{2}$",
     ]
     .join("|");
     // A date that runs on, as in `/minutes 2020-01-01.pdf`, is part of a file's name.
     let date = format!(r"(?:(?:last )?(?:accessed|retrieved|visited)(?: on)?:? )?(?:{dates})[.,;:)]?(?:\s|$)");
-    let other_iri = r#"(?:(?:and|or|&|,)\s+)?[<"']?https?://"#;
+    let other_iri = r#"(?:(?:and|or|&|,)\s+)?[<"']?(?:[a-z][a-z0-9+.-]{1,15}://|mailto:|urn:|doi:|www\.)"#;
     Regex::new(&format!(r"(?i)[\t\r\n]|\s(?:[(\[\-–—;|#]|{date}|{other_iri})")).expect("the pattern is valid")
 });
 
@@ -42,7 +44,7 @@ enum ScanEvent<'a> {
 ///
 /// ```
 /// let text = "http://a.test/annual report.pdf, http://b.test/ (accessed 3 May 2018)";
-/// assert_eq!(ldhealth::formats::lists::split_iris(text), ["http://a.test/annual report.pdf", "http://b.test/"]);
+/// assert_eq!(ldhealth::seeds::split_iris(text), ["http://a.test/annual report.pdf", "http://b.test/"]);
 /// ```
 pub fn split_iris(text: &str) -> Vec<&str> {
     let mut iris = Vec::new();
@@ -58,7 +60,7 @@ pub fn split_iris(text: &str) -> Vec<&str> {
 pub fn seed_iri(text: &str) -> Option<String> {
     let mut buffer = String::new();
     let normal = iri::normalize_listed(split_iris(text).first()?, &mut buffer).ok()?;
-    Some(iri::without_fragment(normal).to_owned())
+    Some(iri::without_fragment(normal.text).to_owned())
 }
 
 /// Adds the IRIs of a line or cell, and counts all that was in doubt.
@@ -84,11 +86,24 @@ pub(super) fn add_host_or_iris(links: &mut dyn Links, text: &str) {
     }
 }
 
+/// Whether a byte may end an IRI or stand beside one. It has no branch, so that loops over it are vectorised.
+#[inline]
+fn is_special(byte: u8) -> bool {
+    (byte <= b' ') | (byte == b',') | (byte == b';') | (byte == b'|') | (byte >= 0x80)
+}
+
 /// Whether `bytes` need no closer look. The fold has no early exit, so that it is vectorised.
 #[inline]
 fn is_lone_iri(bytes: &[u8]) -> bool {
-    let is_special = |byte: u8| (byte <= b' ') | (byte == b',') | (byte == b';') | (byte == b'|') | (byte >= 0x80);
     bytes.starts_with(b"http") && !bytes.iter().fold(false, |found, &byte| found | is_special(byte))
+}
+
+/// The length of a start of `lines` in which every line that begins with `http` is a lone IRI.
+pub(super) fn lone_iris_length(lines: &[u8]) -> usize {
+    const STEP: usize = 64;
+    let is_doubtful = |byte: u8| is_special(byte) & (byte != b'\n') & (byte != b'\r');
+    let is_plain = |bytes: &&[u8; STEP]| !bytes.iter().fold(false, |found, &byte| found | is_doubtful(byte));
+    STEP * lines.as_chunks().0.iter().take_while(is_plain).count()
 }
 
 /// Files that were joined carry a BOM in the middle.
@@ -219,6 +234,9 @@ fn emit<'a>(mut iri: &'a str, each: &mut dyn FnMut(ScanEvent<'a>)) {
         each(ScanEvent::Remark(Remark::TakenApart));
         each(ScanEvent::Iri(first));
         iri = &iri[joint.start() + 1..];
+    }
+    if iri.ends_with([',', ';']) {
+        each(ScanEvent::Remark(Remark::SeparatorKept));
     }
     each(ScanEvent::Iri(iri));
 }

@@ -23,7 +23,8 @@ pub(super) fn native(line: &str) -> Option<LogEntry<'_>> {
     let method = words.short()?;
     let url = words.long()?;
     let user = words.short()?;
-    let peer = words.short()?.split_once('/')?.1;
+    let peer = words.short()?;
+    let peer = &peer[peer.bytes().position(|byte| byte == b'/')? + 1..];
     let media_type = words.short()?;
     let mut entry = LogEntry {
         url: url.into(),

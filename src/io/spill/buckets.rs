@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use super::chunk::{Chunk, DiskRange, SpareBuffers, WORD};
 use super::disk::Disk;
 use super::encoding::{BUCKETS, split_record};
+use super::runs::for_each_run;
 use super::scatter::Spill;
 use super::sort::{SortEntry, Sorter, sort};
 use crate::io::input::Share;
@@ -168,11 +169,15 @@ impl<'a> Bucket<'a> {
             let records = self.load()?;
             let mut entries: Vec<_> = records.iter().map(|(key, place)| SortEntry { key, place }).collect();
             entries.sort_unstable_by_key(|entry| entry.key);
-            for tied in entries.chunk_by_mut(|a, b| a.key == b.key) {
-                sort(tied, |record| record);
-                tied.iter().try_for_each(|entry| each(entry.place))?;
-            }
-            return Ok(());
+            return for_each_run(
+                &mut entries,
+                |entry| entry.key,
+                |entry| entry.place,
+                |tied| {
+                    sort(tied, |record| record);
+                    tied.iter().try_for_each(|entry| each(entry.place))
+                },
+            );
         }
         let sorter = Sorter::new(folder, memory);
         let mut writer = sorter.writer();

@@ -9,6 +9,7 @@ mod disk;
 mod encoding;
 mod index;
 mod record;
+mod runs;
 mod scatter;
 mod sort;
 #[cfg(test)]
@@ -20,5 +21,6 @@ pub use encoding::{BUCKETS, DAMAGED, hash, text};
 pub use index::{Index, IndexBuilder};
 pub use record::{Key, Record, Tail};
 pub(crate) use record::{record, record_as};
+pub use runs::for_each_run;
 pub use scatter::{Spill, SpillWriter};
 pub use sort::{SortWriter, Sorted, Sorter};

@@ -170,8 +170,9 @@ fn memory_and_the_cutting_of_files_do_not_change_the_study() {
 fn a_host_that_several_threads_share_is_written_as_by_one() {
     let scratch = Scratch::new();
     // The first host is in the head. The second has as many lines, but few IRIs.
-    let url =
-        |number: u32| format!("http://h{}.test/{}", number % 2, if number % 2 == 0 { number } else { number % 50 });
+    let url = |number: u32| {
+        format!("http://h{}.test/{}", number % 2, if number.is_multiple_of(2) { number } else { number % 50 })
+    };
     scratch.write("a.log", (0..5000).map(|number| log_line(number, &url(number), 200)).join(""));
     for (study, threads) in [("one", "1"), ("many", "2")] {
         let mut command = scratch.command(&["import", "a.log", "--memory", "1MB", "-o", study]);

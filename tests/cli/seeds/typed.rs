@@ -1,6 +1,6 @@
 //! Lines and cells as people type them: no seed that nobody wrote, and a warning for each doubt.
 
-use ldhealth::formats::lists::{seed_iri, split_iris};
+use ldhealth::seeds::{seed_iri, split_iris};
 
 use super::{refusal, seeds, seeds_and_warnings};
 
@@ -24,6 +24,11 @@ fn an_iri_ends_where_a_note_begins() {
         " May 3, 2018",
         " accessed 3 May 2018",
         " 20200101000000",
+        " 3. Mai 2018",
+        " 3 de mayo de 2018",
+        " ftp://c.test/x",
+        " mailto:me@c.test",
+        " www.c.test",
         "  # seen",
         "\u{a0}(old)",
     ];
@@ -73,6 +78,7 @@ fn every_doubt_is_counted() {
     for warning in ["2 times, text beside", "once, a space was kept", "skipped 1: an invalid host", "kept whole"] {
         assert!(warnings.contains(warning), "{warnings}");
     }
+    assert!(seeds_and_warnings("comma.txt", format!("{A},\n{B}\n"), &[]).1.contains("a final comma"));
     assert_eq!(seeds_and_warnings("clean.txt", format!("<{A}> # mine\n{B}\n"), &[]).1, "");
 }
 
@@ -111,4 +117,20 @@ fn host_names_stand_for_their_roots_where_there_are_no_iris() {
     assert_eq!(seeds("both.csv", &both, &[]), [A]);
     assert_eq!(seeds("both.csv", &both, &["--column", "host"]), ["http://c.test/"]);
     assert!(refusal("files.txt", b"a.pdf\nb.docx\n", &[]).contains("no usable IRI"));
+}
+
+#[test]
+fn a_note_is_found_at_any_place_in_a_long_list() {
+    let iri = |number: usize| format!("http://a.test/{number:03}{}", "x".repeat(number % 70));
+    let line = |number: usize| iri(number) + if number.is_multiple_of(7) { " (old)\r\n" } else { "\n" };
+    let found = seeds("long.txt", (0..500).map(line).collect::<String>(), &[]);
+    assert_eq!(found, (0..500).map(iri).collect::<Vec<_>>());
+}
+
+#[test]
+fn json_behind_a_comment_or_a_fence_is_not_read_as_a_list() {
+    for before in ["// mine\n", "```json\n", "/* mine */"] {
+        let text = format!("{before}[\n {{\n  \"url\": \"{A}\",\n  \"type\": \"{B}\"\n }}\n]\n");
+        assert!(refusal("links.json", text.as_bytes(), &[]).contains("a comment or a code fence"), "{before}");
+    }
 }
