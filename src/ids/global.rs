@@ -45,13 +45,18 @@ impl Namespace {
     }
 }
 
+/// `bs58` encodes byte strings of any length, which takes several times as long as dividing one number.
 #[inline]
-fn append_base58(id: Id, text: &mut String) {
+fn append_base58(mut id: Id, text: &mut String) {
+    const ALPHABET: &[u8; 58] = b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
     let mut digits = [0; 6];
-    // Base58 would spell each leading zero byte as a 1.
-    let bytes = &id.to_be_bytes()[id.leading_zeros() as usize / 8..];
-    let length = bs58::encode(bytes).onto(&mut digits[..]).expect("six digits hold any ID");
-    text.extend(digits[..length].iter().copied().map(char::from));
+    let mut start = digits.len();
+    while id > 0 {
+        start -= 1;
+        digits[start] = ALPHABET[(id % 58) as usize];
+        id /= 58;
+    }
+    text.extend(digits[start..].iter().copied().map(char::from));
 }
 
 /// The digits that follow the namespace in an ID's global IRI.
@@ -104,6 +109,7 @@ mod tests {
             let iri = format!("urn:ldhealth:id:{digits}");
             assert_eq!((namespace.iri(id), namespace.id(&iri)), (iri, Some(id)));
         }
+        assert!((1..4000).all(|id| from_base58(&to_base58(id)) == Some(id)));
         for digits in ["", "1", "12", "0", "zzzzzzz"] {
             assert_eq!(namespace.id(&format!("urn:ldhealth:id:{digits}")), None, "{digits}");
         }
