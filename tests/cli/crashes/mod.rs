@@ -65,7 +65,9 @@ fn rows(scratch: &Scratch) -> Vec<String> {
         listed::<Parse>(&study, |row| format!("{} {}", row.iri, row.triples)),
         listed::<Exception>(&study, |row| format!("{} {}", row.iri, row.failure)),
     ];
-    tables.into_iter().flatten().sorted().collect()
+    // A resume asks a host for its robots.txt and its controls again.
+    let is_same_once = |a: &String, b: &String| a == b && (a.contains(" robots ") || a.contains(" control "));
+    tables.into_iter().flatten().sorted().dedup_by(is_same_once).collect()
 }
 
 /// The rows of a study in which `verify` finds nothing wrong.
