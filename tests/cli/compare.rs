@@ -69,6 +69,21 @@ fn sides_may_be_seed_sets_and_differing_settings_are_named() {
 }
 
 #[test]
+fn paths_are_no_difference_and_a_long_list_is_only_counted() {
+    let scratch = Scratch::new();
+    for (name, excluded) in [("then", 9), ("now", 10)] {
+        let exclude: Vec<_> = (0..excluded).map(|number| format!("private{number}.test")).collect();
+        let mut manifest = ldhealth::study::Manifest::default();
+        manifest.set("crawl", &serde_json::json!({ "ca_path": name, "exclude": exclude })).unwrap();
+        draft(&scratch.path(name), &dated(0, 2), 4).commit(&manifest).unwrap();
+    }
+    let notes = scratch.run(&["compare", "then", "now", "-o", "out"]).stderr;
+    let page = scratch.read("out/index.html");
+    assert!(notes.contains("a difference: crawl.exclude."), "{notes}");
+    assert!(page.contains("10 entries") && !page.contains("private0"));
+}
+
+#[test]
 fn a_new_wall_is_no_death_and_parking_is_one() {
     let scratch = Scratch::new();
     let before = ["http://walled.test/", "http://sold.test/"].map(|iri| request("s", iri, "200"));

@@ -1,8 +1,13 @@
 //! The statistics and sentences of `ldhealth report`, and the named queries that go by verdicts.
 
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use itertools::Itertools;
 use ldhealth::failure::Phase;
 use ldhealth::study::rows::{Hop, Parse, Request};
+use ldhealth::study::part_path;
+use ldhealth::study::table::BatchWriter;
 use ldhealth::verdict::Verdict;
 
 use crate::report::{draft, report, request, table};
@@ -100,6 +105,69 @@ fn the_tables_of_a_report_equal_their_plain_sql_in_an_unfinished_crawl_too() {
             assert_eq!(table(&scratch, name), query(&scratch, "plain.sql"), "{name} with {done} rows");
         }
         assert!(scratch.read("out/numbers.tex").contains(r"\ldSeeds}{301}"));
+    }
+}
+
+/// The study `study`, whose records have a year and a journal. One IRI has two records, and one record has no year.
+fn cited() -> Scratch {
+    let records = [
+        ("http://a.test/1", "404", Some(2010), "Acta"),
+        ("http://a.test/2", "404", Some(2010), "Acta"),
+        ("http://b.test/", "200", Some(2010), "<b>Nova"),
+        ("http://b.test/", "200", Some(2020), "<b>Nova"),
+        ("http://c.test/", "403", None, "Acta"),
+    ];
+    let rows = records.iter().unique_by(|record| record.0).map(|record| request("s", record.0, record.1)).collect_vec();
+    let texts = |texts: [&str; 5]| Arc::new(StringArray::from(texts.to_vec())) as ArrayRef;
+    let batch = RecordBatch::try_from_iter([
+        ("seed_set", texts(["s"; 5])),
+        ("iri", texts(records.map(|record| record.0))),
+        ("original", texts(records.map(|record| record.0))),
+        ("file", texts(["cited.csv"; 5])),
+        ("row", Arc::new(Int64Array::from_iter_values(1..=5))),
+        ("year", Arc::new(Int64Array::from_iter(records.map(|record| record.2)))),
+        ("journal", texts(records.map(|record| record.3))),
+    ]);
+    let batch = batch.unwrap();
+    let scratch = Scratch::new();
+    let draft = draft(&scratch.path("study"), &rows, rows.len());
+    let mut origins = BatchWriter::with_schema(&part_path(draft.path(), "origins", "0"), batch.schema()).unwrap();
+    origins.write(&batch).unwrap();
+    origins.finish().unwrap();
+    draft.commit(&Default::default()).unwrap();
+    scratch
+}
+
+#[test]
+fn rot_is_split_by_the_users_columns() {
+    let scratch = cited();
+    scratch.run(&["report", "study", "-o", "out", "--by", "Year", "--by", "journal"]);
+    let counts = |name| table(&scratch, name).iter().map(|row| row.split(',').take(4).join(",")).collect_vec();
+    assert_eq!(counts("by_year"), ["2010,3,1,2", "2020,1,1,0", ",1,0,0"]);
+    assert_eq!(counts("by_journal"), ["Acta,3,0,2", "<b>Nova,1,1,0"]);
+    assert!(scratch.read("out/figures/by_year.svg").contains("2020"));
+    assert!(scratch.read("out/figures/by_journal.svg").contains("&lt;b&gt;Nova"));
+    assert!(scratch.exits(1, &["report", "study", "--by", "yaer"]).stderr.contains("they have year, journal"));
+    let annotated = query(&scratch, "annotated");
+    assert_eq!(annotated.len(), 5);
+    assert!(annotated[3].starts_with("s,http://b.test/,http://b.test/,cited.csv,4,2020,<b>Nova,alive,"));
+}
+
+#[test]
+#[ignore = "needs pdflatex; run by `make test-tools`"]
+fn with_tools_the_paper_is_typeset_for_any_number_of_seed_sets() {
+    for sets in [1, 2, 20] {
+        let names = (0..sets).map(|set| format!("set_{set}")).collect_vec();
+        let iris = [("http://head.test/", "cdiri"), ("http://a.test/", "404"), ("http://b.test/", "robots_denied")];
+        let rows = names.iter().cartesian_product(iris).map(|(set, (iri, state))| request(set, iri, state));
+        let scratch = report(&rows.collect_vec(), 3 * sets, &[]);
+        for _ in 0..2 {
+            let mut pdflatex = std::process::Command::new("pdflatex");
+            pdflatex.args(["-interaction=nonstopmode", "-halt-on-error", "paper"]).current_dir(scratch.path("out"));
+            assert!(pdflatex.output().unwrap().status.success(), "{sets} sets");
+        }
+        let log = String::from_utf8_lossy(&std::fs::read(scratch.path("out/paper.log")).unwrap()).into_owned();
+        assert!(!log.contains("undefined") && !log.contains("Overfull \\vbox"), "{log}");
     }
 }
 

@@ -134,6 +134,13 @@ fn a_partial_recrawl_loses_no_link_and_takes_no_host_down() {
 }
 
 #[test]
+fn partial_recrawls_at_the_end_shorten_no_half_life() {
+    let scratch = series(&[3, 4, 5], &["--strikes", "1"]);
+    assert_eq!(table(&scratch, "survival").len(), 6);
+    assert!(scratch.read("out/index.html").contains("The half-life is not reached in 14 days."));
+}
+
+#[test]
 fn a_host_that_the_crawler_gave_up_goes_down_once() {
     let scratch = Scratch::new();
     let dates = [["200", "200"], ["timeout", "too_many_failures"], ["too_many_failures", "timeout"]];

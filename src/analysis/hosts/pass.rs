@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use hashbrown::HashMap;
+use itertools::Either;
 
 use super::row::Host;
 use super::varint::Varint;
@@ -14,7 +15,7 @@ use crate::io::spill::{Bucket, Record, Spill, record};
 use crate::iri;
 
 record! {
-    /// Rows of `requests` of one seed set and host that ended alike. It is spilled after `false`.
+    /// Rows of `requests` of one seed set and host that ended alike.
     #[derive(Clone, Copy)]
     struct EqualRows {
         set: u16,
@@ -27,7 +28,7 @@ record! {
 }
 
 record! {
-    /// A row of `domains`. It is spilled after `true`.
+    /// A row of `domains`.
     struct DomainRow<'a> {
         set: u16,
         is_head: bool,
@@ -41,6 +42,9 @@ record! {
         merged: Varint,
     }
 }
+
+/// What is spilled under a host's hash.
+type HostRecord<'a> = Either<EqualRows, DomainRow<'a>>;
 
 /// The pass while `requests` is being read.
 pub struct HostPass<'a> {
@@ -89,7 +93,7 @@ impl<'a> HostPass<'a> {
             }
             for position in used.drain(..) {
                 let sum = std::mem::replace(&mut sums[position], empty(&endings.endings[position]));
-                writer.add(host, &(false, EqualRows { set, ..sum }))?;
+                writer.add(host, &HostRecord::Left(EqualRows { set, ..sum }))?;
             }
             if self.known.is_shared(host) {
                 overlap.add(set, host, iris, run, |row| Some(endings.get(row)))?;
@@ -138,7 +142,7 @@ fn spill_domains(domains: &Parts, known: &SeedHosts, spill: &Spill) -> Result<()
                 sampled_count: Varint(number(sampled)),
                 merged: Varint(number(sampled) - number(seeds)),
             };
-            writer.add(hash_of(hosts, row), &(true, domain))?;
+            writer.add(hash_of(hosts, row), &HostRecord::Right(domain))?;
         }
         Ok(())
     })
@@ -154,9 +158,9 @@ fn join(
     let mut requests = Vec::new();
     let mut domains = Vec::new();
     for (hash, record) in records.iter() {
-        match bool::read(record)? {
-            true => domains.push((hash, <(bool, DomainRow)>::read(record)?.1)),
-            false => requests.push((hash, <(bool, EqualRows)>::read(record)?.1)),
+        match HostRecord::read(record)? {
+            Either::Left(equal) => requests.push((hash, equal)),
+            Either::Right(domain) => domains.push((hash, domain)),
         }
     }
     requests.sort_unstable_by_key(|(hash, _)| *hash);

@@ -66,14 +66,14 @@ fn rot_at_ends(timeline: &Timeline) -> Option<[(usize, RotEstimate); 2]> {
 
 /// The last study of the survival curve and its step, if the curve tells anything.
 fn last_step(timeline: &Timeline) -> Option<(usize, SurvivalStep)> {
-    let steps = &timeline.results.survival;
+    let steps = timeline.survival();
     steps.iter().copied().enumerate().skip(1).rfind(|(_, step)| step.at_risk > 0)
 }
 
 /// The first study in which a level of the survival curve is at a half or below.
 fn halved(timeline: &Timeline, level: fn(&SurvivalStep) -> f64) -> Option<usize> {
     // A product of fractions that is exactly a half may be rounded up.
-    timeline.results.survival.iter().position(|step| level(step) <= 0.5 + 1e-12)
+    timeline.survival().iter().position(|step| level(step) <= 0.5 + 1e-12)
 }
 
 fn half_life(timeline: &Timeline) -> String {
@@ -143,13 +143,13 @@ fn survival(timeline: &Timeline) -> Option<Finding> {
     let (last, step) = last_step(timeline)?;
     let mut detail = format!(
         "Of the {} that worked in {}, an estimated {} were alive in {} (95% interval {}).",
-        counted(timeline.results.survival[0].at_risk, "link"),
+        counted(timeline.survival()[0].at_risk, "link"),
         timeline.name(0),
         percent(100.0 * step.survival),
         timeline.name(last),
         interval(100.0 * step.interval.0, 100.0 * step.interval.1)
     );
-    let steps = &timeline.results.survival[..=last];
+    let steps = &timeline.survival()[..=last];
     let lost = steps[0].at_risk - step.at_risk - steps[..last].iter().map(|step| step.died).sum::<i64>();
     if lost > 0 {
         detail += &format!(

@@ -26,7 +26,7 @@ pub fn section(timeline: &Timeline) -> Result<Section> {
 }
 
 fn figure(timeline: &Timeline) -> Option<Figure> {
-    let steps = &timeline.results.survival;
+    let steps = timeline.survival();
     (steps.len() > 1 && steps[0].at_risk > 0).then_some(())?;
     // The estimate holds from one study until the next, and then drops.
     let corners =

@@ -2,6 +2,7 @@
 
 use chrono::SecondsFormat;
 
+use crate::analysis::series::survival::SurvivalStep;
 use crate::analysis::series::{DatedStudy, SeriesResults};
 use crate::analysis::{Value, dated_name};
 use crate::report::figure::{Axis, Scale};
@@ -21,6 +22,13 @@ impl<'a> Timeline<'a> {
     /// The positions of the studies that hold all of their seeds.
     pub fn whole(&self) -> impl DoubleEndedIterator<Item = usize> {
         (0..self.studies.len()).filter(|&study| !self.studies[study].is_partial())
+    }
+
+    /// The survival curve up to the last study that holds all of its seeds. In later ones only links that were
+    /// failing are at risk, so the estimate says nothing of the rest.
+    pub fn survival(&self) -> &'a [SurvivalStep] {
+        let steps = &self.results.survival;
+        &steps[..steps.len().min(self.whole().next_back().unwrap_or(0) + 1)]
     }
 
     /// A study's label and date, for a sentence.
