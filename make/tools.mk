@@ -4,7 +4,7 @@
 # make test-archive   against pywb
 # make test-cluster   against Spark; needs Java 17
 # make test-sql       against DuckDB
-# make test-tools     against wget, serdi and Chromium, which must be installed
+# make test-tools     against wget, serdi, Chromium and pdflatex, which must be installed
 
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ldhealth
 export TOOLS

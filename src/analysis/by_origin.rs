@@ -25,7 +25,7 @@ pub struct OriginGroup {
 record! {
     /// An IRI's verdict, or one of its groups. It is spilled under its host's hash, and verdicts sort first.
     #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-    struct IriFact {
+    struct OriginFact {
         iri: u64,
         group: Option<u32>,
         verdict: Option<VerdictCode>,
@@ -46,7 +46,7 @@ pub fn rot_by(
         let verdicts = VerdictCode::of_rows(rows, verdict);
         let mut writer = spill.writer();
         (0..rows).filter(|&row| depth.integer(row) == Some(0)).try_for_each(|row| {
-            let fact = IriFact { iri: hash_of(iri, row), group: None, verdict: Some(verdicts[row]) };
+            let fact = OriginFact { iri: hash_of(iri, row), group: None, verdict: Some(verdicts[row]) };
             writer.add(hash_of(host, row), &fact)
         })
     })?;
@@ -55,19 +55,19 @@ pub fn rot_by(
     origins::for_each_value(study, column, |_, iri, value| {
         let next = u32::try_from(numbers.len())?;
         let group = Some(*numbers.entry(value.and_then(&group)).or_insert(next));
-        let fact = IriFact { iri: spill::hash(iri.as_bytes()), group, verdict: None };
+        let fact = OriginFact { iri: spill::hash(iri.as_bytes()), group, verdict: None };
         writer.add(spill::hash(iri::host(iri).as_bytes()), &fact)
     })?;
     drop(writer);
 
     let threads = spill.finish()?.par_visit(HashMap::<(u32, RotCounts), i64>::new, |hosts, bucket| {
         let mut facts = Vec::new();
-        bucket.scan(|host, record| IriFact::read(record).map(|fact| facts.push((host, fact))))?;
+        bucket.scan(|host, record| OriginFact::read(record).map(|fact| facts.push((host, fact))))?;
         facts.sort_unstable();
         facts.dedup();
         let mut counts = HashMap::<(u64, u32), RotCounts>::new();
         for iri in facts.chunk_by(|a, b| (a.0, a.1.iri) == (b.0, b.1.iri)) {
-            let (host, IriFact { verdict: Some(verdict), .. }) = iri[0] else { continue };
+            let (host, OriginFact { verdict: Some(verdict), .. }) = iri[0] else { continue };
             for group in iri.iter().filter_map(|(_, fact)| fact.group) {
                 counts.entry((host, group)).or_default().add(verdict.get());
             }

@@ -78,7 +78,7 @@ pub fn archived(mementos: &Parts) -> Result<[Rate; 2]> {
 
 /// How a study's seed IRIs ended: over all, and in each partition of each seed set.
 #[derive(Clone, Debug, Default)]
-pub struct Totals {
+pub struct StudyTotals {
     /// The seed sets, in order of name.
     pub sets: Vec<String>,
     /// Each IRI once.
@@ -89,7 +89,7 @@ pub struct Totals {
     parts: HashMap<(u16, bool), Endings>,
 }
 
-impl Totals {
+impl StudyTotals {
     /// Adds up what each thread has counted. `repeats` are the rows whose IRI an earlier seed set has.
     pub fn sum(sets: &[String], threads: &[Self], repeats: &Endings) -> Self {
         let mut sum = Self { sets: sets.into(), ..Self::default() };

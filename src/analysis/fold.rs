@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use polars::prelude::{self as pl, DataFrame, DataType, TimeUnit, TimeZone};
 
 use super::groups::RowGroups;
-use super::scan::{BatchVisitor, Column, Parts};
+use super::scan::{BatchColumn, BatchVisitor, Parts};
 use crate::study::table::{Kind, Layout};
 
 /// A value of a text column, or of a numeric one.
@@ -57,7 +57,7 @@ pub fn fold(parts: &Parts, sets: &[&BTreeSet<&str>], other: Option<&BatchVisitor
     sets.iter().map(select).collect()
 }
 
-fn add_batch(rows: usize, names: &[&str], columns: &[Column], repeats: &Mutex<Repeats>) {
+fn add_batch(rows: usize, names: &[&str], columns: &[BatchColumn], repeats: &Mutex<Repeats>) {
     let columns = names.iter().zip(columns).map(|(name, column)| shortened(name, column)).collect_vec();
     let values = |row| columns.iter().map(|column| (column.text(row).map(Box::from), column.integer(row))).collect();
     let groups = RowGroups::new(rows, &columns).groups;
@@ -67,15 +67,15 @@ fn add_batch(rows: usize, names: &[&str], columns: &[Column], repeats: &Mutex<Re
 }
 
 /// Cuts a URL to its scheme, and `final_host` to whether there is one. Folded queries ask no more of them.
-fn shortened(name: &str, column: &Column) -> Column {
-    let ("iri" | "final_url" | "final_host", Column::Text(texts)) = (name, column) else { return column.clone() };
+fn shortened(name: &str, column: &BatchColumn) -> BatchColumn {
+    let ("iri" | "final_url" | "final_host", BatchColumn::Text(texts)) = (name, column) else { return column.clone() };
     let code = |row| match texts.value(row).as_bytes() {
         [b'h', b't', b't', b'p', b':', ..] => 1,
         [b'h', b't', b't', b'p', b's', b':', ..] => 2,
         _ => 0,
     };
     let codes = Int32Array::new((0..texts.len()).map(code).collect(), texts.nulls().cloned());
-    Column::Coded(codes, StringArray::from(vec!["", "http:", "https:"]))
+    BatchColumn::Coded(codes, StringArray::from(vec!["", "http:", "https:"]))
 }
 
 fn frame(layout: &Layout, names: &BTreeSet<&str>, repeats: HashMap<Vec<&FoldedValue>, i64>) -> Result<DataFrame> {

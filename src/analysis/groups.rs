@@ -8,7 +8,7 @@ use arrow::buffer::NullBuffer;
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::scan::Column;
+use super::scan::BatchColumn;
 
 /// Keys of up to this many bits are looked up in an array, with no hashing.
 const ARRAY_BITS: u32 = 16;
@@ -22,16 +22,16 @@ pub struct RowGroups {
 }
 
 impl RowGroups {
-    pub fn new<'a>(rows: usize, columns: impl IntoIterator<Item = &'a Column>) -> Self {
+    pub fn new<'a>(rows: usize, columns: impl IntoIterator<Item = &'a BatchColumn>) -> Self {
         let mut keys = PackedKeys { of_row: vec![0; rows], bits: 0 };
         for column in columns {
             match column {
-                Column::SameText(_) | Column::SameInteger(_) => {}
-                Column::Text(texts) => keys.append_numbered(texts.iter()),
-                Column::Coded(codes, texts) => {
+                BatchColumn::SameText(_) | BatchColumn::SameInteger(_) => {}
+                BatchColumn::Text(texts) => keys.append_numbered(texts.iter()),
+                BatchColumn::Coded(codes, texts) => {
                     keys.append(codes.values(), codes.nulls(), texts.len() as u32, |code| code as u32);
                 }
-                Column::Integer(numbers) => {
+                BatchColumn::Integer(numbers) => {
                     let widen = |(least, most): (i64, i64), &number: &i64| (least.min(number), most.max(number));
                     let (least, most) = numbers.values().iter().fold((i64::MAX, i64::MIN), widen);
                     match most.abs_diff(least) {
@@ -126,7 +126,7 @@ fn bits_for(largest: u32) -> u32 {
 }
 
 /// The longest ranges of neighbouring rows that are equal in all of these columns.
-pub fn runs<'a>(rows: usize, columns: impl IntoIterator<Item = &'a Column>) -> impl Iterator<Item = Range<usize>> {
+pub fn runs<'a>(rows: usize, columns: impl IntoIterator<Item = &'a BatchColumn>) -> impl Iterator<Item = Range<usize>> {
     fn mark<T: PartialEq + Clone>(starts: &mut [bool], values: impl Iterator<Item = T>) {
         let later = starts.iter_mut().skip(1);
         later.zip(values.tuple_windows()).for_each(|(start, (before, value))| *start |= before != value);
@@ -134,11 +134,11 @@ pub fn runs<'a>(rows: usize, columns: impl IntoIterator<Item = &'a Column>) -> i
     let mut starts = vec![false; rows];
     for column in columns {
         match column {
-            Column::SameText(_) | Column::SameInteger(_) => {}
-            Column::Text(texts) => mark(&mut starts, texts.iter()),
-            Column::Coded(codes, _) if codes.null_count() == 0 => mark(&mut starts, codes.values().iter()),
-            Column::Coded(codes, _) => mark(&mut starts, codes.iter()),
-            Column::Integer(numbers) => mark(&mut starts, numbers.iter()),
+            BatchColumn::SameText(_) | BatchColumn::SameInteger(_) => {}
+            BatchColumn::Text(texts) => mark(&mut starts, texts.iter()),
+            BatchColumn::Coded(codes, _) if codes.null_count() == 0 => mark(&mut starts, codes.values().iter()),
+            BatchColumn::Coded(codes, _) => mark(&mut starts, codes.iter()),
+            BatchColumn::Integer(numbers) => mark(&mut starts, numbers.iter()),
         }
     }
     let inner = starts.into_iter().positions(|start| start);
@@ -159,9 +159,11 @@ mod tests {
         // Several wide columns overflow the 64 bits of a key.
         for (rows, count, step) in itertools::iproduct!([0, 1, 200], [0, 2, 7], [1, 100_000, i64::MAX / 2]) {
             let mut value = || random.random_bool(0.8).then(|| random.random_range(-1..1) * step);
-            let mut columns =
-                (0..count).map(|_| Column::Integer(Int64Array::from_iter((0..rows).map(|_| value())))).collect_vec();
-            columns.push(Column::Text(StringArray::from_iter((0..rows).map(|_| value().map(|it| it.to_string())))));
+            let mut columns = (0..count)
+                .map(|_| BatchColumn::Integer(Int64Array::from_iter((0..rows).map(|_| value()))))
+                .collect_vec();
+            columns
+                .push(BatchColumn::Text(StringArray::from_iter((0..rows).map(|_| value().map(|it| it.to_string())))));
             let values = |row| columns.iter().map(|column| (column.integer(row), column.text(row))).collect_vec();
             let grouped = RowGroups::new(rows, &columns);
             let counted: HashMap<_, _> = grouped.groups.iter().map(|&(row, rows)| (values(row), rows)).collect();

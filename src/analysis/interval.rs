@@ -18,13 +18,13 @@ pub type Interval = (f64, f64);
 
 /// Terms of one sign, by their absolute values.
 #[derive(Clone, Copy, Default)]
-struct Terms {
+struct SameSignTerms {
     sum: f64,
     squares: f64,
     largest_possible: f64,
 }
 
-impl Terms {
+impl SameSignTerms {
     fn add(&mut self, term: f64, possible: f64, hosts: f64) {
         self.sum += hosts * term;
         self.squares += hosts * term * term;
@@ -53,8 +53,8 @@ fn gamma_quantile(mean: f64, variance: f64, probability: f64) -> f64 {
 /// What each host adds to an estimate, or takes from it.
 #[derive(Clone, Copy, Default)]
 pub struct HostTerms {
-    up: Terms,
-    down: Terms,
+    up: SameSignTerms,
+    down: SameSignTerms,
 }
 
 impl HostTerms {

@@ -1,7 +1,7 @@
 //! Numbers from a study: its named queries, and the statistics that SQL cannot express.
 //!
 //! Each number is defined by a file under `queries/`. To keep memory flat at any size, the named
-//! queries run on a condensed copy of their input (see [`queries::Route`]); tests hold each of them
+//! queries run on a condensed copy of their input (see [`queries::QueryRoute`]); tests hold each of them
 //! to what its plain SQL gives.
 
 pub mod by_origin;
@@ -29,7 +29,7 @@ mod unknown;
 
 pub use period::{Period, dated_name};
 pub use record::{Rate, ResultRow, Value, frame, records, rounded};
-pub use results::{Counts, DistinctSeeds, Results, Scope};
+pub use results::{Counts, DistinctSeeds, Results, SeedScope};
 pub use snapshot::{Snapshot, layouts};
 pub use steps::{Measure, STEPS, State};
 pub use unknown::Unknown;

@@ -9,14 +9,14 @@ use polars::prelude::{DataFrame, df};
 
 use super::distinct::{MEMORY, SeedHosts};
 use super::groups::runs;
-use super::scan::{Column, Parts};
+use super::scan::{BatchColumn, Parts};
 use super::steps::{Ending, Endings, hash_of};
 use crate::io::spill::{Bucket, Record, Spill, SpillWriter, record};
 
 record! {
     /// A seed set has a host, or an IRI. It is spilled under the hash of that host or IRI.
     #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-    struct Membership {
+    struct SetMember {
         /// For an IRI, more bits of hash, so that no two of billions are likely to collide. None for a host.
         iri: Option<u32>,
         set: u16,
@@ -69,13 +69,13 @@ impl OverlapWriter<'_> {
         &mut self,
         set: u16,
         host: u64,
-        iris: &Column,
+        iris: &BatchColumn,
         rows: Range<usize>,
         ending: impl Fn(usize) -> Option<Ending>,
     ) -> Result<()> {
-        self.0.add(host, &Membership { iri: None, set, ending: None })?;
+        self.0.add(host, &SetMember { iri: None, set, ending: None })?;
         for row in rows {
-            self.0.add(hash_of(iris, row), &Membership { iri: Some(host as u32), set, ending: ending(row) })?;
+            self.0.add(hash_of(iris, row), &SetMember { iri: Some(host as u32), set, ending: ending(row) })?;
         }
         Ok(())
     }
@@ -102,7 +102,7 @@ impl Overlap {
 
     fn add_bucket(&mut self, bucket: Bucket) -> Result<()> {
         let mut members = Vec::new();
-        bucket.scan(|hash, record| Membership::read(record).map(|member| members.push((hash, member))))?;
+        bucket.scan(|hash, record| SetMember::read(record).map(|member| members.push((hash, member))))?;
         members.sort_unstable();
         members.dedup();
         for same in members.chunk_by(|a, b| (a.0, a.1.iri) == (b.0, b.1.iri)) {

@@ -13,7 +13,7 @@ pub const HOSTS_VIEW: &str = include_str!("../../queries/views/hosts.sql");
 
 /// How a named query is run. Every route gives what the plain SQL gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Route {
+pub enum QueryRoute {
     /// By polars, on the distinct rows of the columns that it names, with `count(*)` summing their repeats.
     /// Such a query reads its table only through `count(*)`, compares `body_bytes` and `triples`
     /// only with zero, takes `started_at` only to the hour, asks of a URL only its scheme, and of
@@ -32,7 +32,7 @@ pub enum Route {
 pub struct Query {
     /// The name of its file, without `.sql`.
     pub name: &'static str,
-    pub(super) route: Route,
+    pub(super) route: QueryRoute,
     pub(super) text: &'static str,
 }
 
@@ -40,7 +40,7 @@ macro_rules! queries {
     ($($route:ident: $($name:ident)+;)+) => {
         &[$($(Query {
             name: stringify!($name),
-            route: Route::$route,
+            route: QueryRoute::$route,
             text: include_str!(concat!("../../queries/", stringify!($name), ".sql")),
         },)+)+]
     };
@@ -73,7 +73,7 @@ impl Query {
 
     /// Whether its result is known to be small, whatever the size of the study.
     pub(crate) fn is_small(&self) -> bool {
-        self.route != Route::Streamed
+        self.route != QueryRoute::Streamed
     }
 
     /// The question that it answers.
@@ -88,7 +88,7 @@ impl Query {
 
     /// SQL that needs only the study's own tables: the file, with the view `hosts` written out.
     pub fn sql(&self) -> String {
-        if self.route != Route::Hosts {
+        if self.route != QueryRoute::Hosts {
             return self.text.into();
         }
         let (comment, body) = self.text.split_at(self.comment().map(|line| line.len() + "-- \n".len()).sum());

@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use polars::prelude::DataFrame;
 
-use super::distinct::{self, Totals};
+use super::distinct::{self, StudyTotals};
 use super::power_law::Bin;
 use super::record::{Rate, ResultRow, records};
 use super::snapshot::Snapshot;
@@ -16,14 +16,14 @@ use crate::io::progress::Progress;
 
 /// Some of a study's seed IRIs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Scope {
+pub struct SeedScope {
     /// One seed set, or all.
     pub set: Option<String>,
     /// One partition, or both.
     pub partition: Option<String>,
 }
 
-impl Scope {
+impl SeedScope {
     /// The whole study.
     pub const ALL: Self = Self { set: None, partition: None };
 
@@ -58,7 +58,7 @@ pub struct Results {
     /// The number of rows in `seeds`.
     pub seed_rows: i64,
     /// There if the query `funnel` was run, whose pass over `requests` it shares.
-    totals: Option<Totals>,
+    totals: Option<StudyTotals>,
     /// The hosts and the seeds of all seed sets, each counted once. They are counted if the query `overlap` is run.
     pub distinct: Option<DistinctSeeds>,
     /// If the query `archived` was run: the distinct IRIs that the archive holds, and those with a CDIRI there.
@@ -92,15 +92,15 @@ impl Results {
     }
 
     /// Whether the queries that were run can count each IRI of a scope once.
-    pub fn counts_once(&self, scope: &Scope) -> bool {
+    pub fn counts_once(&self, scope: &SeedScope) -> bool {
         self.totals.is_some() || scope.set.is_some() || self.sets().len() < 2
     }
 
     /// The distinct seed IRIs of a scope that count towards a measure.
     /// None if the study's source cannot tell, or if the queries that were run cannot.
-    pub fn distinct_rate(&self, measure: Measure, scope: &Scope) -> Option<Rate> {
+    pub fn distinct_rate(&self, measure: Measure, scope: &SeedScope) -> Option<Rate> {
         let rate = match &self.totals {
-            Some(totals) if *scope == Scope::ALL => totals.iris.rate(measure),
+            Some(totals) if *scope == SeedScope::ALL => totals.iris.rate(measure),
             Some(_) => self.row_rate(measure, scope)?,
             None if self.counts_once(scope) && self.frame("linked_data").is_some() => match measure {
                 Measure::Total => self.counts("linked_data", "step").all(scope),
@@ -118,15 +118,15 @@ impl Results {
     }
 
     /// As [`Self::distinct_rate`], but an IRI counts once for each seed set that has it, as in the totals of tables.
-    pub fn row_rate(&self, measure: Measure, scope: &Scope) -> Option<Rate> {
+    pub fn row_rate(&self, measure: Measure, scope: &SeedScope) -> Option<Rate> {
         let totals = self.totals.as_ref().filter(|_| !self.unknown.hides_measure(measure))?;
         Some(totals.of(scope.set.as_deref(), scope.partition.as_deref()).rate(measure))
     }
 
     /// The distinct hosts of a scope on which some IRI reached a state. `column` is its name in `by_host`.
-    pub fn host_rate(&self, state: State, column: &str, scope: &Scope) -> Option<Rate> {
+    pub fn host_rate(&self, state: State, column: &str, scope: &SeedScope) -> Option<Rate> {
         let totals = self.totals.as_ref().filter(|_| !self.unknown.hides(column))?;
-        if *scope == Scope::ALL { Some(totals.hosts_reaching(state)) } else { self.rate("by_host", column, scope) }
+        if *scope == SeedScope::ALL { Some(totals.hosts_reaching(state)) } else { self.rate("by_host", column, scope) }
     }
 
     /// The statuses and exception classes that occur.
@@ -150,24 +150,27 @@ impl Results {
     }
 
     /// Each partition of each seed set that has hosts.
-    pub fn parts(&self) -> Vec<Scope> {
-        self.rows("seeds").iter().map(|row| Scope::part(&row.text("seed_set"), &row.text("seed_partition"))).collect()
+    pub fn parts(&self) -> Vec<SeedScope> {
+        self.rows("seeds")
+            .iter()
+            .map(|row| SeedScope::part(&row.text("seed_set"), &row.text("seed_partition")))
+            .collect()
     }
 
     /// The sum of a column within a scope; none if it is unknown.
-    pub fn sum(&self, query: &str, column: &str, scope: &Scope) -> Option<i64> {
+    pub fn sum(&self, query: &str, column: &str, scope: &SeedScope) -> Option<i64> {
         self.rows(query).iter().filter(|row| scope.holds(row)).map(|row| row.integer(column)).sum()
     }
 
     /// The sum of a column out of the sum of `total`.
-    pub fn rate(&self, query: &str, column: &str, scope: &Scope) -> Option<Rate> {
+    pub fn rate(&self, query: &str, column: &str, scope: &SeedScope) -> Option<Rate> {
         Some(Rate { count: self.sum(query, column, scope)?, total: self.sum(query, "total", scope)? })
     }
 
     /// The head's part of a seed set's `hosts`, `iris` or `seeds`.
     pub fn in_head(&self, set: &str, column: &str) -> Option<Rate> {
         let sum = |scope| self.sum("seeds", column, &scope);
-        Some(Rate { count: sum(Scope::part(set, "head"))?, total: sum(Scope::set(set))? })
+        Some(Rate { count: sum(SeedScope::part(set, "head"))?, total: sum(SeedScope::set(set))? })
     }
 
     /// A query that counts seed IRIs by the values of the column `key`.
@@ -179,7 +182,8 @@ impl Results {
 
     /// A seed set's host sizes in ascending order, each with its number of hosts.
     pub fn host_sizes(&self, set: &str) -> Vec<Bin> {
-        let (rows, scope) = (self.rows("host_sizes"), Scope::set(set));
+        let rows = self.rows("host_sizes");
+        let scope = SeedScope::set(set);
         let bin = |row: &ResultRow| {
             Some((row.integer("iri_count")?.try_into().ok()?, row.integer("hosts")?.try_into().ok()?))
         };
@@ -196,7 +200,7 @@ pub struct Counts<'a> {
 
 impl Counts<'_> {
     /// The seed IRIs in a scope that have a row in `requests`.
-    pub fn total(&self, scope: &Scope) -> i64 {
+    pub fn total(&self, scope: &SeedScope) -> i64 {
         self.totals.iter().filter(|row| scope.holds(row)).filter_map(|row| row.integer("total")).sum()
     }
 
@@ -207,24 +211,27 @@ impl Counts<'_> {
 
     /// The keys, the most frequent first.
     pub fn keys_by_count(&self) -> Vec<String> {
-        self.keys().into_iter().sorted_by_key(|key| self.rate(key, &Scope::ALL).map_or(0, |rate| -rate.count)).collect()
+        self.keys()
+            .into_iter()
+            .sorted_by_key(|key| self.rate(key, &SeedScope::ALL).map_or(0, |rate| -rate.count))
+            .collect()
     }
 
     /// The IRIs that have `key`; none if the study's source cannot tell.
-    pub fn rate(&self, key: &str, scope: &Scope) -> Option<Rate> {
+    pub fn rate(&self, key: &str, scope: &SeedScope) -> Option<Rate> {
         let rows = self.rows.get(key).into_iter().flatten().filter(|row| scope.holds(row));
         let count = rows.map(|row| row.integer("count")).sum::<Option<i64>>()?;
         (count > 0 || !self.unknown.hides(key)).then(|| Rate { count, total: self.total(scope) })
     }
 
     /// The IRIs that have any key.
-    pub fn any(&self, scope: &Scope) -> Rate {
+    pub fn any(&self, scope: &SeedScope) -> Rate {
         let count = self.rows.keys().filter_map(|key| self.rate(key, scope)).map(|rate| rate.count).sum();
         Rate { count, total: self.total(scope) }
     }
 
     /// All seed IRIs in a scope, as a rate.
-    pub fn all(&self, scope: &Scope) -> Rate {
+    pub fn all(&self, scope: &SeedScope) -> Rate {
         let total = self.total(scope);
         Rate { count: total, total }
     }

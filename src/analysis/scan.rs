@@ -20,7 +20,7 @@ const BATCH_ROWS: usize = 1 << 15;
 
 /// One column of a batch of rows.
 #[derive(Clone)]
-pub enum Column {
+pub enum BatchColumn {
     /// The same text, or null, in every row.
     SameText(Option<String>),
     SameInteger(i64),
@@ -30,7 +30,7 @@ pub enum Column {
     Integer(Int64Array),
 }
 
-impl Column {
+impl BatchColumn {
     #[inline(always)]
     pub fn text(&self, row: usize) -> Option<&str> {
         match self {
@@ -113,7 +113,7 @@ impl Grain {
     }
 }
 
-type VisitBatch<'a> = dyn Fn(usize, &[Column]) -> Result<()> + Sync + 'a;
+type VisitBatch<'a> = dyn Fn(usize, &[BatchColumn]) -> Result<()> + Sync + 'a;
 
 /// Some columns, and what to do with each batch of them.
 pub struct BatchVisitor<'a> {
@@ -123,7 +123,7 @@ pub struct BatchVisitor<'a> {
 
 impl<'a> BatchVisitor<'a> {
     /// `visit` gets the number of rows, and the columns in the order of `names`.
-    pub fn new(names: &[&'a str], visit: impl Fn(usize, &[Column]) -> Result<()> + Sync + 'a) -> Self {
+    pub fn new(names: &[&'a str], visit: impl Fn(usize, &[BatchColumn]) -> Result<()> + Sync + 'a) -> Self {
         Self { names: names.into(), visit: Box::new(visit) }
     }
 }
@@ -179,10 +179,11 @@ impl Parts {
 }
 
 /// Scans a file that lacks some of the columns, which are derived from those that it has.
-fn scan_older_format(path: &Path, names: &[&str], visit: &dyn Fn(usize, &[Column]) -> Result<()>) -> Result<()> {
+fn scan_older_format(path: &Path, names: &[&str], visit: &dyn Fn(usize, &[BatchColumn]) -> Result<()>) -> Result<()> {
     for batch in table::batches(path, names)? {
         let batch = batch?;
-        let columns = names.iter().zip(batch.columns()).map(|(name, array)| Column::decoded(array, Grain::of(name)));
+        let columns =
+            names.iter().zip(batch.columns()).map(|(name, array)| BatchColumn::decoded(array, Grain::of(name)));
         visit(batch.num_rows(), &columns.collect::<Result<Vec<_>>>()?)?;
     }
     Ok(())
@@ -193,13 +194,14 @@ fn scan_group(
     metadata: &ArrowReaderMetadata,
     index: usize,
     names: &[&str],
-    visit: &dyn Fn(usize, &[Column]) -> Result<()>,
+    visit: &dyn Fn(usize, &[BatchColumn]) -> Result<()>,
 ) -> Result<()> {
     let group = metadata.metadata().row_group(index);
-    let (mut constants, mut varying) = (Vec::new(), Vec::new());
+    let mut constants = Vec::new();
+    let mut varying = Vec::new();
     for name in names {
         let position = metadata.schema().index_of(name)?;
-        let constant = Column::constant(group.column(position), Grain::of(name));
+        let constant = BatchColumn::constant(group.column(position), Grain::of(name));
         varying.extend(constant.is_none().then_some(position));
         constants.push(constant);
     }
@@ -212,9 +214,9 @@ fn scan_group(
         .with_batch_size(BATCH_ROWS);
     for batch in reader.build()? {
         let batch = batch?;
-        let column = |(name, constant): (&&str, &Option<Column>)| match constant {
+        let column = |(name, constant): (&&str, &Option<BatchColumn>)| match constant {
             Some(constant) => Ok(constant.clone()),
-            None => Column::decoded(&batch[name], Grain::of(name)),
+            None => BatchColumn::decoded(&batch[name], Grain::of(name)),
         };
         visit(batch.num_rows(), &names.iter().zip(&constants).map(column).collect::<Result<Vec<_>>>()?)?;
     }

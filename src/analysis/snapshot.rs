@@ -11,9 +11,9 @@ use rayon::prelude::*;
 
 use super::condensed::Condensed;
 use super::distinct::SeedHosts;
-use super::hosts::{Host, HostPass, HostSummary, HostView};
+use super::hosts::{HostPass, HostRow, HostSummary, HostView};
 use super::overlap::Overlap;
-use super::queries::{Query, Route, named};
+use super::queries::{Query, QueryRoute, named};
 use super::scan::{BatchVisitor, Parts};
 use super::{Unknown, fold, footer, records};
 use crate::io::progress::Progress;
@@ -25,7 +25,7 @@ use crate::study::{self, Lock, Manifest, Study};
 
 /// Every table and view that a query can read.
 pub fn layouts() -> impl Iterator<Item = &'static Layout> {
-    study::TABLES.iter().copied().chain([Origin::LAYOUT, Memento::LAYOUT, Host::LAYOUT])
+    study::TABLES.iter().copied().chain([Origin::LAYOUT, Memento::LAYOUT, HostRow::LAYOUT])
 }
 
 /// The files that a study had when it was opened. A crawl may go on, and its later rows are not seen.
@@ -164,17 +164,17 @@ impl Snapshot {
     /// Runs a named query whose result may be of any size.
     pub(super) fn stream(&self, query: &Query, options: &Options) -> Result<Rows<'_>> {
         match query.route {
-            Route::Streamed => self.sql_with(query.text, options).with_context(|| self.cannot_run(query)),
+            QueryRoute::Streamed => self.sql_with(query.text, options).with_context(|| self.cannot_run(query)),
             _ => Rows::try_from(&self.run_with(query, options)?),
         }
     }
 
     fn run_with(&self, query: &Query, options: &Options) -> Result<DataFrame> {
         let result = || match query.route {
-            Route::Folded => Ok(self.run_folded(&[query], None)?.remove(0)),
-            Route::Hosts => self.host_summary()?.table(query.name),
-            Route::Overlap => self.overlap()?.table(&self.seed_hosts()?.sets),
-            Route::Streamed => self.sql_with(query.text, options)?.try_into(),
+            QueryRoute::Folded => Ok(self.run_folded(&[query], None)?.remove(0)),
+            QueryRoute::Hosts => self.host_summary()?.table(query.name),
+            QueryRoute::Overlap => self.overlap()?.table(&self.seed_hosts()?.sets),
+            QueryRoute::Streamed => self.sql_with(query.text, options)?.try_into(),
         };
         result().and_then(|result| self.unknown.mask(result)).with_context(|| self.cannot_run(query))
     }
@@ -186,12 +186,12 @@ impl Snapshot {
     /// Runs named queries, and gives their results in the same order.
     pub fn run_all(&self, names: &[&str], progress: &Progress) -> Result<Vec<DataFrame>> {
         let queries = names.iter().map(|name| named(name)).collect::<Result<Vec<_>>>()?;
-        let folded = queries.iter().copied().filter(|query| query.route == Route::Folded).collect_vec();
-        let needs_hosts = queries.iter().any(|query| query.route == Route::Hosts);
+        let folded = queries.iter().copied().filter(|query| query.route == QueryRoute::Folded).collect_vec();
+        let needs_hosts = queries.iter().any(|query| query.route == QueryRoute::Hosts);
         let folded = if needs_hosts { self.run_folded_with_hosts(&folded) } else { self.run_folded(&folded, None) };
         let mut folded = folded.with_context(|| format!("cannot analyse {}", self.path.display()))?.into_iter();
         let result = |query: &&Query| match query.route {
-            Route::Folded => self.unknown.mask(folded.next().context("a result is missing")?),
+            QueryRoute::Folded => self.unknown.mask(folded.next().context("a result is missing")?),
             _ => self.run(query),
         };
         queries.iter().map(result).inspect(|_| progress.add(1)).collect()
@@ -205,7 +205,7 @@ impl Snapshot {
         Ok(results)
     }
 
-    /// Runs queries of the route [`Route::Folded`], with one scan of each table for all of them.
+    /// Runs queries of the route [`QueryRoute::Folded`], with one scan of each table for all of them.
     /// `on_requests` takes part in the scan of `requests`.
     fn run_folded(&self, queries: &[&Query], on_requests: Option<&BatchVisitor>) -> Result<Vec<DataFrame>> {
         let tables = layouts().collect_vec();
@@ -255,7 +255,7 @@ impl Catalog for Studies<'_> {
         let layout =
             layouts().find(|layout| layout.name == name).with_context(|| format!("no table is named {name}"))?;
         let source = |study: &Snapshot| {
-            let paths = if name == Host::LAYOUT.name { &study.host_view()?.paths } else { study.files(name)? };
+            let paths = if name == HostRow::LAYOUT.name { &study.host_view()?.paths } else { study.files(name)? };
             Ok(Source { label: self.label(study), paths: paths.into() })
         };
         let sources = self.0.iter().map(source).collect::<Result<_>>()?;

@@ -12,7 +12,7 @@ use strum::IntoEnumIterator;
 
 use super::groups::RowGroups;
 use super::record::Rate;
-use super::scan::{Column, Parts};
+use super::scan::{BatchColumn, Parts};
 use crate::failure::{Failure, Outcome};
 use crate::io::spill::{self, record_as};
 use crate::verdict::Verdict;
@@ -61,13 +61,13 @@ record_as!('a, VerdictCode, u8, |code: &VerdictCode| code.0, |byte| Some(Verdict
 
 impl VerdictCode {
     /// The verdict in each row of the column `verdict`.
-    pub(super) fn of_rows(rows: usize, column: &Column) -> Vec<Self> {
+    pub(super) fn of_rows(rows: usize, column: &BatchColumn) -> Vec<Self> {
         RowGroups::new(rows, [column]).map(|row| Self::of(column, row))
     }
 
     /// The verdict in one row of that column.
     #[inline]
-    pub(super) fn of(column: &Column, row: usize) -> Self {
+    pub(super) fn of(column: &BatchColumn, row: usize) -> Self {
         Self(column.text(row).and_then(|name| name.parse::<Verdict>().ok()).unwrap_or_default() as u8)
     }
 
@@ -96,7 +96,7 @@ pub(super) struct BatchEndings {
 
 impl BatchEndings {
     /// `columns` starts with those of [`Ending::COLUMNS`].
-    pub fn new(rows: usize, columns: &[Column], contexts: &MissingContexts) -> Self {
+    pub fn new(rows: usize, columns: &[BatchColumn], contexts: &IrisWithoutContext) -> Self {
         let [_depth, facts @ .., iris] = &columns[..Ending::COLUMNS.len()] else { unreachable!("there are more") };
         let RowGroups { mut of_row, groups } = RowGroups::new(rows, facts);
         let mut endings = groups.iter().map(|&(row, _)| Ending::of_row(facts, row)).collect_vec();
@@ -198,7 +198,7 @@ impl Ending {
         (self.0 >> 16) as u16
     }
 
-    fn of_row(columns: &[Column], row: usize) -> Self {
+    fn of_row(columns: &[BatchColumn], row: usize) -> Self {
         use Failure::{BadEncoding, ConnectionClosed, HttpMalformed, RobotsServerError, Timeout};
         let [status, triples, rule, body, failure, phase, verdict] = columns else {
             unreachable!("the columns are as named")
@@ -294,12 +294,12 @@ impl Endings {
 }
 
 /// The hashes of the IRIs whose document lacked its JSON-LD context.
-pub(super) struct MissingContexts(HashSet<u64>);
+pub(super) struct IrisWithoutContext(HashSet<u64>);
 
-impl MissingContexts {
+impl IrisWithoutContext {
     pub(super) fn read(parses: &Parts) -> Result<Self> {
         // Most files have no such row, and their IRIs need not be read.
-        let is_lacking = |results: &Column, row| results.text(row) == Some("context_unavailable");
+        let is_lacking = |results: &BatchColumn, row| results.text(row) == Some("context_unavailable");
         let iris = Mutex::new(HashSet::new());
         parses.paths.par_iter().try_for_each(|path| {
             let file = Parts { layout: parses.layout, paths: vec![path.clone()] };
@@ -325,6 +325,6 @@ impl MissingContexts {
 
 /// The hash of the text in a row.
 #[inline]
-pub(super) fn hash_of(column: &Column, row: usize) -> u64 {
+pub(super) fn hash_of(column: &BatchColumn, row: usize) -> u64 {
     spill::hash(column.text(row).unwrap_or_default().as_bytes())
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::io::output::printable;
 use crate::io::progress::Monitor;
-use crate::report::{self, Extent};
+use crate::report::{self, ReportPart};
 use crate::study::Study;
 
 /// Write a study's tables, figures and index.html
@@ -21,7 +21,7 @@ pub struct Args {
     output: Option<PathBuf>,
     /// Write only a part of the report
     #[arg(long, value_name = "PART")]
-    only: Option<Extent>,
+    only: Option<ReportPart>,
     /// Add a table and a figure of link rot by this column of the seed files, such as a year; repeatable
     #[arg(long, value_name = "COLUMN")]
     by: Vec<String>,

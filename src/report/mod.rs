@@ -17,5 +17,5 @@ mod text;
 pub use figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, StackedBars};
 pub use folder::PAGE;
 pub use page::{Finding, Page, Section, Tile};
-pub use study::{Extent, Settings, write};
-pub use table::{Cell, Heading, Table};
+pub use study::{ReportPart, Settings, write};
+pub use table::{Heading, Table, TableCell};

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::figure::{self, Figure};
 use super::folder::{self, File};
-use super::table::{Cell, Heading, Table};
+use super::table::{Heading, Table, TableCell};
 use super::{print, text};
 use crate::io::output::printable;
 use crate::io::progress::Monitor;
@@ -182,11 +182,11 @@ impl Page {
         let flush_left = table.flush_left();
         let group = |(width, label): (usize, &str)| context! { width, label => shown(label) };
         let heading = |(heading, &left): (&Heading, &bool)| context! { left, label => shown(&heading.label) };
-        let cell = |(cell, &left): (&Cell, &bool)| match cell {
-            Cell::Pair(number, aside) => context! { text => shown(number), aside => shown(aside) },
-            other => context! { left, text => shown(&other.plain()), unknown => matches!(other, Cell::Unknown) },
+        let cell = |(cell, &left): (&TableCell, &bool)| match cell {
+            TableCell::Pair(number, aside) => context! { text => shown(number), aside => shown(aside) },
+            other => context! { left, text => shown(&other.plain()), unknown => matches!(other, TableCell::Unknown) },
         };
-        let rows = |rows: &[Vec<Cell>]| {
+        let rows = |rows: &[Vec<TableCell>]| {
             rows.iter().map(|row| row.iter().zip(&flush_left).map(cell).collect::<Value>()).collect::<Value>()
         };
         context! {

@@ -11,7 +11,7 @@ pub(super) const ROWS_SHOWN: usize = 50;
 
 /// One cell of a table as it is shown.
 #[derive(Clone, Debug)]
-pub enum Cell {
+pub enum TableCell {
     /// Words, set flush left.
     Text(String),
     /// A formatted number, set flush right.
@@ -22,7 +22,7 @@ pub enum Cell {
     Unknown,
 }
 
-impl Cell {
+impl TableCell {
     /// Words.
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text(text.into())
@@ -58,7 +58,7 @@ impl Cell {
     }
 }
 
-impl From<&Value<'_>> for Cell {
+impl From<&Value<'_>> for TableCell {
     fn from(value: &Value) -> Self {
         match value {
             Value::Null => Self::dash(),
@@ -100,21 +100,27 @@ pub struct Table {
     pub(super) sql: Option<String>,
     pub(super) data: DataFrame,
     pub(super) headings: Vec<Heading>,
-    pub(super) rows: Vec<Vec<Cell>>,
+    pub(super) rows: Vec<Vec<TableCell>>,
     /// Totals and denominators, set below a rule.
-    pub(super) footer: Vec<Vec<Cell>>,
+    pub(super) footer: Vec<Vec<TableCell>>,
 }
 
 impl Table {
     /// A table that shows `data` as it is.
     pub fn new(name: &str, title: &str, data: DataFrame) -> Self {
         let headings = data.columns().iter().map(|column| column.name().as_str().into()).collect();
-        let rows = records(&data).iter().map(|record| record.values().iter().map(Cell::from).collect()).collect();
+        let rows = records(&data).iter().map(|record| record.values().iter().map(TableCell::from).collect()).collect();
         Self::laid_out(name, title, data, headings, rows)
     }
 
     /// A table whose CSV file holds `data`, and which people read as `rows`.
-    pub fn laid_out(name: &str, title: &str, data: DataFrame, headings: Vec<Heading>, rows: Vec<Vec<Cell>>) -> Self {
+    pub fn laid_out(
+        name: &str,
+        title: &str,
+        data: DataFrame,
+        headings: Vec<Heading>,
+        rows: Vec<Vec<TableCell>>,
+    ) -> Self {
         Self {
             name: name.into(),
             title: title.into(),
@@ -140,7 +146,7 @@ impl Table {
     }
 
     /// Adds a row of totals or denominators.
-    pub fn footer(mut self, row: Vec<Cell>) -> Self {
+    pub fn footer(mut self, row: Vec<TableCell>) -> Self {
         self.footer.push(row);
         self
     }
@@ -158,7 +164,7 @@ impl Table {
     /// For each column, whether it holds words rather than numbers.
     pub(super) fn flush_left(&self) -> Vec<bool> {
         let words =
-            |column: usize| self.rows.iter().chain(&self.footer).any(|row| matches!(row[column], Cell::Text(_)));
+            |column: usize| self.rows.iter().chain(&self.footer).any(|row| matches!(row[column], TableCell::Text(_)));
         (0..self.headings.len()).map(words).collect()
     }
 

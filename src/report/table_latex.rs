@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::table::{Cell, Table};
+use super::table::{Table, TableCell};
 use super::text;
 
 /// Beyond this many rows a table does not fit a page, so it breaks over several.
@@ -32,12 +32,12 @@ fn is_plain_percent(aside: &str) -> bool {
     aside.ends_with('%') && !aside.contains('–')
 }
 
-fn cell(cell: &Cell) -> String {
+fn cell(cell: &TableCell) -> String {
     match cell {
-        Cell::Pair(number, aside) if is_plain_percent(aside) => {
+        TableCell::Pair(number, aside) if is_plain_percent(aside) => {
             format!(r"{} \makebox[4.2em][r]{{({})}}", text::latex(number), text::latex(aside))
         }
-        Cell::Unknown => r"\emph{unknown}".into(),
+        TableCell::Unknown => r"\emph{unknown}".into(),
         _ => text::latex(&cell.plain()),
     }
 }
@@ -70,7 +70,7 @@ impl Table {
     }
 
     fn wraps(&self, column: usize) -> bool {
-        self.rows.iter().any(|row| matches!(&row[column], Cell::Text(text) if text.len() > LONGEST_LINE))
+        self.rows.iter().any(|row| matches!(&row[column], TableCell::Text(text) if text.len() > LONGEST_LINE))
     }
 
     /// The share of the line, in percent, that a column has if it wraps.
@@ -80,8 +80,8 @@ impl Table {
 
     /// About how many digits wide a column is.
     fn width(&self, column: usize) -> usize {
-        let width = |row: &Vec<Cell>| match &row[column] {
-            Cell::Pair(number, aside) if is_plain_percent(aside) => number.len() + PERCENT_WIDTH,
+        let width = |row: &Vec<TableCell>| match &row[column] {
+            TableCell::Pair(number, aside) if is_plain_percent(aside) => number.len() + PERCENT_WIDTH,
             other => other.plain().chars().count(),
         };
         let widest = match self.wraps(column) {
@@ -100,13 +100,16 @@ impl Table {
             let heading = GAP + self.headings[columns.start].group.chars().count();
             columns.clone().map(|column| self.width(column)).sum::<usize>().max(heading)
         };
-        let (mut runs, mut start) = (Vec::new(), keys);
+        let mut runs = Vec::new();
+        let mut start = keys;
         for group in self.headings[keys..].chunk_by(|a, b| a.group == b.group && !a.group.is_empty()) {
             let columns = start..start + group.len();
             start = columns.end;
             if width(&columns) <= room { runs.push(columns) } else { runs.extend(columns.map(|at| at..at + 1)) }
         }
-        let (mut parts, mut part, mut used) = (Vec::new(), Vec::from_iter(0..keys), 0);
+        let mut parts = Vec::new();
+        let mut part = Vec::from_iter(0..keys);
+        let mut used = 0;
         for run in runs {
             if used > 0 && used + width(&run) > room {
                 parts.push(std::mem::replace(&mut part, Vec::from_iter(0..keys)));
@@ -128,8 +131,9 @@ impl Table {
             true => "l".into(),
             false => "r".into(),
         };
-        let line =
-            |row: &Vec<Cell>| columns.iter().map(|&column| cell(&row[column])).join(" & ") + " \\\\" + row_end + "\n";
+        let line = |row: &Vec<TableCell>| {
+            columns.iter().map(|&column| cell(&row[column])).join(" & ") + " \\\\" + row_end + "\n"
+        };
         let rule = if self.rows.is_empty() || self.footer.is_empty() { "" } else { "\\midrule\n" };
         let body = format!("{}{rule}{}", self.rows.iter().map(line).join(""), self.footer.iter().map(line).join(""));
         [columns.iter().map(kind).collect(), self.latex_head(columns), body]
@@ -137,7 +141,9 @@ impl Table {
 
     fn latex_head(&self, columns: &[usize]) -> String {
         let headings = || columns.iter().map(|&column| &self.headings[column]);
-        let (mut spans, mut rules, mut first) = (Vec::new(), String::new(), 1);
+        let mut spans = Vec::new();
+        let mut rules = String::new();
+        let mut first = 1;
         for (width, group) in headings().map(|heading| &heading.group).dedup_with_count() {
             spans.push(format!("\\multicolumn{{{width}}}{{c}}{{{}}}", text::latex(group)));
             if !group.is_empty() {

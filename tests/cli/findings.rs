@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use itertools::Itertools;
 use ldhealth::failure::Phase;
-use ldhealth::study::rows::{Hop, Parse, Request};
 use ldhealth::study::part_path;
+use ldhealth::study::rows::{Hop, Parse, Request};
 use ldhealth::study::table::BatchWriter;
 use ldhealth::verdict::Verdict;
 

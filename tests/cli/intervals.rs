@@ -4,7 +4,7 @@ use itertools::Itertools;
 use ldhealth::analysis::Rate;
 use ldhealth::analysis::interval::{self, Interval, RotCounts, RotEstimate};
 use ldhealth::analysis::power_law::{self, Support};
-use ldhealth::analysis::series::survival::{self, Exit};
+use ldhealth::analysis::series::survival::{self, LastAtRisk};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -100,9 +100,9 @@ fn survival_is_covered() {
         let exit = |risk: f64| {
             let ends = |study| match (random.random_bool(risk / 3.0), random.random_bool(0.1)) {
                 (false, false) => None,
-                (died, _) => Some(Exit { study, died }),
+                (died, _) => Some(LastAtRisk { study, died }),
             };
-            (1..=3).find_map(ends).unwrap_or(Exit { study: 3, died: false })
+            (1..=3).find_map(ends).unwrap_or(LastAtRisk { study: 3, died: false })
         };
         let exits = hosts.iter().map(|host| host.1).map(exit).zip(hosts).map(|(exit, host)| (exit, host.0)).counts();
         let exits = exits.into_iter().map(|(exit, hosts)| (vec![exit], hosts as i64)).collect_vec();

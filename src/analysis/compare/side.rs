@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::analysis::groups::runs;
 use crate::analysis::period::dated_name;
 use crate::analysis::snapshot::Snapshot;
-use crate::analysis::steps::{BatchEndings, Ending, MissingContexts, hash_of};
+use crate::analysis::steps::{BatchEndings, Ending, IrisWithoutContext, hash_of};
 use crate::io::progress::Progress;
 use crate::io::spill::{Record, Spill};
 
@@ -67,7 +67,7 @@ impl Side {
     /// Spills neighbouring rows of one host as one record under the host's hash: the side and the partition, and
     /// then each IRI's hash and ending. Returns the study's number of rows at depth 0.
     pub(super) fn spill(&self, side: u8, spill: &Spill, progress: &Progress) -> Result<i64> {
-        let contexts = MissingContexts::read(self.study.parts("parses")?)?;
+        let contexts = IrisWithoutContext::read(self.study.parts("parses")?)?;
         let finished = AtomicI64::new(0);
         let mut names = [&Ending::COLUMNS[..], &["seed_partition", "host"]].concat();
         names.extend(self.set.as_ref().map(|_| "seed_set"));

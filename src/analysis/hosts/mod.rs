@@ -13,6 +13,6 @@ mod varint;
 mod view;
 
 pub use pass::HostPass;
-pub use row::Host;
+pub use row::HostRow;
 pub use summary::HostSummary;
 pub use view::HostView;

@@ -4,13 +4,13 @@ use anyhow::Result;
 use hashbrown::HashMap;
 use itertools::Either;
 
-use super::row::Host;
+use super::row::HostRow;
 use super::varint::Varint;
-use crate::analysis::distinct::{MEMORY, SeedHosts, Totals};
+use crate::analysis::distinct::{MEMORY, SeedHosts, StudyTotals};
 use crate::analysis::groups::runs;
 use crate::analysis::overlap::{Overlap, OverlapCounter};
-use crate::analysis::scan::{BatchVisitor, Column, Parts};
-use crate::analysis::steps::{BatchEndings, Ending, MissingContexts, State, hash_of};
+use crate::analysis::scan::{BatchColumn, BatchVisitor, Parts};
+use crate::analysis::steps::{BatchEndings, Ending, IrisWithoutContext, State, hash_of};
 use crate::io::spill::{Bucket, Record, Spill, record};
 use crate::iri;
 
@@ -49,14 +49,14 @@ type HostRecord<'a> = Either<EqualRows, DomainRow<'a>>;
 /// The pass while `requests` is being read.
 pub struct HostPass<'a> {
     known: &'a SeedHosts,
-    contexts: MissingContexts,
+    contexts: IrisWithoutContext,
     spill: Spill,
     overlap: OverlapCounter,
 }
 
 impl<'a> HostPass<'a> {
     pub fn new(known: &'a SeedHosts, parses: &Parts) -> Result<Self> {
-        let contexts = MissingContexts::read(parses)?;
+        let contexts = IrisWithoutContext::read(parses)?;
         let spill = Spill::new(&std::env::temp_dir(), MEMORY * 3 / 5);
         Ok(Self { known, contexts, spill, overlap: OverlapCounter::new() })
     }
@@ -67,7 +67,7 @@ impl<'a> HostPass<'a> {
         BatchVisitor::new(&names, |rows, columns| self.spill_requests(rows, columns))
     }
 
-    fn spill_requests(&self, rows: usize, columns: &[Column]) -> Result<()> {
+    fn spill_requests(&self, rows: usize, columns: &[BatchColumn]) -> Result<()> {
         let [depths, .., iris, sets, hosts, weights] = columns else { unreachable!("the columns are as named") };
         let endings = BatchEndings::new(rows, columns, &self.contexts);
         let mut writer = self.spill.writer();
@@ -108,17 +108,17 @@ impl<'a> HostPass<'a> {
         self,
         domains: &Parts,
         start: impl Fn() -> S + Sync,
-        add: impl Fn(&mut S, u16, &Host) -> Result<()> + Sync,
-    ) -> Result<(Vec<S>, Totals, Overlap)> {
+        add: impl Fn(&mut S, u16, &HostRow) -> Result<()> + Sync,
+    ) -> Result<(Vec<S>, StudyTotals, Overlap)> {
         let known = self.known;
         let overlap = self.overlap.finish()?;
         spill_domains(domains, known, &self.spill)?;
         let threads = self.spill.finish()?.par_visit(
-            || (start(), Totals::default()),
+            || (start(), StudyTotals::default()),
             |(state, totals), bucket| join(bucket, known, totals, |set, host| add(state, set, host)),
         )?;
         let (states, totals): (Vec<_>, Vec<_>) = threads.into_iter().unzip();
-        Ok((states, Totals::sum(&known.sets, &totals, &overlap.repeated_endings), overlap))
+        Ok((states, StudyTotals::sum(&known.sets, &totals, &overlap.repeated_endings), overlap))
     }
 }
 
@@ -130,7 +130,7 @@ fn spill_domains(domains: &Parts, known: &SeedHosts, spill: &Spill) -> Result<()
         };
         let mut writer = spill.writer();
         for row in 0..rows {
-            let number = |column: &Column| column.integer(row).unwrap_or(0);
+            let number = |column: &BatchColumn| column.integer(row).unwrap_or(0);
             let host = hosts.text(row).unwrap_or_default();
             let domain = DomainRow {
                 set: known.position(sets.text(row))?,
@@ -151,8 +151,8 @@ fn spill_domains(domains: &Parts, known: &SeedHosts, spill: &Spill) -> Result<()
 fn join(
     bucket: Bucket,
     known: &SeedHosts,
-    totals: &mut Totals,
-    mut add: impl FnMut(u16, &Host) -> Result<()>,
+    totals: &mut StudyTotals,
+    mut add: impl FnMut(u16, &HostRow) -> Result<()>,
 ) -> Result<()> {
     let records = bucket.load()?;
     let mut requests = Vec::new();
@@ -185,8 +185,8 @@ fn join(
     Ok(())
 }
 
-fn without_results<'a>(set: &'a str, domain: &DomainRow<'a>) -> Host<'a> {
-    Host {
+fn without_results<'a>(set: &'a str, domain: &DomainRow<'a>) -> HostRow<'a> {
+    HostRow {
         seed_set: set.into(),
         seed_partition: if domain.is_head { "head" } else { "tail" }.into(),
         host: domain.host.into(),
@@ -195,6 +195,6 @@ fn without_results<'a>(set: &'a str, domain: &DomainRow<'a>) -> Host<'a> {
         host_rank: domain.host_rank.0,
         iri_count: domain.iri_count.0,
         sampled_count: domain.sampled_count.0,
-        ..Host::default()
+        ..HostRow::default()
     }
 }

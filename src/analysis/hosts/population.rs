@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::row::Host;
+use super::row::HostRow;
 
 /// The 97.5th percentile of the standard normal distribution, to the digits that the SQL has.
 const Z: f64 = 1.96;
@@ -40,7 +40,7 @@ pub struct PopulationEstimate {
 }
 
 impl Population {
-    pub fn add(&mut self, host: &Host) {
+    pub fn add(&mut self, host: &HostRow) {
         let undecided = host.undecided_weight;
         let sample = HostSample {
             iris: host.iri_count,
@@ -139,7 +139,13 @@ mod tests {
                     let drawn = Hypergeometric::new(size, good(size), size.min(cap)).unwrap();
                     let ok_weight = drawn.sample(&mut random) as i64;
                     let iri_count = size as i64;
-                    population.add(&Host { iri_count, sampled_count: weight, weight, ok_weight, ..Host::default() });
+                    population.add(&HostRow {
+                        iri_count,
+                        sampled_count: weight,
+                        weight,
+                        ok_weight,
+                        ..HostRow::default()
+                    });
                 }
                 let estimate = population.estimate(1);
                 (estimate.low..=estimate.high).contains(&truth)

@@ -8,7 +8,7 @@ table! {
     name = "hosts", unique = [host, pld];
     /// A view with one row per seed set and host that has seed IRIs in `requests`.
     #[derive(Default)]
-    pub struct Host<'a> {
+    pub struct HostRow<'a> {
         /// The seed set's name.
         seed_set: Text<'a>,
         /// `head` or `tail`.
@@ -72,7 +72,7 @@ table! {
     }
 }
 
-impl Host<'_> {
+impl HostRow<'_> {
     /// Counts some rows of `requests` that ended alike. `weight` is the sum of their weights.
     #[inline]
     pub(super) fn add(&mut self, ending: Ending, rows: i64, weight: i64) {

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use itertools::Itertools;
 use polars::prelude::Column;
 
-use super::row::Host;
+use super::row::HostRow;
 use super::varint::Varint;
 use crate::analysis::record::Rate;
 use crate::io::spill::record;
@@ -34,8 +34,8 @@ record! {
     }
 }
 
-impl From<&Host<'_>> for SpilledCounts {
-    fn from(host: &Host) -> Self {
+impl From<&HostRow<'_>> for SpilledCounts {
+    fn from(host: &HostRow) -> Self {
         let counts = [host.total, host.answered, host.ok, host.parsed, host.cdiri, host.skipped];
         let [total, answered, ok, parsed, cdiri, skipped] = counts.map(Varint);
         Self { total, answered, ok, parsed, cdiri, skipped }
@@ -52,12 +52,12 @@ impl From<SpilledCounts> for StepCounts {
 
 impl StepCounts {
     /// Counts the host's IRIs.
-    pub fn of_iris(host: &Host) -> Self {
+    pub fn of_iris(host: &HostRow) -> Self {
         SpilledCounts::from(host).into()
     }
 
     /// Counts the host itself. It reaches a step if any of its IRIs does, and is skipped if all of them are.
-    pub fn of_host(host: &Host) -> Self {
+    pub fn of_host(host: &HostRow) -> Self {
         let [answered, ok, parsed, cdiri] = [host.answered, host.ok, host.parsed, host.cdiri].map(|iris| iris.min(1));
         Self { total: 1, answered, ok, parsed, cdiri, skipped: (host.skipped == host.total).into(), hosts: 1 }
     }

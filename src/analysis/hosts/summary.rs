@@ -8,10 +8,10 @@ use itertools::Itertools;
 use polars::prelude::{Column, DataFrame, df};
 
 use super::pass::HostPass;
-use super::row::Host;
+use super::row::HostRow;
 use super::step_counts::{SpilledCounts, StepCounts};
 use super::sums::{HostSums, LARGEST};
-use crate::analysis::distinct::{MEMORY, Totals};
+use crate::analysis::distinct::{MEMORY, StudyTotals};
 use crate::analysis::overlap::Overlap;
 use crate::analysis::record::{Rate, rounded};
 use crate::analysis::scan::Parts;
@@ -20,7 +20,7 @@ use crate::io::spill::{self, Bucket, Record, Spill};
 
 /// All that one pass over the hosts has found.
 pub struct HostSummary {
-    pub totals: Totals,
+    pub totals: StudyTotals,
     /// What the seed sets have in common, among the seeds that have a result.
     pub overlap: Overlap,
     sums: HostSums,
@@ -36,7 +36,7 @@ impl HostSummary {
         let (threads, totals, overlap) = pass.finish(
             domains,
             || (HostSums::default(), plds.writer()),
-            |(sums, plds), set, host: &Host| {
+            |(sums, plds), set, host: &HostRow| {
                 sums.add(set, host);
                 plds.add(spill::hash(host.pld.as_bytes()), &(&*host.pld, SpilledCounts::from(host)))
             },

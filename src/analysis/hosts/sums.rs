@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 
 use super::population::Population;
-use super::row::Host;
+use super::row::HostRow;
 use super::step_counts::StepCounts;
 
 /// The number of rows in `by_tld`, `by_pld` and `hidden_hosts`.
@@ -45,7 +45,7 @@ pub struct HostSums {
 }
 
 impl HostSums {
-    pub fn add(&mut self, set: u16, host: &Host) {
+    pub fn add(&mut self, set: u16, host: &HostRow) {
         let counts = StepCounts::of_iris(host);
         *self.parts.entry((set, host.seed_partition == "head")).or_default() += StepCounts::of_host(host);
         let band = (host.host_rank - 1).checked_ilog10().unwrap_or(0);
@@ -67,8 +67,8 @@ impl HostSums {
         sum.counts += band.counts;
     }
 
-    fn add_hidden(&mut self, set: u16, host: &Host) {
-        let &Host { iri_count, total, robots_hidden, .. } = host;
+    fn add_hidden(&mut self, set: u16, host: &HostRow) {
+        let &HostRow { iri_count, total, robots_hidden, .. } = host;
         let hidden_iris = Reverse((iri_count as f64 * (robots_hidden as f64 / total as f64)).round() as i64);
         self.hidden.push(HiddenHost { hidden_iris, host: host.host.to_string(), set, iri_count, total, robots_hidden });
         if self.hidden.len() > 50 * LARGEST {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::pass::HostPass;
-use super::row::Host;
+use super::row::HostRow;
 use crate::analysis::scan::Parts;
 use crate::io::output::Scratch;
 use crate::study::table::Writer;
@@ -20,7 +20,7 @@ impl HostView {
     /// Each thread writes one file.
     pub fn write(pass: HostPass, domains: &Parts) -> Result<Self> {
         let scratch = Scratch::inside(&std::env::temp_dir())?;
-        let push = |file: &mut Option<(PathBuf, Writer<Host<'static>>)>, _, host: &Host| {
+        let push = |file: &mut Option<(PathBuf, Writer<HostRow<'static>>)>, _, host: &HostRow| {
             let (_, writer) = match file {
                 Some(file) => file,
                 None => {

@@ -61,7 +61,8 @@ impl Law {
 
     /// The Kolmogorov–Smirnov distance to `tail`, unless it reaches `limit`.
     pub(super) fn distance(&self, tail: &[Bin], hosts: u64, limit: f64) -> Option<f64> {
-        let (mut left, mut distance) = (hosts, 0.0f64);
+        let mut left = hosts;
+        let mut distance = 0.0f64;
         for &(size, count) in tail {
             let exactly = self.probability(size);
             let at_least = exactly * scaled_zeta(self.alpha, size as f64);
@@ -77,7 +78,8 @@ impl Law {
 
     /// Draws `hosts` sizes: a whole bin at a time while bins are crowded, then one by one.
     pub(super) fn sample(&self, mut hosts: u64, random: &mut ChaCha8Rng) -> Vec<Bin> {
-        let (mut bins, mut size) = (Vec::new(), self.xmin);
+        let mut bins = Vec::new();
+        let mut size = self.xmin;
         loop {
             let hazard = 1.0 / scaled_zeta(self.alpha, size as f64);
             if hosts as f64 * hazard < 1.0 {
@@ -88,7 +90,8 @@ impl Law {
             hosts -= count;
             size += 1;
         }
-        let (rest, mut sparse) = (Self::new(size, self.alpha), BTreeMap::new());
+        let rest = Self::new(size, self.alpha);
+        let mut sparse = BTreeMap::new();
         for _ in 0..hosts {
             *sparse.entry(rest.quantile(1.0 - random.random::<f64>())).or_insert(0) += 1;
         }

@@ -9,7 +9,8 @@ use super::law::{Bin, Law};
 /// The normalised log-likelihood ratio of `law` to the best log-normal on `tail`, and its p-value.
 pub fn likelihood_ratio(law: &Law, tail: &[Bin]) -> (f64, f64) {
     let edges: Vec<_> = tail.iter().map(|&(size, _)| ((size as f64 - 0.5).ln(), (size as f64 + 0.5).ln())).collect();
-    let (first, last) = (edges[0].0, edges[edges.len() - 1].1);
+    let first = edges[0].0;
+    let last = edges[edges.len() - 1].1;
     let log_probabilities = |mu: f64, sigma: f64| {
         let cut = log_above((first - mu) / sigma);
         edges.iter().map(move |(low, high)| log_between((low - mu) / sigma, (high - mu) / sigma) - cut)

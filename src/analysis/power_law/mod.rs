@@ -92,7 +92,8 @@ pub fn fit(bins: &[Bin]) -> Option<Fit> {
 /// For each possible `xmin`, smallest first: its best law, its bins and their number of hosts.
 fn candidates(bins: &[Bin]) -> impl Iterator<Item = (Law, &[Bin], u64)> {
     let mut sums = vec![(0, 0.0); bins.len()];
-    let (mut hosts, mut logs) = (0, 0.0);
+    let mut hosts = 0;
+    let mut logs = 0.0;
     for at in (1..bins.len()).rev() {
         hosts += bins[at].1;
         logs += hosts as f64 * ((bins[at].0 - bins[at - 1].0) as f64 / bins[at - 1].0 as f64).ln_1p();
@@ -107,7 +108,8 @@ fn candidates(bins: &[Bin]) -> impl Iterator<Item = (Law, &[Bin], u64)> {
 /// As many hosts as were seen: those below `xmin` drawn from the data, the others from the law.
 fn resample(body: &[Bin], law: Law, tail: u64, random: &mut ChaCha8Rng) -> Vec<Bin> {
     let mut weight = tail + body.iter().map(|bin| bin.1).sum::<u64>();
-    let (mut hosts, mut bins) = (weight, Vec::new());
+    let mut hosts = weight;
+    let mut bins = Vec::new();
     for &(size, seen) in body {
         let count = binomial(hosts, seen as f64 / weight as f64, random);
         bins.extend((count > 0).then_some((size, count)));

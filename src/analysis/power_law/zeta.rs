@@ -7,7 +7,9 @@
 pub fn scaled_zeta(s: f64, q: f64) -> f64 {
     /// Each even Bernoulli number over its index's factorial.
     const COEFFICIENTS: [f64; 5] = [1.0 / 12.0, -1.0 / 720.0, 1.0 / 30_240.0, -1.0 / 1_209_600.0, 1.0 / 47_900_160.0];
-    let (mut sum, mut x, mut term) = (0.0, q, 1.0);
+    let mut sum = 0.0;
+    let mut x = q;
+    let mut term = 1.0;
     while x < 9.0 + 2.0 * s {
         sum += term;
         x += 1.0;
@@ -16,7 +18,9 @@ pub fn scaled_zeta(s: f64, q: f64) -> f64 {
             return sum;
         }
     }
-    let (mut rest, mut derivative, mut order) = (x / (s - 1.0) + 0.5, s / x, s);
+    let mut rest = x / (s - 1.0) + 0.5;
+    let mut derivative = s / x;
+    let mut order = s;
     for coefficient in COEFFICIENTS {
         rest += coefficient * derivative;
         derivative *= (order + 1.0) * (order + 2.0) / (x * x);

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::history::{Fate, History};
-use super::survival::{Exit, HostExits};
+use super::survival::{HostExits, LastAtRisk};
 use crate::analysis::Rate;
 use crate::analysis::interval::RotCounts;
 use crate::verdict::Verdict;
@@ -63,7 +63,7 @@ pub struct SeriesCounter {
     host: String,
     /// For each of the host's seed sets, its counts in each study.
     rot: Vec<(SetNumber, Vec<RotCounts>)>,
-    exits: BTreeMap<Exit, i64>,
+    exits: BTreeMap<LastAtRisk, i64>,
     /// By study: the change in the number of the host's IRIs whose latest observation that counts is working.
     working_changes: Vec<i64>,
     /// By study: how many of those IRIs were skipped because the crawler gave the host up.

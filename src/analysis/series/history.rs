@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::survival::Exit;
+use super::survival::LastAtRisk;
 use crate::verdict::Verdict;
 
 /// What became of an IRI over a series. Only working and rotten observations count.
@@ -70,10 +70,10 @@ impl<'a> History<'a> {
     }
 
     /// How it leaves the survival curve; none unless it worked in the first study.
-    pub fn exit(self, fate: Fate) -> Option<Exit> {
+    pub fn exit(self, fate: Fate) -> Option<LastAtRisk> {
         self.0.first().filter(|seen| seen.study == 0 && seen.verdict.is_working())?;
         let died = fate == Fate::Dead;
         let last = if died { self.final_rotten_run().last() } else { self.counted().next_back() };
-        Some(Exit { study: last?.study, died })
+        Some(LastAtRisk { study: last?.study, died })
     }
 }

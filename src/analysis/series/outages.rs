@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::counts::DownHost;
 use super::dated::DatedStudy;
 use crate::analysis::Snapshot;
-use crate::analysis::scan::Column;
+use crate::analysis::scan::BatchColumn;
 use crate::analysis::steps::{VerdictCode, hash_of};
 use crate::io::spill;
 
@@ -40,7 +40,7 @@ struct SharedColumn {
     table: &'static str,
     /// The host, what it shares, and the column that `worked` reads.
     columns: [&'static str; 3],
-    worked: fn(&Column, usize) -> bool,
+    worked: fn(&BatchColumn, usize) -> bool,
 }
 
 const SHARED: [SharedColumn; 2] = [

@@ -6,7 +6,7 @@ use crate::analysis::interval::{HostTerms, Interval, TAIL};
 
 /// The last study in which an IRI is at risk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Exit {
+pub struct LastAtRisk {
     /// The study's position in the series.
     pub study: u16,
     /// Whether it died there. Otherwise nothing later is known of it.
@@ -14,7 +14,7 @@ pub struct Exit {
 }
 
 /// How many IRIs of one host have each exit.
-pub type HostExits = Vec<(Exit, i64)>;
+pub type HostExits = Vec<(LastAtRisk, i64)>;
 
 /// The curve at one study.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +32,7 @@ pub struct SurvivalStep {
 }
 
 /// The IRIs at risk in a study, and those that died in it.
-fn at(exits: &[(Exit, i64)], study: usize) -> (i64, i64) {
+fn at(exits: &[(LastAtRisk, i64)], study: usize) -> (i64, i64) {
     let remaining = exits.iter().filter(|(exit, _)| usize::from(exit.study) >= study);
     remaining.fold((0, 0), |(at_risk, died), &(exit, iris)| {
         (at_risk + iris, died + iris * i64::from(exit.died && usize::from(exit.study) == study))
@@ -41,7 +41,8 @@ fn at(exits: &[(Exit, i64)], study: usize) -> (i64, i64) {
 
 /// The curve over the first `studies`, from each kind of host's exits and the number of such hosts.
 pub fn curve(hosts: &[(HostExits, i64)], studies: usize) -> Vec<SurvivalStep> {
-    let (mut survival, mut variance) = (1.0, 0.0);
+    let mut survival = 1.0;
+    let mut variance = 0.0;
     // For each kind of host: its influence on the logarithm of the estimate, and its largest share of those at risk.
     let mut influences = vec![(0.0, 0.0f64); hosts.len()];
     let step = |study| {

@@ -9,7 +9,7 @@ use crate::analysis::{Measure, Rate, State, frame};
 use crate::report::study::{label, state_chart};
 use crate::report::table::ROWS_SHOWN;
 use crate::report::text::{count, counted, list, percent};
-use crate::report::{Cell, Figure, Finding, Heading, Table};
+use crate::report::{Figure, Finding, Heading, Table, TableCell};
 
 pub struct Changes<'a> {
     pub sides: &'a [Side],
@@ -65,8 +65,12 @@ impl Changes<'_> {
         );
         headings.push("IRIs".into());
         let row = |(before, rates): (State, Vec<Rate>)| {
-            let cells = rates[first..].iter().copied().map(Cell::rate);
-            [Cell::text(self.name(before))].into_iter().chain(cells).chain([Cell::count(rates[0].total)]).collect()
+            let cells = rates[first..].iter().copied().map(TableCell::rate);
+            [TableCell::text(self.name(before))]
+                .into_iter()
+                .chain(cells)
+                .chain([TableCell::count(rates[0].total)])
+                .collect()
         };
         let rows = self.rows().into_iter().map(row).collect();
         let table =
@@ -117,11 +121,11 @@ impl Changes<'_> {
         headings.extend(self.sides[..2].iter().map(|side| Heading::within("Working", &side.label)));
         headings.push("Verdict".into());
         let row = |change: &HostChange| {
-            let rates = change.working.map(|count| Cell::rate(Rate { count, total: change.iris }));
+            let rates = change.working.map(|count| TableCell::rate(Rate { count, total: change.iris }));
             [
-                &[Cell::text(&change.host), Cell::count(change.iris)][..],
+                &[TableCell::text(&change.host), TableCell::count(change.iris)][..],
                 &rates,
-                &[Cell::text(change.verdict.to_string())],
+                &[TableCell::text(change.verdict.to_string())],
             ]
             .concat()
         };

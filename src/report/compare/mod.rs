@@ -10,11 +10,11 @@ use itertools::Itertools;
 
 use super::page::{Page, Section};
 use super::study::host_curves;
-use super::table::{Cell, Heading, Table};
+use super::table::{Heading, Table, TableCell};
 use super::text::{counted, list};
 use super::{settings, studies};
 use crate::analysis::compare::{Comparison, HostFate, Partition, Side};
-use crate::analysis::{Measure, Period, Results, Scope, Snapshot, frame};
+use crate::analysis::{Measure, Period, Results, SeedScope, Snapshot, frame};
 use crate::io::progress::Monitor;
 use crate::study::Study;
 
@@ -115,8 +115,8 @@ fn label(sides: &mut [Side]) {
     }
 }
 
-fn scope(side: &Side) -> Scope {
-    Scope { set: side.set.clone(), partition: None }
+fn scope(side: &Side) -> SeedScope {
+    SeedScope { set: side.set.clone(), partition: None }
 }
 
 fn notices(sides: &[Side], seeds: &[Results], comparison: &Comparison, settings: &Table) -> Vec<String> {
@@ -174,7 +174,8 @@ fn seed_table(sides: &[Side], seeds: &[Results]) -> Result<Table> {
 fn differing_settings(sides: &[Side]) -> Result<Table> {
     let flat: Vec<_> = sides.iter().map(|side| settings::shaping_results(&side.study.manifest)).collect();
     let names = flat.iter().flat_map(|settings| settings.keys()).sorted().dedup();
-    let (mut data, mut rows) = (Vec::new(), Vec::new());
+    let mut data = Vec::new();
+    let mut rows = Vec::new();
     for name in names.filter(|name| !flat.iter().map(|settings| settings.get(*name)).all_equal()) {
         let values = || flat.iter().map(|settings| settings.get(name).map(String::as_str));
         data.extend(
@@ -184,9 +185,9 @@ fn differing_settings(sides: &[Side]) -> Result<Table> {
                 .map(|(side, value)| vec![name.as_str().into(), side.label.as_str().into(), value.into()]),
         );
         rows.push(
-            [Cell::text(name)]
+            [TableCell::text(name)]
                 .into_iter()
-                .chain(values().map(|value| value.map_or_else(Cell::dash, Cell::text)))
+                .chain(values().map(|value| value.map_or_else(TableCell::dash, TableCell::text)))
                 .collect(),
         );
     }

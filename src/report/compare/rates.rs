@@ -11,7 +11,7 @@ use crate::analysis::{Measure, Rate, State, Value, dated_name, frame};
 use crate::report::figure::COLOURS;
 use crate::report::study::{PALE_END, label, state_chart, verdict_chart};
 use crate::report::text::{self, list, out_of, percent_of, signed};
-use crate::report::{Bar, Bars, Cell, Chart, Figure, Finding, Heading, Table, Tile};
+use crate::report::{Bar, Bars, Chart, Figure, Finding, Heading, Table, TableCell, Tile};
 use crate::verdict::Verdict;
 
 pub const INTRODUCTION: &str = "Each side's distinct seed IRIs, and its difference from the first side in percentage points. \
@@ -47,7 +47,8 @@ impl Rates<'_> {
 
     /// Rot, verdicts, status, exceptions, Linked Data, and the funnel for all IRIs, the head and the tail.
     pub fn tables(&self) -> Result<[Option<Table>; 8]> {
-        let (mut statuses, mut classes) = (Vec::new(), Vec::new());
+        let mut statuses = Vec::new();
+        let mut classes = Vec::new();
         for measure in self.comparison.statuses_and_classes() {
             match measure {
                 Measure::Status(status) => statuses.push((status.to_string(), measure)),
@@ -91,12 +92,12 @@ impl Rates<'_> {
         measures: &[(String, Measure)],
     ) -> Result<Table> {
         let mut headings = vec![Heading::from(label(key))];
-        let mut totals = vec![Cell::text("Seed IRIs")];
+        let mut totals = vec![TableCell::text("Seed IRIs")];
         for (index, side) in self.sides.iter().enumerate() {
             let columns = ["IRIs", "Difference", "95% interval"].map(|column| Heading::within(&side.label, column));
             headings.extend(columns.into_iter().take(if index == 0 { 1 } else { 3 }));
-            totals.push(Cell::rate(self.comparison.rate(partition, Measure::Total, index)));
-            totals.resize(headings.len(), Cell::Number(String::new()));
+            totals.push(TableCell::rate(self.comparison.rate(partition, Measure::Total, index)));
+            totals.resize(headings.len(), TableCell::Number(String::new()));
         }
         let mut data = Vec::new();
         let mut rows = Vec::new();
@@ -106,16 +107,16 @@ impl Rates<'_> {
         for ((value, measure), differences) in
             measures.iter().zip(measures.par_iter().map(differences).collect::<Vec<_>>())
         {
-            let mut row = vec![Cell::text(if key == "status" { value } else { label(value) })];
+            let mut row = vec![TableCell::text(if key == "status" { value } else { label(value) })];
             for (index, side) in self.sides.iter().enumerate() {
                 let rate = self.rate(partition, *measure, index);
                 let difference = differences[index];
                 let (points, interval) = difference.map(|difference| (difference.points, difference.interval)).unzip();
-                row.push(rate.map_or(Cell::Unknown, Cell::rate));
+                row.push(rate.map_or(TableCell::Unknown, TableCell::rate));
                 if index > 0 {
                     row.extend(
                         [points.map(signed), interval.map(between)]
-                            .map(|text| text.map_or_else(Cell::dash, Cell::Number)),
+                            .map(|text| text.map_or_else(TableCell::dash, TableCell::Number)),
                     );
                 }
                 let mut values: Vec<Value> = vec![

@@ -77,7 +77,8 @@ fn linear(most: f64, unit: &str) -> Ruler {
 fn logarithmic(least: f64, most: f64) -> Ruler {
     let low = (least.log10() + 1e-9).floor();
     let high = most.log10().max(low + 1.0);
-    let (every, margin) = (((high - low) / 9.0).ceil() as usize, (high - low) * 0.025);
+    let every = ((high - low) / 9.0).ceil() as usize;
+    let margin = (high - low) * 0.025;
     let ticks = (low as i32..=(high + margin).floor() as i32).step_by(every).map(|power| 10f64.powi(power));
     Ruler { log: true, low: low - margin, high: high + margin, ticks: ticks.map(|at| (at, short(at))).collect() }
 }

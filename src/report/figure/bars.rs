@@ -4,7 +4,7 @@ use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor, WHITE};
 
 use super::axis::{Axis, Scale};
-use super::canvas::{Canvas, GRID, INK, Point, QUIET, Shape, WIDTH, colour, shorten, text_width};
+use super::canvas::{Canvas, Coordinates, GRID, INK, QUIET, Shape, WIDTH, colour, shorten, text_width};
 use crate::report::text;
 
 /// One bar.
@@ -111,9 +111,11 @@ impl StackedBars {
         let labels: Vec<&str> = self.rows.iter().map(|row| row.0.as_str()).collect();
         let (top, across) = frame(canvas, &labels, pitch, (&self.axis, 100.0), WIDTH - 20.0);
         for (row, (_, percents)) in self.rows.iter().enumerate() {
-            let (middle, mut start) = (top + (row as f64 + 0.5) * pitch, 0.0);
+            let middle = top + (row as f64 + 0.5) * pitch;
+            let mut start = 0.0;
             for (&percent, &fill) in percents.iter().zip(&fills).filter(|part| *part.0 > 0.0) {
-                let (from, to) = (across(start), across(start + percent));
+                let from = across(start);
+                let to = across(start + percent);
                 canvas.add(Shape::Box((from, middle - half), (to, middle + half), fill));
                 let label = format!("{percent:.0}");
                 if text_width(&label) + 4.0 < to - from {
@@ -137,7 +139,8 @@ fn frame(
 ) -> (f64, impl Fn(f64) -> f64 + use<>) {
     let labels: Vec<String> = labels.iter().map(|label| shorten(label)).collect();
     let left = 16.0 + labels.iter().map(|label| text_width(label)).fold(0.0, f64::max);
-    let (top, base) = (canvas.bottom, canvas.bottom + pitch * labels.len() as f64);
+    let top = canvas.bottom;
+    let base = canvas.bottom + pitch * labels.len() as f64;
     let ruler = Axis::new(axis, Scale::Percent).fit([longest].into_iter());
     let ticks = ruler.ticks.clone();
     let across = move |percent| left + ruler.place(percent) * (right - left);
@@ -154,7 +157,7 @@ fn frame(
     (top, across)
 }
 
-fn swatch(canvas: &mut Canvas, (x, y): Point, fill: RGBColor) {
+fn swatch(canvas: &mut Canvas, (x, y): Coordinates, fill: RGBColor) {
     canvas.add(Shape::Box((x - 4.0, y - 6.0), (x + 9.0, y + 6.0), fill));
 }
 

@@ -18,7 +18,7 @@ const FONT_SIZE: f64 = 12.5;
 /// plotters takes whole coordinates, so curves are smooth only on a grid finer than a pixel.
 const UNITS_PER_PIXEL: f64 = 8.0;
 
-pub type Point = (f64, f64);
+pub type Coordinates = (f64, f64);
 
 /// The number of colours that readers can tell apart, and so the most series that share one pair of axes.
 pub const COLOURS: usize = 7;
@@ -59,16 +59,16 @@ pub fn shorten(text: &str) -> String {
 
 pub enum Shape {
     /// Points, colour and thickness.
-    Line(Vec<Point>, RGBColor, f64),
-    Dashes(Vec<Point>, RGBColor),
+    Line(Vec<Coordinates>, RGBColor, f64),
+    Dashes(Vec<Coordinates>, RGBColor),
     /// Centre, colour and radius.
-    Dot(Point, RGBColor, f64),
-    Box(Point, Point, RGBColor),
+    Dot(Coordinates, RGBColor, f64),
+    Box(Coordinates, Coordinates, RGBColor),
     /// The outline of a pale area that other shapes show through.
-    Area(Vec<Point>, RGBColor),
-    Text(String, Point, HPos, RGBColor),
+    Area(Vec<Coordinates>, RGBColor),
+    Text(String, Coordinates, HPos, RGBColor),
     /// Centred text that reads upwards.
-    Upright(String, Point),
+    Upright(String, Coordinates),
 }
 
 pub struct Canvas {
@@ -91,14 +91,15 @@ impl Canvas {
         self.shapes.push(shape);
     }
 
-    pub fn text(&mut self, text: &str, at: Point, anchor: HPos, colour: RGBColor) {
+    pub fn text(&mut self, text: &str, at: Coordinates, anchor: HPos, colour: RGBColor) {
         self.add(Shape::Text(text.into(), at, anchor, colour));
     }
 
     /// Sets labels in as many lines as they need, and returns the centre of each one's key.
-    pub fn legend<'a>(&mut self, labels: impl IntoIterator<Item = &'a str>) -> Vec<Point> {
+    pub fn legend<'a>(&mut self, labels: impl IntoIterator<Item = &'a str>) -> Vec<Coordinates> {
         const LINE: f64 = 19.0;
-        let (mut keys, mut x) = (Vec::new(), WIDTH);
+        let mut keys = Vec::new();
+        let mut x = WIDTH;
         for label in labels.into_iter().map(shorten) {
             let width = 26.0 + text_width(&label);
             if x + width > WIDTH {
@@ -152,11 +153,11 @@ fn units(pixels: f64) -> i32 {
     (pixels * UNITS_PER_PIXEL).round() as i32
 }
 
-fn at((x, y): Point) -> (i32, i32) {
+fn at((x, y): Coordinates) -> (i32, i32) {
     (units(x), units(y))
 }
 
-fn path(points: &[Point]) -> Vec<(i32, i32)> {
+fn path(points: &[Coordinates]) -> Vec<(i32, i32)> {
     points.iter().copied().map(at).collect()
 }
 

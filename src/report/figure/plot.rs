@@ -6,7 +6,7 @@ use itertools::Itertools;
 use plotters::style::text_anchor::HPos;
 
 use super::axis::{Axis, Ruler};
-use super::canvas::{COLOURS, Canvas, GRID, INK, Point, QUIET, Shape, WIDTH, colour, text_width};
+use super::canvas::{COLOURS, Canvas, Coordinates, GRID, INK, QUIET, Shape, WIDTH, colour, text_width};
 
 /// The height of the axes, and that of each panel where there are several.
 const HEIGHT: f64 = 240.0;
@@ -31,7 +31,7 @@ pub struct Series {
     label: String,
     colour: usize,
     mark: Mark,
-    points: Vec<Point>,
+    points: Vec<Coordinates>,
     intervals: Vec<(f64, f64)>,
 }
 
@@ -46,7 +46,7 @@ impl Series {
         Self { intervals, ..self }
     }
 
-    fn draw_intervals(&self, canvas: &mut Canvas, place: impl Fn(f64, f64) -> Point) {
+    fn draw_intervals(&self, canvas: &mut Canvas, place: impl Fn(f64, f64) -> Coordinates) {
         let ends =
             self.points.iter().zip(&self.intervals).map(|(&(x, _), &(low, high))| (place(x, low), place(x, high)));
         if matches!(self.mark, Mark::Line) && self.intervals.len() > 1 {
@@ -63,7 +63,7 @@ impl Series {
         }
     }
 
-    fn draw(&self, canvas: &mut Canvas, line: Vec<Point>, dots: &[Point]) {
+    fn draw(&self, canvas: &mut Canvas, line: Vec<Coordinates>, dots: &[Coordinates]) {
         let colour = colour(self.colour);
         // A line of one point would not show.
         let mark = if line.len() == 1 { Mark::Dots } else { self.mark };
@@ -108,14 +108,16 @@ impl Plot {
     fn draw_panel(&self, canvas: &mut Canvas, series: &[&Series], [x, y]: [&Ruler; 2], height: f64) {
         let keys = canvas.legend(series.iter().map(|series| series.label.as_str()));
         let left = 32.0 + y.ticks.iter().map(|tick| text_width(&tick.1)).fold(0.0, f64::max);
-        let (right, top) = (WIDTH - 20.0, canvas.bottom + 4.0);
+        let right = WIDTH - 20.0;
+        let top = canvas.bottom + 4.0;
         let base = top + height;
         let across = |value| left + x.place(value) * (right - left);
         let up = |value| base - y.place(value) * height;
 
         let mut free = 0.0;
         for (value, label) in &x.ticks {
-            let (at, half) = (across(*value), text_width(label) / 2.0);
+            let at = across(*value);
+            let half = text_width(label) / 2.0;
             canvas.add(Shape::Line(vec![(at, top), (at, base)], GRID, 1.0));
             let at = at.min(WIDTH - half - 2.0);
             if at - half >= free {
@@ -142,7 +144,7 @@ impl Plot {
 }
 
 /// One point for each pixel, so that a figure's size does not grow with its data.
-fn thinned(points: impl Iterator<Item = Point>) -> Vec<Point> {
+fn thinned(points: impl Iterator<Item = Coordinates>) -> Vec<Coordinates> {
     let mut seen = HashSet::new();
     points.filter(|(x, y)| x.is_finite() && y.is_finite() && seen.insert((*x as i32, *y as i32))).collect()
 }

@@ -3,16 +3,16 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::timeline::Timeline;
+use super::timeline::SeriesView;
 use crate::analysis::rounded;
 use crate::analysis::series::Outage;
 use crate::analysis::{Rate, Value, frame};
 use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series};
 use crate::report::page::Section;
 use crate::report::settings;
-use crate::report::table::{Cell, Heading, ROWS_SHOWN, Table};
+use crate::report::table::{Heading, ROWS_SHOWN, Table, TableCell};
 
-pub fn outages(timeline: &Timeline) -> Result<Section> {
+pub fn outages(timeline: &SeriesView) -> Result<Section> {
     let outages = &timeline.results.outages;
     let values = |outage: &Outage| {
         let mut values = timeline.values(outage.study);
@@ -23,11 +23,11 @@ pub fn outages(timeline: &Timeline) -> Result<Section> {
     };
     let row = |outage: &Outage| {
         vec![
-            Cell::text(format!("{} {}", outage.kind, outage.name)),
-            Cell::text(timeline.name(outage.study)),
-            Cell::rate(Rate { count: outage.hosts, total: outage.hosts_before }),
-            Cell::count(outage.came_back),
-            Cell::text(&outage.examples[0]),
+            TableCell::text(format!("{} {}", outage.kind, outage.name)),
+            TableCell::text(timeline.name(outage.study)),
+            TableCell::rate(Rate { count: outage.hosts, total: outage.hosts_before }),
+            TableCell::count(outage.came_back),
+            TableCell::text(&outage.examples[0]),
         ]
     };
     let columns = ["study", "date", "shared", "name", "hosts", "hosts_before", "came_back", "examples"];
@@ -43,7 +43,7 @@ pub fn outages(timeline: &Timeline) -> Result<Section> {
     Ok(Section::new("Outages", introduction).table(table.shortened()))
 }
 
-pub fn content(timeline: &Timeline) -> Result<Section> {
+pub fn content(timeline: &SeriesView) -> Result<Section> {
     let introduction = "Content has changed when a working link's digest differs from that of its last working \
         observation. For RDF that means other statements, whatever their order, syntax and blank node labels; for a \
         page, other visible text too.";
@@ -58,7 +58,7 @@ pub fn content(timeline: &Timeline) -> Result<Section> {
 
     let data = compared.iter().map(|&(study, rate)| [timeline.values(study), values(rate)].concat()).collect_vec();
     let row = |&(study, rate): &(usize, Rate)| {
-        [timeline.cells(study), vec![Cell::count(rate.total), Cell::rate(rate)]].concat()
+        [timeline.cells(study), vec![TableCell::count(rate.total), TableCell::rate(rate)]].concat()
     };
     let by_study = Table::laid_out(
         "changes",
@@ -76,7 +76,7 @@ pub fn content(timeline: &Timeline) -> Result<Section> {
         "Links by their number of changes",
         frame(&["changes", "count", "total", "percent"], &data)?,
         ["Changes", "IRIs"].map(Heading::from).into(),
-        rates().map(|(changes, rate)| vec![Cell::text(changes.to_string()), Cell::rate(rate)]).collect(),
+        rates().map(|(changes, rate)| vec![TableCell::text(changes.to_string()), TableCell::rate(rate)]).collect(),
     );
 
     let point = |study: usize| Some((timeline.position(study), results.changed[study].percent()?));
@@ -96,7 +96,7 @@ pub fn content(timeline: &Timeline) -> Result<Section> {
         .table(by_count.note("IRIs that were seen working, with a digest, at least twice.")))
 }
 
-pub fn settings(timeline: &Timeline) -> Result<Table> {
+pub fn settings(timeline: &SeriesView) -> Result<Table> {
     let flat = timeline.studies.iter().map(|dated| settings::shaping_results(&dated.study.manifest)).collect_vec();
     let mut rows = Vec::new();
     for (dated, (before, after)) in timeline.studies[1..].iter().zip(flat.iter().tuple_windows()) {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use strum::VariantArray;
 
-use super::timeline::Timeline;
+use super::timeline::SeriesView;
 use crate::analysis::interval::RotEstimate;
 use crate::analysis::series::Fate;
 use crate::analysis::series::survival::SurvivalStep;
@@ -22,8 +22,9 @@ fn some_of(names: Vec<String>) -> String {
     list(names.into_iter().take(NAMED).chain(more))
 }
 
-pub fn notices(timeline: &Timeline, settings: &Table) -> Result<Vec<String>> {
-    let (studies, mut notices) = (timeline.studies, Vec::new());
+pub fn notices(timeline: &SeriesView, settings: &Table) -> Result<Vec<String>> {
+    let studies = timeline.studies;
+    let mut notices = Vec::new();
     if studies.len() <= timeline.strikes {
         notices.push(format!(
             "It takes {} studies to confirm that a working link has died, and this series has {}. A lower --strikes needs fewer.",
@@ -59,24 +60,24 @@ pub fn notices(timeline: &Timeline, settings: &Table) -> Result<Vec<String>> {
 }
 
 /// The first and the last study that hold all of their seeds, each with its rot.
-fn rot_at_ends(timeline: &Timeline) -> Option<[(usize, RotEstimate); 2]> {
+fn rot_at_ends(timeline: &SeriesView) -> Option<[(usize, RotEstimate); 2]> {
     let rot = |study| Some((study, timeline.results.rot(study, None)?));
     Some([timeline.whole().find_map(rot)?, timeline.whole().rev().find_map(rot)?])
 }
 
 /// The last study of the survival curve and its step, if the curve tells anything.
-fn last_step(timeline: &Timeline) -> Option<(usize, SurvivalStep)> {
+fn last_step(timeline: &SeriesView) -> Option<(usize, SurvivalStep)> {
     let steps = timeline.survival();
     steps.iter().copied().enumerate().skip(1).rfind(|(_, step)| step.at_risk > 0)
 }
 
 /// The first study in which a level of the survival curve is at a half or below.
-fn halved(timeline: &Timeline, level: fn(&SurvivalStep) -> f64) -> Option<usize> {
+fn halved(timeline: &SeriesView, level: fn(&SurvivalStep) -> f64) -> Option<usize> {
     // A product of fractions that is exactly a half may be rounded up.
     timeline.survival().iter().position(|step| level(step) <= 0.5 + 1e-12)
 }
 
-fn half_life(timeline: &Timeline) -> String {
+fn half_life(timeline: &SeriesView) -> String {
     match (halved(timeline, |step| step.survival), last_step(timeline)) {
         (Some(study), _) => timeline.elapsed(study),
         (None, Some(_)) => "not reached".into(),
@@ -85,12 +86,12 @@ fn half_life(timeline: &Timeline) -> String {
 }
 
 /// The revisits that found other content, out of all.
-fn changed(timeline: &Timeline) -> Rate {
+fn changed(timeline: &SeriesView) -> Rate {
     let sum = |count: fn(&Rate) -> i64| timeline.results.changed.iter().map(count).sum();
     Rate { count: sum(|rate| rate.count), total: sum(|rate| rate.total) }
 }
 
-pub fn tiles(timeline: &Timeline) -> Vec<Tile> {
+pub fn tiles(timeline: &SeriesView) -> Vec<Tile> {
     let rot = rot_at_ends(timeline).map(|[(first, before), (last, after)]| Tile {
         value: percent(after.percent),
         label: format!("are rotten on {}", timeline.studies[last].date),
@@ -112,11 +113,11 @@ pub fn tiles(timeline: &Timeline) -> Vec<Tile> {
     [rot, life].into_iter().chain(fates).flatten().collect()
 }
 
-pub fn findings(timeline: &Timeline) -> Vec<Finding> {
+pub fn findings(timeline: &SeriesView) -> Vec<Finding> {
     [rot, survival, fates, outages, content].into_iter().filter_map(|finding| finding(timeline)).collect()
 }
 
-fn rot(timeline: &Timeline) -> Option<Finding> {
+fn rot(timeline: &SeriesView) -> Option<Finding> {
     let [(first, before), (last, after)] = rot_at_ends(timeline)?;
     let sentence = |rot: RotEstimate| {
         format!("{} (95% interval {})", out_of(rot.counts.rate(), "IRI"), interval(rot.interval.0, rot.interval.1))
@@ -139,7 +140,7 @@ fn rot(timeline: &Timeline) -> Option<Finding> {
     Some(Finding::new(claim + ".", detail + "."))
 }
 
-fn survival(timeline: &Timeline) -> Option<Finding> {
+fn survival(timeline: &SeriesView) -> Option<Finding> {
     let (last, step) = last_step(timeline)?;
     let mut detail = format!(
         "Of the {} that worked in {}, an estimated {} were alive in {} (95% interval {}).",
@@ -179,7 +180,7 @@ fn survival(timeline: &Timeline) -> Option<Finding> {
     Some(Finding::new(claim, detail))
 }
 
-fn fates(timeline: &Timeline) -> Option<Finding> {
+fn fates(timeline: &SeriesView) -> Option<Finding> {
     let rate = |fate| timeline.results.fate(fate, None);
     let claim = format!(
         "{} of the links are dead, and {} are flapping.",
@@ -196,7 +197,7 @@ fn fates(timeline: &Timeline) -> Option<Finding> {
     Some(Finding::new(claim, detail))
 }
 
-fn outages(timeline: &Timeline) -> Option<Finding> {
+fn outages(timeline: &SeriesView) -> Option<Finding> {
     let hosts = Some(timeline.results.hosts_down).filter(|&hosts| hosts > 0)?;
     let detail = match timeline.results.outages.first() {
         None => "No address or pay-level domain lost two or more hosts, and half of those it had, at once.".into(),
@@ -212,7 +213,7 @@ fn outages(timeline: &Timeline) -> Option<Finding> {
     Some(Finding::new(format!("{} went down at least once.", counted(hosts, "host")), detail))
 }
 
-fn content(timeline: &Timeline) -> Option<Finding> {
+fn content(timeline: &SeriesView) -> Option<Finding> {
     let changes = &timeline.results.changes;
     let total = changes.values().sum();
     let ever = Rate { count: total - changes.get(&0).unwrap_or(&0), total };
@@ -226,8 +227,9 @@ fn content(timeline: &Timeline) -> Option<Finding> {
     Some(Finding::new(format!("{} of the working links changed their content.", percent_of(ever)?), detail))
 }
 
-pub fn numbers(timeline: &Timeline) -> Vec<(String, String)> {
-    let (studies, ends) = (timeline.studies, rot_at_ends(timeline));
+pub fn numbers(timeline: &SeriesView) -> Vec<(String, String)> {
+    let studies = timeline.studies;
+    let ends = rot_at_ends(timeline);
     let step = last_step(timeline).map(|(_, step)| step);
     let band = step.map(|step| outwards(100.0 * step.interval.0, 100.0 * step.interval.1));
     let simulated = studies.iter().any(|dated| dated.study.manifest.simulated);

@@ -18,7 +18,7 @@ use crate::analysis::{Period, Snapshot};
 use crate::io::output::Scratch;
 use crate::io::progress::Monitor;
 use crate::study::Study;
-use timeline::Timeline;
+use timeline::SeriesView;
 
 /// The number of rotten observations in a row after which a link is dead, unless another is chosen.
 pub const STRIKES: u16 = 3;
@@ -29,7 +29,7 @@ pub fn write(paths: &[PathBuf], folder: &Path, strikes: u16, monitor: &Monitor) 
     let studies = open(paths)?;
     let scratch = Scratch::inside(&std::env::temp_dir())?;
     let results = SeriesResults::new(&studies, strikes.into(), scratch.path(), monitor)?;
-    let timeline = Timeline { studies: &studies, results: &results, strikes: strikes.into() };
+    let timeline = SeriesView { studies: &studies, results: &results, strikes: strikes.into() };
     let settings = changes::settings(&timeline)?;
     let attachment = |path: &PathBuf| Some((format!("history/{}", path.file_name()?.to_str()?), path.clone()));
     let page = Page {

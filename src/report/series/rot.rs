@@ -3,13 +3,13 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::timeline::Timeline;
+use super::timeline::SeriesView;
 use crate::analysis::interval::RotEstimate;
 use crate::analysis::rounded;
 use crate::analysis::{Rate, Value, frame};
 use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series};
 use crate::report::page::Section;
-use crate::report::table::{Cell, Heading, Table};
+use crate::report::table::{Heading, Table, TableCell};
 use crate::report::text;
 
 const INTRODUCTION: &str = "A link is working if its verdict is alive or moved, and rotten if it is soft_404, parked, \
@@ -18,7 +18,7 @@ const INTRODUCTION: &str = "A link is working if its verdict is alive or moved, 
 
 const COLUMNS: [&str; 7] = ["total", "working", "rotten", "percent", "low", "high", "partial"];
 
-pub fn section(timeline: &Timeline) -> Result<Section> {
+pub fn section(timeline: &SeriesView) -> Result<Section> {
     let sets = timeline.results.sets.iter().enumerate();
     let by_set = sets.map(|(set, name)| curve(timeline, name, Some(set))).collect_vec();
     let overall = timeline.whole().filter_map(|study| timeline.results.rot(study, None)).map(|rot| rot.interval);
@@ -35,12 +35,12 @@ pub fn section(timeline: &Timeline) -> Result<Section> {
 }
 
 /// A partial recrawl holds only links that were failing, so its rate is on no curve.
-fn curve(timeline: &Timeline, label: &str, set: Option<usize>) -> Series {
+fn curve(timeline: &SeriesView, label: &str, set: Option<usize>) -> Series {
     let point = |study| Some((timeline.position(study), timeline.results.rot(study, set)?.percent));
     Series::new(label, set.unwrap_or(5), Mark::Marked, timeline.whole().filter_map(point).collect())
 }
 
-fn figure(timeline: &Timeline, name: &str, title: &str, note: &str, series: Vec<Series>) -> Option<Figure> {
+fn figure(timeline: &SeriesView, name: &str, title: &str, note: &str, series: Vec<Series>) -> Option<Figure> {
     let x = timeline.axis(timeline.whole().next_back()? + 1);
     Some(Figure::new(
         name,
@@ -50,23 +50,24 @@ fn figure(timeline: &Timeline, name: &str, title: &str, note: &str, series: Vec<
     ))
 }
 
-fn values(timeline: &Timeline, study: usize, rot: RotEstimate) -> Vec<Value<'static>> {
+fn values(timeline: &SeriesView, study: usize, rot: RotEstimate) -> Vec<Value<'static>> {
     let counts = [rot.counts.total, rot.counts.working, rot.counts.rotten].map(Value::from);
     let percents = [rot.percent, rot.interval.0, rot.interval.1].map(|percent| Value::from(rounded(percent)));
     counts.into_iter().chain(percents).chain([Value::Boolean(timeline.studies[study].is_partial())]).collect()
 }
 
-fn table(timeline: &Timeline) -> Result<Table> {
-    let (mut data, mut rows) = (Vec::new(), Vec::new());
+fn table(timeline: &SeriesView) -> Result<Table> {
+    let mut data = Vec::new();
+    let mut rows = Vec::new();
     for study in 0..timeline.studies.len() {
         let Some(rot) = timeline.results.rot(study, None) else { continue };
         data.push([timeline.values(study), values(timeline, study, rot)].concat());
         let total = rot.counts.total;
         let counts = [rot.counts.working, total - rot.counts.working - rot.counts.rotten, rot.counts.rotten];
         let mut row = timeline.cells(study);
-        row.push(Cell::count(total));
-        row.extend(counts.map(|count| Cell::rate(Rate { count, total })));
-        row.push(Cell::Number(text::interval(rot.interval.0, rot.interval.1)));
+        row.push(TableCell::count(total));
+        row.extend(counts.map(|count| TableCell::rate(Rate { count, total })));
+        row.push(TableCell::Number(text::interval(rot.interval.0, rot.interval.1)));
         rows.push(row);
     }
     let data = frame(&[&["study", "date"][..], &COLUMNS].concat(), &data)?;
@@ -75,13 +76,14 @@ fn table(timeline: &Timeline) -> Result<Table> {
         .note("Each study's distinct seed IRIs. The interval is that of rot."))
 }
 
-fn set_table(timeline: &Timeline) -> Result<Table> {
-    let (mut data, mut rows) = (Vec::new(), Vec::new());
+fn set_table(timeline: &SeriesView) -> Result<Table> {
+    let mut data = Vec::new();
+    let mut rows = Vec::new();
     for study in 0..timeline.studies.len() {
         let mut row = timeline.cells(study);
         for (set, name) in timeline.results.sets.iter().enumerate() {
             let rot = timeline.results.rot(study, Some(set));
-            row.push(rot.map_or_else(Cell::dash, |rot| Cell::estimate(rot.percent, rot.interval)));
+            row.push(rot.map_or_else(TableCell::dash, |rot| TableCell::estimate(rot.percent, rot.interval)));
             data.extend(rot.map(|rot| {
                 [timeline.values(study), vec![name.as_str().into()], values(timeline, study, rot)].concat()
             }));

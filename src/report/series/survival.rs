@@ -4,17 +4,17 @@ use anyhow::Result;
 use itertools::Itertools;
 use strum::VariantArray;
 
-use super::timeline::Timeline;
+use super::timeline::SeriesView;
 use crate::analysis::rounded;
 use crate::analysis::series::Fate;
 use crate::analysis::series::survival::SurvivalStep;
 use crate::analysis::{Value, frame};
 use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series, StackedBars};
 use crate::report::page::Section;
-use crate::report::table::{Cell, Heading, Table};
+use crate::report::table::{Heading, Table, TableCell};
 use crate::report::text::{self, counted};
 
-pub fn section(timeline: &Timeline) -> Result<Section> {
+pub fn section(timeline: &SeriesView) -> Result<Section> {
     let introduction = format!(
         "The Kaplan–Meier estimate for the links that were working in {}. A link dies at the start of a final run of \
          at least {}. Any other is at risk for as long as it is seen working or rotten. The curve ends with the last \
@@ -25,7 +25,7 @@ pub fn section(timeline: &Timeline) -> Result<Section> {
     Ok(Section::new("Survival", &introduction).figure(figure(timeline)).table(table(timeline)?))
 }
 
-fn figure(timeline: &Timeline) -> Option<Figure> {
+fn figure(timeline: &SeriesView) -> Option<Figure> {
     let steps = timeline.survival();
     (steps.len() > 1 && steps[0].at_risk > 0).then_some(())?;
     // The estimate holds from one study until the next, and then drops.
@@ -52,8 +52,9 @@ fn figure(timeline: &Timeline) -> Option<Figure> {
     ))
 }
 
-fn table(timeline: &Timeline) -> Result<Table> {
-    let (mut data, mut rows) = (Vec::new(), Vec::new());
+fn table(timeline: &SeriesView) -> Result<Table> {
+    let mut data = Vec::new();
+    let mut rows = Vec::new();
     for (study, step) in timeline.results.survival.iter().enumerate() {
         let (low, high) = step.interval;
         let fractions = [step.survival, low, high, step.greenwood.0, step.greenwood.1];
@@ -62,8 +63,10 @@ fn table(timeline: &Timeline) -> Result<Table> {
         values.extend(fractions.map(|fraction| Value::from(rounded(fraction))));
         data.push(values);
         let mut row = timeline.cells(study);
-        row.extend([step.at_risk, step.died].map(Cell::count));
-        row.extend([text::percent(100.0 * step.survival), text::interval(100.0 * low, 100.0 * high)].map(Cell::Number));
+        row.extend([step.at_risk, step.died].map(TableCell::count));
+        row.extend(
+            [text::percent(100.0 * step.survival), text::interval(100.0 * low, 100.0 * high)].map(TableCell::Number),
+        );
         rows.push(row);
     }
     let columns = ["study", "date", "at_risk", "died", "survival", "low", "high", "greenwood_low", "greenwood_high"];
@@ -74,7 +77,7 @@ fn table(timeline: &Timeline) -> Result<Table> {
     ))
 }
 
-pub fn fates(timeline: &Timeline) -> Result<Section> {
+pub fn fates(timeline: &SeriesView) -> Result<Section> {
     let introduction = format!(
         "Only working and rotten observations count. A link is dead if it ends in at least {}, and failing if it ends \
          in fewer. It is flapping if it works now but was rotten before, stable if it always worked, and unknown if \
@@ -116,20 +119,21 @@ pub fn fates(timeline: &Timeline) -> Result<Section> {
 }
 
 /// A row for each group. The CSV file names the seed set if the groups are seed sets.
-fn fate_table(timeline: &Timeline, name: &str, title: &str, groups: &[(Option<usize>, &str)]) -> Result<Table> {
+fn fate_table(timeline: &SeriesView, name: &str, title: &str, groups: &[(Option<usize>, &str)]) -> Result<Table> {
     let skipped = usize::from(groups[0].0.is_none());
-    let (mut data, mut rows) = (Vec::new(), Vec::new());
+    let mut data = Vec::new();
+    let mut rows = Vec::new();
     for &(set, label) in groups {
-        let mut row = vec![Cell::text(label)];
+        let mut row = vec![TableCell::text(label)];
         for &fate in Fate::VARIANTS {
             let rate = timeline.results.fate(fate, set);
             let percent = rate.percent().map(rounded);
             let values: [Value; 5] =
                 [label.into(), <&str>::from(fate).into(), rate.count.into(), rate.total.into(), percent.into()];
             data.push(values[skipped..].to_vec());
-            row.push(Cell::rate(rate));
+            row.push(TableCell::rate(rate));
         }
-        row.push(Cell::count(timeline.results.fate(Fate::Dead, set).total));
+        row.push(TableCell::count(timeline.results.fate(Fate::Dead, set).total));
         rows.push(row);
     }
     let data = frame(&["seed_set", "fate", "count", "total", "percent"][skipped..], &data)?;

@@ -6,19 +6,19 @@ use crate::analysis::series::survival::SurvivalStep;
 use crate::analysis::series::{DatedStudy, SeriesResults};
 use crate::analysis::{Value, dated_name};
 use crate::report::figure::{Axis, Scale};
-use crate::report::table::Cell;
+use crate::report::table::TableCell;
 use crate::report::text::counted;
 
 const DAY: f64 = 86_400.0;
 const YEAR: f64 = 365.25 * DAY;
 
-pub struct Timeline<'a> {
+pub struct SeriesView<'a> {
     pub studies: &'a [DatedStudy],
     pub results: &'a SeriesResults,
     pub strikes: usize,
 }
 
-impl<'a> Timeline<'a> {
+impl<'a> SeriesView<'a> {
     /// The positions of the studies that hold all of their seeds.
     pub fn whole(&self) -> impl DoubleEndedIterator<Item = usize> {
         (0..self.studies.len()).filter(|&study| !self.studies[study].is_partial())
@@ -44,10 +44,10 @@ impl<'a> Timeline<'a> {
     }
 
     /// The same columns as people read them.
-    pub fn cells(&self, study: usize) -> Vec<Cell> {
+    pub fn cells(&self, study: usize) -> Vec<TableCell> {
         let dated = &self.studies[study];
         let mark = if dated.is_partial() { " (partial)" } else { "" };
-        vec![Cell::text(format!("{}{mark}", dated.label)), Cell::text(&dated.date)]
+        vec![TableCell::text(format!("{}{mark}", dated.label)), TableCell::text(&dated.date)]
     }
 
     fn seconds(&self, study: usize) -> f64 {

@@ -9,7 +9,7 @@ use crate::analysis::rounded;
 use crate::analysis::{Rate, Snapshot, Value, frame};
 use crate::report::figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series};
 use crate::report::page::Section;
-use crate::report::table::{Cell, Heading, ROWS_SHOWN, Table};
+use crate::report::table::{Heading, ROWS_SHOWN, Table, TableCell};
 use crate::report::text::{self, count, counted};
 use crate::study::{Study, origins};
 
@@ -45,7 +45,8 @@ pub fn splits(study: &Study, snapshot: &Snapshot, columns: &[String]) -> Result<
 }
 
 fn find_column(study: &Study, wanted: &str) -> Result<String> {
-    let (path, fields) = (study.path().display(), origins::fields(study)?);
+    let path = study.path().display();
+    let fields = origins::fields(study)?;
     study.ensure_crawled()?;
     ensure!(
         !fields.is_empty(),
@@ -134,7 +135,8 @@ fn split(study: &Study, snapshot: &Snapshot, column: &str) -> Result<Split> {
         let rest = |group: &OriginGroup| (group.value.is_none(), -group.rot.counts.total);
         first.total_cmp(&second).then(rest(a).cmp(&rest(b))).then_with(|| a.value.cmp(&b.value))
     });
-    let (name, title) = (file_name(column), format!("Link rot by {column}"));
+    let name = file_name(column);
+    let title = format!("Link rot by {column}");
     let placed = groups.iter().filter_map(|group| Some((position(group)?, group.clone()))).collect_vec();
     let drawing = match (order, &placed[..]) {
         (Some(order), [(first, _), .., (last, _)]) if placed.len() > MOST_POINTS && first < last => {
@@ -201,12 +203,12 @@ fn table(name: &str, title: &str, column: &str, groups: &[OriginGroup]) -> Resul
     )?;
     let row = |OriginGroup { value, rot }: &OriginGroup| {
         vec![
-            Cell::text(value.as_deref().unwrap_or("(no value)")),
-            Cell::count(rot.hosts),
-            Cell::count(rot.counts.total),
-            Cell::rate(Rate { count: rot.counts.working, total: rot.counts.total }),
-            Cell::rate(rot.counts.rate()),
-            Cell::Number(text::interval(rot.interval.0, rot.interval.1)),
+            TableCell::text(value.as_deref().unwrap_or("(no value)")),
+            TableCell::count(rot.hosts),
+            TableCell::count(rot.counts.total),
+            TableCell::rate(Rate { count: rot.counts.working, total: rot.counts.total }),
+            TableCell::rate(rot.counts.rate()),
+            TableCell::Number(text::interval(rot.interval.0, rot.interval.1)),
         ]
     };
     let headings = [column, "Hosts", "IRIs", "Working", "Rotten", "95% interval"].map(Heading::from).into();

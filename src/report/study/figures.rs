@@ -4,7 +4,7 @@ use chrono::NaiveDate;
 use strum::{IntoEnumIterator, VariantArray};
 
 use super::layout::{self, STEP_NAMES, STEP_STATES, label};
-use crate::analysis::{Measure, Rate, ResultRow, Results, Scope, State};
+use crate::analysis::{Measure, Rate, ResultRow, Results, SeedScope, State};
 use crate::report::figure::COLOURS;
 use crate::report::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, StackedBars};
 use crate::verdict::Verdict;
@@ -43,15 +43,15 @@ pub fn state_chart(axis: &str, rows: Vec<(String, Vec<Rate>)>, bodies: bool) -> 
     })
 }
 
-fn sets(results: &Results) -> Vec<Scope> {
-    results.sets().iter().map(|set| Scope::set(set)).collect()
+fn sets(results: &Results) -> Vec<SeedScope> {
+    results.sets().iter().map(|set| SeedScope::set(set)).collect()
 }
 
 /// The series of a bar chart: each seed set, or all together where there are more sets than colours.
-fn bar_series(results: &Results) -> (Vec<Scope>, Vec<String>) {
+fn bar_series(results: &Results) -> (Vec<SeedScope>, Vec<String>) {
     match sets(results) {
-        sets if sets.len() > COLOURS => (vec![Scope::ALL], vec![format!("All {} seed sets", sets.len())]),
-        sets => (sets.clone(), sets.iter().map(Scope::label).collect()),
+        sets if sets.len() > COLOURS => (vec![SeedScope::ALL], vec![format!("All {} seed sets", sets.len())]),
+        sets => (sets.clone(), sets.iter().map(SeedScope::label).collect()),
     }
 }
 
@@ -79,7 +79,7 @@ pub fn verdict_chart(labels: Vec<String>, rate: impl Fn(usize, Verdict) -> Optio
 
 pub fn verdicts(results: &Results) -> Option<Figure> {
     let scopes = if results.sets().len() > COLOURS { sets(results) } else { results.parts() };
-    let labels = scopes.iter().map(Scope::label).collect();
+    let labels = scopes.iter().map(SeedScope::label).collect();
     let chart = verdict_chart(labels, |row, verdict| results.distinct_rate(Measure::Verdict(verdict), &scopes[row]));
     let note = "Blues are working, yellows and browns are rotten, and greys are neither.";
     layout::figure(results, "verdicts", "verdicts", "Whether each link still works", note, chart)
@@ -87,10 +87,10 @@ pub fn verdicts(results: &Results) -> Option<Figure> {
 
 pub fn states(results: &Results) -> Option<Figure> {
     let counts = results.counts("states", "state");
-    let rate = |state: &State, scope: &Scope| {
+    let rate = |state: &State, scope: &SeedScope| {
         counts.rate(state.name(), scope).unwrap_or(Rate { count: 0, total: counts.total(scope) })
     };
-    let row = |scope: &Scope| (scope.label(), State::VARIANTS.iter().map(|state| rate(state, scope)).collect());
+    let row = |scope: &SeedScope| (scope.label(), State::VARIANTS.iter().map(|state| rate(state, scope)).collect());
     let chart = state_chart("Share of seed IRIs", results.parts().iter().map(row).collect(), !results.unknown.bodies);
     let note =
         "Each IRI counts once, in the best state that it reached. Skipped IRIs were stopped by a rule of the crawler.";
@@ -99,7 +99,7 @@ pub fn states(results: &Results) -> Option<Figure> {
 
 pub fn funnel(results: &Results) -> Option<Figure> {
     let (scopes, series) = bar_series(results);
-    let bar = |state, scope: &Scope| {
+    let bar = |state, scope: &SeedScope| {
         let [reached, at_most] =
             [Measure::Reached(state), Measure::AtMost(state)].map(|measure| results.distinct_rate(measure, scope));
         Some(Bar::bounded(reached?.percent()?, at_most?.percent()?))
@@ -148,7 +148,7 @@ pub fn by_rank(results: &Results, step: &str) -> Option<Figure> {
     let point = |band: &ResultRow| {
         Some(((band.float("first_rank")? * band.float("last_rank")?).sqrt(), band.rate(step)?.percent()?))
     };
-    let series = |(index, set): (usize, &Scope)| {
+    let series = |(index, set): (usize, &SeedScope)| {
         Series::new(
             &set.label(),
             index,

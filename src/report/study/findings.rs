@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 use super::layout::STEP_STATES;
 use super::power_law::SetFit;
 use super::set_findings::{self, last_step};
-use crate::analysis::{Measure, Rate, Results, Scope, State};
+use crate::analysis::{Measure, Rate, Results, SeedScope, State};
 use crate::report::page::{Finding, Tile};
 use crate::report::text::{count, counted, list, out_of, percent_of};
 use crate::verdict::Verdict;
@@ -18,7 +18,7 @@ pub fn dates(results: &Results) -> Option<String> {
 }
 
 fn overall(results: &Results, measure: Measure) -> Option<Rate> {
-    results.distinct_rate(measure, &Scope::ALL)
+    results.distinct_rate(measure, &SeedScope::ALL)
 }
 
 /// A rate, unless no IRI counts towards it.
@@ -45,7 +45,7 @@ pub fn tiles(results: &Results) -> Vec<Tile> {
 
 /// The IRIs before sampling are not kept, so those of several seed sets cannot be counted once.
 fn seed_tiles(results: &Results) -> Vec<Tile> {
-    let iris = results.sum("seeds", "iris", &Scope::ALL).filter(|_| results.sets().len() == 1);
+    let iris = results.sum("seeds", "iris", &SeedScope::ALL).filter(|_| results.sets().len() == 1);
     let tiles = [
         (iris, "IRIs", "before sampling"),
         (results.distinct.map(|distinct| distinct.hosts), "hosts", "each counted once"),
@@ -67,7 +67,9 @@ pub fn findings(results: &Results, fits: &[SetFit]) -> Vec<Finding> {
 pub fn rot(results: &Results) -> Option<Finding> {
     let [rotten, least, most] =
         [Measure::Rotten, Measure::RottenAtLeast, Measure::RottenAtMost].map(|measure| overall(results, measure));
-    let (rotten, least, most) = (rotten?, least?, most?);
+    let rotten = rotten?;
+    let least = least?;
+    let most = most?;
     let mut claim = format!("{} of the links are rotten", percent_of(rotten)?);
     if least != most {
         claim += &format!(" (at least {}, at most {})", percent_of(least)?, percent_of(most)?);
@@ -89,7 +91,7 @@ pub fn rot(results: &Results) -> Option<Finding> {
         let iris = count(most.count - rotten.count);
         detail += &format!(" The upper bound adds {iris} whose verdict is blocked or unknown.");
     }
-    if results.sum("seeds", "sampled", &Scope::ALL) < results.sum("seeds", "iris", &Scope::ALL) {
+    if results.sum("seeds", "sampled", &SeedScope::ALL) < results.sum("seeds", "iris", &SeedScope::ALL) {
         detail += " Hosts above the cap were sampled, so they weigh less here than among all IRIs.";
     }
     Some(Finding::new(claim + ".", detail))
@@ -145,7 +147,8 @@ pub fn bounds(results: &Results) -> Option<Finding> {
     let [reached, at_most] = [Measure::Reached(state), Measure::AtMost(state)].map(|measure| overall(results, measure));
     (at_most?.count > reached?.count).then_some(())?;
     let iris = |measure| overall(results, measure).map_or(0, |rate| rate.count);
-    let (skipped, unphased) = (iris(Measure::In(State::Skipped)), iris(Measure::PhaseUnknown));
+    let skipped = iris(Measure::In(State::Skipped));
+    let unphased = iris(Measure::PhaseUnknown);
     let reasons = [
         (skipped, "that the crawler's own rules skipped"),
         (iris(Measure::Undecided) - skipped - unphased, "that failed at robots.txt"),
@@ -179,8 +182,8 @@ pub fn robots(results: &Results) -> Option<Finding> {
 
 pub fn by_host(results: &Results) -> Option<Finding> {
     let (state, step, goal) = last_step(results);
-    let reached = results.host_rate(state, step, &Scope::ALL)?;
-    let answered = results.host_rate(State::OtherStatus, "answered", &Scope::ALL);
+    let reached = results.host_rate(state, step, &SeedScope::ALL)?;
+    let answered = results.host_rate(State::OtherStatus, "answered", &SeedScope::ALL);
     let detail = format!("That is {}; {} gave any status at all.", out_of(reached, "host"), percent_of(answered)?);
     Some(Finding::new(format!("{} of hosts have at least one IRI with {goal}.", percent_of(reached)?), detail))
 }

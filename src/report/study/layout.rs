@@ -1,8 +1,8 @@
 //! The two shapes of a study's tables: a column for each partition, or a row for each row of a query.
 
 use crate::analysis::queries::named;
-use crate::analysis::{Rate, ResultRow, Results, STEPS, Scope, State};
-use crate::report::{Cell, Chart, Figure, Heading, Table};
+use crate::analysis::{Rate, ResultRow, Results, STEPS, SeedScope, State};
+use crate::report::{Chart, Figure, Heading, Table, TableCell};
 
 /// What people call a step, a state or a column.
 pub fn label(name: &str) -> &str {
@@ -46,9 +46,10 @@ pub fn table(
     query: &str,
     title: &str,
     headings: Vec<Heading>,
-    rows: Vec<Vec<Cell>>,
+    rows: Vec<Vec<TableCell>>,
 ) -> Option<Table> {
-    let (data, query) = (results.frame(query)?.clone(), named(query).ok()?);
+    let data = results.frame(query)?.clone();
+    let query = named(query).ok()?;
     Some(Table::laid_out(query.name, title, data, headings, rows).note(&query.definition()).sql(query.sql()))
 }
 
@@ -59,30 +60,30 @@ pub fn figure(results: &Results, query: &str, name: &str, title: &str, note: &st
 }
 
 /// A rate that may be unknown.
-pub fn rate(rate: Option<Rate>) -> Cell {
-    rate.map_or(Cell::Unknown, Cell::rate)
+pub fn rate(rate: Option<Rate>) -> TableCell {
+    rate.map_or(TableCell::Unknown, TableCell::rate)
 }
 
 /// Columns for each partition of each seed set, and then for their total.
 pub struct Pivot<'a> {
     results: &'a Results,
-    scopes: Vec<Scope>,
+    scopes: Vec<SeedScope>,
 }
 
 impl<'a> Pivot<'a> {
     pub fn new(results: &'a Results) -> Self {
-        Self { results, scopes: results.parts().into_iter().chain([Scope::ALL]).collect() }
+        Self { results, scopes: results.parts().into_iter().chain([SeedScope::ALL]).collect() }
     }
 
     pub fn headings(&self, key: &str) -> Vec<Heading> {
-        let heading = |scope: &Scope| {
+        let heading = |scope: &SeedScope| {
             Heading::within(scope.set.as_deref().unwrap_or(""), scope.partition.as_deref().unwrap_or("Total"))
         };
         [label(key).into()].into_iter().chain(self.scopes.iter().map(heading)).collect()
     }
 
-    pub fn row(&self, name: &str, cell: impl Fn(&Scope) -> Cell) -> Vec<Cell> {
-        [Cell::text(name)].into_iter().chain(self.scopes.iter().map(cell)).collect()
+    pub fn row(&self, name: &str, cell: impl Fn(&SeedScope) -> TableCell) -> Vec<TableCell> {
+        [TableCell::text(name)].into_iter().chain(self.scopes.iter().map(cell)).collect()
     }
 
     /// A table of seed IRIs with a row for each of `keys`, given as a value and its label.
@@ -93,9 +94,9 @@ impl<'a> Pivot<'a> {
     }
 
     /// The row of denominators.
-    pub fn totals(&self) -> Vec<Cell> {
+    pub fn totals(&self) -> Vec<TableCell> {
         let counts = self.results.counts("linked_data", "step");
-        self.row("Seed IRIs", |scope| Cell::rate(counts.all(scope)))
+        self.row("Seed IRIs", |scope| TableCell::rate(counts.all(scope)))
     }
 
     /// A table whose rows exclude each other, with their sum and the denominators below.
@@ -131,7 +132,7 @@ pub enum Show {
     OfTotal(&'static str),
     /// As a count and its share of the row's `count`.
     Part(&'static str),
-    With(fn(&ResultRow) -> Cell),
+    With(fn(&ResultRow) -> TableCell),
 }
 
 /// The columns of a query that counts how far IRIs got.

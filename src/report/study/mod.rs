@@ -37,7 +37,7 @@ const SETS_IN_SUBTITLE: usize = 8;
 
 /// A part of the report that can be written by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Extent {
+pub enum ReportPart {
     /// Tables 1 to 3 and Figure 1.
     Paper,
 }
@@ -46,7 +46,7 @@ pub enum Extent {
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// Only this part.
-    pub only: Option<Extent>,
+    pub only: Option<ReportPart>,
     /// Columns of `origins`, each of which gets a table and a figure of link rot.
     pub by: Vec<String>,
 }
@@ -91,7 +91,7 @@ pub fn write(study: &Study, folder: &Path, settings: &Settings, monitor: &Monito
 }
 
 /// The queries that the study has data for. A table or figure whose query is not run is left out.
-fn queries(study: &Snapshot, only: Option<Extent>) -> Vec<&'static str> {
+fn queries(study: &Snapshot, only: Option<ReportPart>) -> Vec<&'static str> {
     let crawled = study.manifest.is_crawled() || study.has("requests");
     let more = crawled && only.is_none();
     let wanted: [(bool, &[&str]); 8] = [

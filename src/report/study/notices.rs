@@ -1,16 +1,16 @@
 //! What a reader must know before trusting a study's numbers.
 
-use crate::analysis::{Measure, Results, Scope};
+use crate::analysis::{Measure, Results, SeedScope};
 use crate::report::studies::gaps;
 use crate::report::text::{count, counted};
 
 pub fn notices(results: &Results) -> Vec<String> {
     let mut notices = Vec::new();
-    let done = results.counts("linked_data", "step").total(&Scope::ALL);
+    let done = results.counts("linked_data", "step").total(&SeedScope::ALL);
     if results.frame("linked_data").is_none() {
         notices.push("This study has not been crawled, so the report covers only its seeds.".into());
     } else if done < results.seed_rows {
-        let distinct = results.distinct_rate(Measure::Total, &Scope::ALL).zip(results.distinct);
+        let distinct = results.distinct_rate(Measure::Total, &SeedScope::ALL).zip(results.distinct);
         let (done, seeds) = distinct.map_or((done, results.seed_rows), |(done, distinct)| (done.total, distinct.seeds));
         notices.push(format!(
             "The crawl is not finished: {} of {} have a result. Rates and estimates are of those, and hosts that \
@@ -27,7 +27,7 @@ pub fn notices(results: &Results) -> Vec<String> {
         );
     }
     notices.extend(gaps(&results.unknown).map(|gaps| format!("This study {gaps}")));
-    if let Some(rate) = results.distinct_rate(Measure::PhaseUnknown, &Scope::ALL).filter(|rate| rate.count > 0) {
+    if let Some(rate) = results.distinct_rate(Measure::PhaseUnknown, &SeedScope::ALL).filter(|rate| rate.count > 0) {
         notices.push(format!(
             "For {} that timed out or got a broken reply, the study does not record whether that happened at \
              robots.txt. Every bound allows that it did.",

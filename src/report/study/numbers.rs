@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::findings::{self, dates};
 use super::power_law::{SetFit, assessment};
 use super::set_findings;
-use crate::analysis::{Measure, Rate, Results, Scope, State};
+use crate::analysis::{Measure, Rate, Results, SeedScope, State};
 use crate::report::page::Finding;
 use crate::report::text::{count, outwards, percent};
 use crate::study::Manifest;
@@ -18,16 +18,16 @@ pub fn numbers(results: &Results, fits: &[SetFit], simulated: bool) -> Vec<(Stri
         ("Sets".into(), sets.len().to_string()),
     ];
     numbers.extend(dates(results).map(|dates| ("Dates".into(), dates)));
-    if results.counts_once(&Scope::ALL) || results.distinct.is_some() {
-        numbers.extend(of_scope(results, "", &Scope::ALL));
+    if results.counts_once(&SeedScope::ALL) || results.distinct.is_some() {
+        numbers.extend(of_scope(results, "", &SeedScope::ALL));
     }
     numbers.extend(in_words(results, fits));
     for (letter, set) in ('A'..='Z').zip(&sets) {
         let prefix = format!("Set{letter}");
         numbers.push((prefix.clone(), set.clone()));
-        numbers.extend(of_scope(results, &prefix, &Scope::set(set)));
-        numbers.extend(of_scope(results, &format!("{prefix}Head"), &Scope::part(set, "head")));
-        numbers.extend(of_scope(results, &format!("{prefix}Tail"), &Scope::part(set, "tail")));
+        numbers.extend(of_scope(results, &prefix, &SeedScope::set(set)));
+        numbers.extend(of_scope(results, &format!("{prefix}Head"), &SeedScope::part(set, "head")));
+        numbers.extend(of_scope(results, &format!("{prefix}Tail"), &SeedScope::part(set, "tail")));
         if let Some((_, fit)) = fits.iter().find(|fit| fit.0 == *set) {
             let alpha = fit.map(|fit| format!("{:.2}", fit.law.alpha));
             let values = [
@@ -76,9 +76,9 @@ fn in_words(results: &Results, fits: &[SetFit]) -> Vec<(String, String)> {
     passages.iter().map(|(name, findings)| (format!("{name}InWords"), text(findings).trim().into())).collect()
 }
 
-fn of_scope(results: &Results, prefix: &str, scope: &Scope) -> Vec<(String, String)> {
+fn of_scope(results: &Results, prefix: &str, scope: &SeedScope) -> Vec<(String, String)> {
     let sum = |column| results.sum("seeds", column, scope).unwrap_or(0);
-    let distinct = results.distinct.filter(|_| *scope == Scope::ALL);
+    let distinct = results.distinct.filter(|_| *scope == SeedScope::ALL);
     let sizes = [
         ("Hosts", distinct.map_or(sum("hosts"), |distinct| distinct.hosts)),
         ("Iris", sum("iris")),

@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::layout::{self, Pivot, STEP_NAMES, label};
 use crate::analysis::power_law::Bin;
 use crate::analysis::rounded;
-use crate::analysis::{Rate, Results, Scope, Value, frame};
-use crate::report::{Axis, Cell, Chart, Figure, Heading, Mark, Plot, Scale, Series, Table, text};
+use crate::analysis::{Rate, Results, SeedScope, Value, frame};
+use crate::report::{Axis, Chart, Figure, Heading, Mark, Plot, Scale, Series, Table, TableCell, text};
 
 /// The percentages that the paper's text gives for each of [`STEP_NAMES`], to the digits that it gives.
 const PUBLISHED: [(&str, &str, [f64; 4]); 4] = [
@@ -32,7 +32,7 @@ pub fn seeds(results: &Results) -> Option<Table> {
     let row = |(column, name)| {
         pivot.row(name, |scope| {
             let sum = |scope| results.sum("seeds", column, scope).unwrap_or(0);
-            Cell::rate(Rate { count: sum(scope), total: sum(&Scope { partition: None, ..scope.clone() }) })
+            TableCell::rate(Rate { count: sum(scope), total: sum(&SeedScope { partition: None, ..scope.clone() }) })
         })
     };
     let rows = [("hosts", "Hosts"), ("iris", "IRIs"), ("sampled", "Sampled"), ("seeds", "Seeds")].map(row);
@@ -75,20 +75,22 @@ pub fn linked_data(results: &Results) -> Option<Table> {
 
 /// The study's rates beside the paper's.
 pub fn published(results: &Results) -> Result<Option<Table>> {
-    let (funnel, parts) = (results.counts("funnel", "step"), results.parts());
+    let funnel = results.counts("funnel", "step");
+    let parts = results.parts();
     let mut headings = vec!["Step".into()];
     headings.extend(parts.iter().map(|part| Heading::within("This study", &part.label())));
     headings.extend(
         PUBLISHED.map(|(set, partition, _)| Heading::within("Published in 2023", &format!("{set} {partition}"))),
     );
-    let (mut rows, mut data) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut data = Vec::new();
     for (index, step) in STEP_NAMES.into_iter().enumerate() {
-        let mut row = vec![Cell::text(label(step))];
+        let mut row = vec![TableCell::text(label(step))];
         for part in &parts {
             let rate = funnel.rate(step, part);
             let percent = rate.and_then(Rate::percent);
-            row.push(rate.map_or(Cell::Unknown, |_| {
-                percent.map_or_else(Cell::dash, |percent| Cell::Number(text::percent(percent)))
+            row.push(rate.map_or(TableCell::Unknown, |_| {
+                percent.map_or_else(TableCell::dash, |percent| TableCell::Number(text::percent(percent)))
             }));
             data.push(vec![
                 "study".into(),
@@ -99,7 +101,7 @@ pub fn published(results: &Results) -> Result<Option<Table>> {
             ]);
         }
         for (set, partition, percents) in PUBLISHED {
-            row.push(Cell::Number(format!("{}%", percents[index])));
+            row.push(TableCell::Number(format!("{}%", percents[index])));
             data.push(vec!["published".into(), set.into(), partition.into(), step.into(), percents[index].into()]);
         }
         rows.push(row);
@@ -137,7 +139,9 @@ fn by_rank(sets: &[(String, Vec<Bin>)], y: Axis, height: fn(f64, f64) -> f64) ->
     let curve =
         |(index, (set, sizes)): (usize, &(String, Vec<Bin>))| {
             let total: f64 = sizes.iter().map(|&(size, hosts)| (size * hosts) as f64).sum();
-            let (mut points, mut ranked, mut held) = (Vec::new(), 0, 0);
+            let mut points = Vec::new();
+            let mut ranked = 0;
+            let mut held = 0;
             for &(size, hosts) in sizes.iter().rev() {
                 // Hosts of one size make a curve on a logarithmic axis, so it is traced in small steps.
                 let steps = std::iter::successors(Some(1), |&nth| {

@@ -7,7 +7,7 @@ use super::layout;
 use crate::analysis::power_law::{self, Fit, REPLICATES, Support};
 use crate::analysis::rounded;
 use crate::analysis::{Results, Value, frame};
-use crate::report::{Axis, Cell, Chart, Figure, Mark, Plot, Scale, Series, Table, text};
+use crate::report::{Axis, Chart, Figure, Mark, Plot, Scale, Series, Table, TableCell, text};
 
 /// A seed set, and its fit if its hosts differ in size.
 pub type SetFit = (String, Option<Fit>);
@@ -27,21 +27,24 @@ pub fn assessment(fit: Option<&Fit>) -> &'static str {
 }
 
 pub fn table(fits: &[SetFit]) -> Result<Option<Table>> {
-    let (mut data, mut rows) = (Vec::new(), Vec::new());
+    let mut data = Vec::new();
+    let mut rows = Vec::new();
     for (set, fit) in fits {
-        let (mut values, mut cells) = (vec![set.as_str().into()], vec![Cell::text(set)]);
+        let mut values = vec![set.as_str().into()];
+        let mut cells = vec![TableCell::text(set)];
         if let Some(fit) = fit {
-            let (whole, real) = (|number: u64| Value::Integer(number as i64), |number| Value::Float(rounded(number)));
+            let whole = |number: u64| Value::Integer(number as i64);
+            let real = |number| Value::Float(rounded(number));
             values.extend([whole(fit.law.xmin), real(fit.law.alpha), whole(fit.tail)]);
             values.extend([fit.ks, fit.p_value, fit.ratio, fit.ratio_p_value].map(real));
             cells.extend(values[1..].iter().map(|value| match value {
-                Value::Float(number) => Cell::Number(format!("{number:.3}").replace('-', "−")),
+                Value::Float(number) => TableCell::Number(format!("{number:.3}").replace('-', "−")),
                 whole => whole.into(),
             }));
         }
         values.resize(8, Value::Null);
-        cells.resize(8, Cell::dash());
-        cells.push(Cell::text(assessment(fit.as_ref())));
+        cells.resize(8, TableCell::dash());
+        cells.push(TableCell::text(assessment(fit.as_ref())));
         data.push(values);
         rows.push(cells);
     }

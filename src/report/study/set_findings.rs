@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::power_law::{SetFit, assessment};
 use crate::analysis::power_law::Support;
-use crate::analysis::{Measure, Rate, ResultRow, Results, Scope, State};
+use crate::analysis::{Measure, Rate, ResultRow, Results, SeedScope, State};
 use crate::report::page::Finding;
 use crate::report::text::{count, counted, interval, list, out_of, percent, percent_of};
 
@@ -31,7 +31,7 @@ pub fn rates(results: &Results) -> Vec<Finding> {
         (Measure::Reached(state), format!("the share with {goal}")),
     ];
     let finding = |(measure, what): (Measure, String)| {
-        ranking(&sets, &what, |set| results.distinct_rate(measure, &Scope::set(set)))
+        ranking(&sets, &what, |set| results.distinct_rate(measure, &SeedScope::set(set)))
     };
     measures.into_iter().filter_map(finding).collect()
 }
@@ -62,9 +62,9 @@ fn one_set(results: &Results, set: &str, is_alone: bool) -> Option<Finding> {
     let (state, step, goal) = last_step(results);
     let reached = |scope| results.distinct_rate(Measure::Reached(state), &scope).filter(|rate| rate.total > 0);
     let estimate = estimate(results, set, step, goal);
-    let rot = percent_of(results.distinct_rate(Measure::Rotten, &Scope::set(set))).filter(|_| !is_alone);
+    let rot = percent_of(results.distinct_rate(Measure::Rotten, &SeedScope::set(set))).filter(|_| !is_alone);
     let rot = rot.map(|rot| format!("{rot} of the links are rotten"));
-    let (claim, detail) = match (reached(Scope::part(set, "head")), reached(Scope::part(set, "tail"))) {
+    let (claim, detail) = match (reached(SeedScope::part(set, "head")), reached(SeedScope::part(set, "tail"))) {
         (Some(head), Some(tail)) => (
             format!("{} of head IRIs have {goal}, and {} of tail IRIs", percent_of(head)?, percent_of(tail)?),
             format!("That is {}, and {}.", out_of(head, "head IRI"), out_of(tail, "tail IRI")),
@@ -84,7 +84,8 @@ fn one_set(results: &Results, set: &str, is_alone: bool) -> Option<Finding> {
 fn estimate(results: &Results, set: &str, step: &str, goal: &str) -> Option<String> {
     let rows = results.rows("population");
     let row: &ResultRow = rows.iter().find(|row| row.text("seed_set") == set && row.text("step") == step)?;
-    let (low, high) = (row.float("low")?, row.float("high")?);
+    let low = row.float("low")?;
+    let high = row.float("high")?;
     (low < high).then_some(())?;
     let iris = counted(row.integer("total")?, "IRI");
     let start = format!("The hosts that were crawled have {iris} before sampling, of which an estimated");
@@ -117,7 +118,8 @@ pub fn seeds(results: &Results, fits: &[SetFit]) -> Vec<Finding> {
 
 fn concentration(results: &Results, set: &str, fits: &[SetFit]) -> Option<Finding> {
     let [hosts, iris] = ["hosts", "iris"].map(|column| results.in_head(set, column));
-    let (hosts, iris) = (hosts?, iris?);
+    let hosts = hosts?;
+    let iris = iris?;
     let size = format!("The seed set {set} has {} on {}", counted(iris.total, "IRI"), counted(hosts.total, "host"));
     let claim = match hosts.count {
         0 => format!("{size}. No host is above the cap, so nothing was sampled."),

@@ -7,9 +7,9 @@ use strum::{IntoEnumIterator, VariantArray};
 
 use super::layout::Show::{OfTotal, Part, Plain, With};
 use super::layout::{self, Pivot, STEP_NAMES, STEP_STATES, label, listing, step_columns};
-use crate::analysis::{Measure, Rate, ResultRow, Results, Scope, State, frame};
+use crate::analysis::{Measure, Rate, ResultRow, Results, SeedScope, State, frame};
 use crate::failure::Failure;
-use crate::report::{Cell, Heading, Table, text};
+use crate::report::{Heading, Table, TableCell, text};
 use crate::verdict::Verdict;
 
 pub fn states(results: &Results) -> Option<Table> {
@@ -19,17 +19,18 @@ pub fn states(results: &Results) -> Option<Table> {
 }
 
 pub fn funnel(results: &Results) -> Option<Table> {
-    let (pivot, states) = (Pivot::new(results), results.counts("states", "state"));
+    let pivot = Pivot::new(results);
+    let states = results.counts("states", "state");
     let table = pivot.table("funnel", "step", "From seed to CDIRI", &STEP_NAMES.map(|step| (step, label(step))))?;
     Some(table.footer(pivot.row("Skipped", |scope| layout::rate(states.rate("skipped", scope)))).footer(pivot.totals()))
 }
 
 /// The range from one measure's rate to another's.
-fn range(results: &Results, ends: [Measure; 2], scope: &Scope) -> Cell {
+fn range(results: &Results, ends: [Measure; 2], scope: &SeedScope) -> TableCell {
     match ends.map(|measure| results.row_rate(measure, scope).map(Rate::percent)) {
-        [Some(Some(low)), Some(Some(high))] => Cell::Number(text::range(low, high)),
-        [Some(None), _] => Cell::dash(),
-        _ => Cell::Unknown,
+        [Some(Some(low)), Some(Some(high))] => TableCell::Number(text::range(low, high)),
+        [Some(None), _] => TableCell::dash(),
+        _ => TableCell::Unknown,
     }
 }
 
@@ -60,16 +61,17 @@ pub fn rot(results: &Results) -> Option<Table> {
 }
 
 pub fn suspects(results: &Results) -> Option<Table> {
-    let (pivot, rows) = (Pivot::new(results), results.rows("suspects"));
+    let pivot = Pivot::new(results);
+    let rows = results.rows("suspects");
     let totals = results.counts("linked_data", "step");
     let name = |row: &ResultRow| ["verdict", "verdict_reason"].map(|column| row.text(column));
     let line = |names: [String; 2]| {
         let alike: Vec<_> = rows.iter().filter(|row| name(row) == names).collect();
         let mut cells = pivot.row(&names[0], |scope| {
             let count = alike.iter().filter(|row| scope.holds(row)).filter_map(|row| row.integer("count")).sum();
-            Cell::rate(Rate { count, total: totals.total(scope) })
+            TableCell::rate(Rate { count, total: totals.total(scope) })
         });
-        cells.insert(1, Cell::text(&names[1]));
+        cells.insert(1, TableCell::text(&names[1]));
         cells
     };
     let mut headings = pivot.headings("verdict");
@@ -90,16 +92,17 @@ pub fn hidden_hosts(results: &Results) -> Option<Table> {
 }
 
 pub fn overlap(results: &Results) -> Option<Table> {
-    let size = |set: String| (["seeds", "hosts"].map(|column| results.sum("seeds", column, &Scope::set(&set))), set);
+    let size =
+        |set: String| (["seeds", "hosts"].map(|column| results.sum("seeds", column, &SeedScope::set(&set))), set);
     let sizes: BTreeMap<_, _> = results.sets().into_iter().map(size).map(|(sizes, set)| (set, sizes)).collect();
     let row = |row: &ResultRow| {
         let sets = ["set_a", "set_b"].map(|column| row.text(column));
         let shared = |(column, of): (&str, usize)| {
             let count = row.integer(column).unwrap_or(0);
             let both: i64 = sets.iter().filter_map(|set| sizes.get(set)?[of]).sum();
-            Cell::rate(Rate { count, total: both - count })
+            TableCell::rate(Rate { count, total: both - count })
         };
-        sets.iter().map(Cell::text).chain([("iris", 0), ("hosts", 1)].map(shared)).collect()
+        sets.iter().map(TableCell::text).chain([("iris", 0), ("hosts", 1)].map(shared)).collect()
     };
     let headings = ["Seed set", "Other seed set", "Shared seeds", "Shared hosts"].map(Into::into);
     let table = layout::table(
@@ -129,16 +132,17 @@ pub fn by_host(results: &Results) -> Option<Table> {
 
 pub fn population(results: &Results) -> Option<Table> {
     let estimate = |row: &ResultRow| match ["percent", "low", "high"].map(|column| row.float(column)) {
-        [Some(percent), Some(low), Some(high)] => Cell::estimate(percent, (low, high)),
-        [None, Some(low), Some(high)] => Cell::Number(text::interval(low, high)),
-        _ => Cell::Unknown,
+        [Some(percent), Some(low), Some(high)] => TableCell::estimate(percent, (low, high)),
+        [None, Some(low), Some(high)] => TableCell::Number(text::interval(low, high)),
+        _ => TableCell::Unknown,
     };
-    let at_most =
-        |row: &ResultRow| row.float("percent_max").map_or(Cell::Unknown, |max| Cell::Number(text::percent(max)));
+    let at_most = |row: &ResultRow| {
+        row.float("percent_max").map_or(TableCell::Unknown, |max| TableCell::Number(text::percent(max)))
+    };
     let columns = [
         ("seed_set", Plain("seed_set")),
         ("IRIs before sampling", Plain("total")),
-        ("step", With(|row| Cell::text(label(&row.text("step"))))),
+        ("step", With(|row| TableCell::text(label(&row.text("step"))))),
         ("Estimate and 95% interval", With(estimate)),
         ("Upper bound", With(at_most)),
     ];
@@ -147,7 +151,7 @@ pub fn population(results: &Results) -> Option<Table> {
 
 pub fn by_rank(results: &Results) -> Option<Table> {
     let ranks = |row: &ResultRow| {
-        Cell::text(["first_rank", "last_rank"].map(|rank| text::count(row.integer(rank).unwrap_or(0))).join("–"))
+        TableCell::text(["first_rank", "last_rank"].map(|rank| text::count(row.integer(rank).unwrap_or(0))).join("–"))
     };
     let keys = [("seed_set", Plain("seed_set")), ("Ranks", With(ranks)), ("Seed IRIs", Plain("total"))];
     listing(results, "by_rank", "Health by host rank", keys.into_iter().chain(step_columns()))
@@ -170,12 +174,13 @@ pub fn rounds(results: &Results) -> Option<Table> {
 }
 
 pub fn failures(results: &Results) -> Option<Table> {
-    let (pivot, names) = (Pivot::new(results), results.counts("failures", "failure").keys_by_count());
+    let pivot = Pivot::new(results);
+    let names = results.counts("failures", "failure").keys_by_count();
     let mut table = pivot.distribution("failures", "failure", "Failures by exact name", &names)?;
     table.headings.insert(1, "Outcome".into());
     for row in table.rows.iter_mut().chain(&mut table.footer) {
         let outcome = row[0].plain().parse().map(|failure: Failure| failure.outcome().to_string());
-        row.insert(1, Cell::text(outcome.unwrap_or_default()));
+        row.insert(1, TableCell::text(outcome.unwrap_or_default()));
     }
     Some(table)
 }
@@ -184,9 +189,9 @@ pub fn failures(results: &Results) -> Option<Table> {
 fn with_total(results: &Results, query: &str, title: &str, columns: &[(&str, layout::Show)]) -> Option<Table> {
     let total = results.rows(query).first()?.integer("total")?;
     let cell = |(index, column): (usize, &(&str, layout::Show))| match column.1 {
-        OfTotal(_) => Cell::rate(Rate { count: total, total }),
-        _ if index == 0 => Cell::text("All"),
-        _ => Cell::Number(String::new()),
+        OfTotal(_) => TableCell::rate(Rate { count: total, total }),
+        _ if index == 0 => TableCell::text("All"),
+        _ => TableCell::Number(String::new()),
     };
     Some(
         listing(results, query, title, columns.iter().copied())?.footer(columns.iter().enumerate().map(cell).collect()),
