@@ -43,6 +43,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("import-large", import::large),
     ("import-one-host", import::one_host),
     ("readers", readers::run),
+    ("seeds-readers", readers::lists),
     ("frontier", import::frontier),
     ("export", import::export),
     ("identity", identity::run),

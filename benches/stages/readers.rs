@@ -1,4 +1,4 @@
-//! The whole of `import` or `archive stats` on each format that it reads, in MB of uncompressed input a second.
+//! The whole of `seeds`, `import` or `archive stats` on each format that it reads, in MB of uncompressed input a second.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -72,6 +72,33 @@ const INDEXES: &[Format] = &[
     }),
 ];
 
+/// A name whose ending tells the format, the text before and after the records, and the record with a number.
+type ListFormat = (&'static str, [&'static str; 2], fn(u64) -> String);
+
+const LISTS: &[ListFormat] = &[
+    ("list.txt", ["", ""], |i| format!("{}\n", url(i))),
+    ("notes.txt", ["", ""], |i| format!("{} (accessed 3 May 2018)\n", url(i))),
+    ("hosts.txt", ["", ""], |i| format!("www.site{i}.test\n")),
+    ("table.csv", ["title,year,url\n", ""], |i| format!("\"Doe, page {i}\",{},{}\n", year(i), url(i))),
+    ("records.jsonl", ["", ""], |i| format!("{}\n", json!({ "year": year(i), "url": url(i) }))),
+    ("nested.json", ["{", "\"end\": {}}"], |i| format!("\"{i}\": {},\n", json!({ "example": [{ "url": url(i) }] }))),
+    ("references.bib", ["", ""], |i| {
+        format!("@misc{{key{i},\n title = {{Page {i}}},\n year = {},\n url = {{{}}}\n}}\n", year(i), url(i))
+    }),
+    ("sitemap.xml", ["<urlset>\n", "</urlset>\n"], |i| format!("<url><loc>{}</loc></url>\n", url(i))),
+    ("page.html", ["<!DOCTYPE html>\n", ""], |i| format!("<p><a href=\"{}\">Page {i}</a>\n", url(i))),
+    ("page.md", ["", ""], |i| format!("- [Page {i}]({})\n", url(i))),
+    ("index.cdx", ["", ""], |i| format!("key)/ {} {} text/html 200 {} 9\n", stamp(i), url(i), digest(i))),
+    ("externallinks.sql", ["INSERT INTO `externallinks` VALUES ", "(0,0,'mailto:',NULL);\n"], |i| {
+        let next = if i % 5000 == 4999 { ";\nINSERT INTO `externallinks` VALUES " } else { "," };
+        format!("({i},7,'http://test.site{}.www.','/page/{:x}'){next}", hash(i, 1) % 20_000, hash(i, 2))
+    }),
+];
+
+fn year(i: u64) -> u64 {
+    2000 + hash(i, 3) % 25
+}
+
 fn url(i: u64) -> String {
     format!("http://www.site{}.test/page/{:x}", hash(i, 1) % 20_000, hash(i, 2))
 }
@@ -108,6 +135,14 @@ fn measure(bench: &Bench, name: &str, input: &Path, arguments: &[&dyn AsRef<OsSt
     Ok(())
 }
 
+fn seeds(bench: &Bench, name: &str, input: &Path, count: u64) -> Result<()> {
+    let study = bench.path("study");
+    measure(bench, name, input, &[&"seeds", &input, &"-o", &study])?;
+    expect("seeds", parquet_rows(&study.join("seeds"))?, count)?;
+    fs::remove_file(input)?;
+    Ok(fs::remove_dir_all(study)?)
+}
+
 fn import(bench: &Bench, name: &str, input: &Path, count: u64) -> Result<()> {
     let study = bench.path("study");
     measure(bench, name, input, &[&"import", &input, &"-o", &study])?;
@@ -128,6 +163,10 @@ fn columnar(path: &Path, count: u64) -> Result<()> {
         ("fetch_status", Arc::new(Int16Array::from_value(200, count as usize))),
         ("content_digest", Arc::new(StringArray::from_iter_values((0..count).map(digest)))),
     ];
+    write_parquet(path, columns)
+}
+
+fn write_parquet<const N: usize>(path: &Path, columns: [(&str, ArrayRef); N]) -> Result<()> {
     let batch = RecordBatch::try_from_iter(columns)?;
     let mut writer = ArrowWriter::try_new(File::create(path)?, batch.schema(), None)?;
     writer.write(&batch)?;
@@ -158,4 +197,19 @@ pub fn run(bench: &Bench) -> Result<()> {
     let parquet = bench.path("input.parquet");
     columnar(&parquet, count)?;
     stats(bench, "columnar index", &parquet, count)
+}
+
+pub fn lists(bench: &Bench) -> Result<()> {
+    let count = bench.scaled(LINES);
+    for &(name, [start, end], text) in LISTS {
+        let file = bench.generate(name, count, |i, out| {
+            out.extend([if i == 0 { start } else { "" }, &text(i), if i + 1 == count { end } else { "" }]);
+        })?;
+        seeds(bench, name, &file, count)?;
+    }
+    let parquet = bench.path("table.parquet");
+    let urls: ArrayRef = Arc::new(StringArray::from_iter_values((0..count).map(url)));
+    let years: ArrayRef = Arc::new(Int16Array::from_iter_values((0..count).map(|i| year(i) as i16)));
+    write_parquet(&parquet, [("url", urls), ("year", years)])?;
+    seeds(bench, "table.parquet", &parquet, count)
 }
