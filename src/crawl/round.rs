@@ -43,16 +43,17 @@ pub fn proxy_hint() -> String {
 pub async fn run(round: Arc<RoundState>, mut hosts: mpsc::Receiver<HostJob>) -> Result<()> {
     let client = &round.client;
     let mut running = JoinSet::new();
-    if !client.has_answered() {
-        let client = client.clone();
-        running.spawn(async move { client.ask_known_good().await });
-    }
+    let mut has_asked_known_good = false;
     let mut has_more = true;
     loop {
         for queue in round.backlog.take_unserved() {
             running.spawn(serve_backlog(round.clone(), queue));
         }
         let failed_hosts = round.failed_hosts.load(Relaxed);
+        if failed_hosts > 0 && !client.has_answered() && !std::mem::replace(&mut has_asked_known_good, true) {
+            let client = client.clone();
+            running.spawn(async move { client.ask_known_good().await });
+        }
         let is_in_doubt = failed_hosts >= HOSTS_TO_TRY && !client.has_answered();
         if running.is_empty() && is_in_doubt {
             anyhow::ensure!(client.reaches_any_host().await?, NoNetwork { hosts: failed_hosts });
