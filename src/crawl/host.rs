@@ -180,6 +180,8 @@ impl HostCrawl {
         let ending = rows::add_attempt(&mut rows, attempt, round.depth);
         if round.keeps_links && ending.document().is_some() {
             rows.link_targets = round.client.offload(0, move || ending.link_targets()).await?;
+            let bytes = rows.link_targets.iter().map(|target| size_of::<String>() + target.len()).sum();
+            rows.unwritten = Some(round.client.memory.working.reserve(bytes));
         } else {
             drop(ending);
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::study::rows::{Exception, Hop, Parse, Request};
-use crate::web::client::{Extent, HostBudget, Journal, OverflowFile};
+use crate::web::client::{Extent, HostBudget, Journal, OverflowFile, Reservation};
 
 /// A host keeps this many of its seeds in memory, and the others on disk.
 const SEEDS_IN_MEMORY: usize = 64;
@@ -36,6 +36,9 @@ pub struct IriRows {
     pub parse: Option<Parse<'static>>,
     #[serde(skip)]
     pub link_targets: Vec<String>,
+    /// Counts the links as work until they are written, so that the crawl cannot outrun its log.
+    #[serde(skip)]
+    pub unwritten: Option<Reservation>,
 }
 
 /// An IRI that is to get an attempt, or the rest of one.

@@ -138,10 +138,22 @@ fn a_platform_that_only_refuses_is_given_up() {
 fn a_vocabulary_is_fetched_twice_for_all_its_terms_and_can_be_parsed_again() {
     let terms = pages("terms.test", 12);
     let vocabulary = terms.iter().map(|term| format!("<{term}> <http://schema.example/name> \"It\" .\n")).join("");
-    let site = Site::always(Reply::redirect(303, "/all")).route("/all", Reply::ok("text/turtle", vocabulary));
+    let site = Site::always(Reply::new(303, &[("Location", "/all"), ("Set-Cookie", "a=b")], ""))
+        .route("/all", Reply::ok("text/turtle", vocabulary));
     let trial = Trial::new([("terms.test", site)], terms);
     trial.crawl(&[]);
     assert_eq!(trial.web.pages("terms.test").iter().filter(|page| *page == "/all").count(), 2);
     trial.scratch.run(&["reparse", "study"]);
     trial.assert_tally(&[("200 direct", 12)]);
+}
+
+#[test]
+fn a_page_that_depends_on_the_chains_cookie_is_not_shared() {
+    let site = Site::new(|request| match request.header("cookie") {
+        Some(cookie) => Reply::about(&cookie["item=".len()..]),
+        None => Reply::new(303, &[("Location", "/view"), ("Set-Cookie", &format!("item={}", request.target))], ""),
+    });
+    let trial = Trial::new([("session.test", site)], pages("session.test", 6));
+    trial.crawl(&[]);
+    trial.assert_tally(&[("200 direct", 6)]);
 }

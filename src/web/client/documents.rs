@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use http::header::{SET_COOKIE, VARY};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::cached::Cached;
 use super::request::HttpRequest;
@@ -38,24 +38,25 @@ impl DocumentCache {
     /// Whether the answer to a request may be one that another chain got. A seed itself is always asked for.
     pub fn applies_to(request: HttpRequest) -> bool {
         use Purpose::*;
-        request.cookie.is_none() && matches!(request.purpose, Redirect | Refresh | Alternate | Validate | Control)
+        matches!(request.purpose, Redirect | Refresh | Alternate | Validate | Control)
     }
 
     pub fn get(&self, request: HttpRequest) -> Option<Arc<SharedDocument>> {
-        self.0.get(request.url.as_str()).filter(|document| document.fetched.elapsed() < DOCUMENT_LASTS)
+        self.0.get(&key(request)).filter(|document| document.fetched.elapsed() < DOCUMENT_LASTS)
     }
 
-    /// Keeps a 200 whose URL is among `recent`, the hashes of its host's latest documents, and notes it there.
+    /// Keeps a 200 that is among `recent`, the hashes of its host's latest documents, and notes it there.
     pub fn offer(&self, request: HttpRequest, response: &Arc<Response>, hop: &Hop<'static>, recent: &mut Vec<u64>) {
-        let is_personal = response.header(VARY).is_some_and(|vary| vary == "*")
-            || (response.headers.contains_key(SET_COOKIE) && response.headers.contains_key("refresh"));
-        if response.status != 200 || is_personal {
+        if response.status != 200 {
             return;
         }
-        let hash = xxhash_rust::xxh3::xxh3_64(request.url.as_str().as_bytes());
+        let key = key(request);
+        // With cookies, one URL may show each chain something else. It is shared only if two were shown the same.
+        let body_hash = if request.cookie.is_some() { xxh3_64(&response.body) } else { 0 };
+        let hash = xxh3_64_with_seed(key.as_bytes(), body_hash);
         if recent.contains(&hash) {
             let document = SharedDocument { response: response.clone(), hop: hop.clone(), fetched: Instant::now() };
-            self.0.insert(request.url.as_str(), Arc::new(document), response.bytes_in_memory());
+            self.0.insert(&key, Arc::new(document), response.bytes_in_memory());
             return;
         }
         if recent.len() == RECENT_DOCUMENTS {
@@ -63,6 +64,10 @@ impl DocumentCache {
         }
         recent.push(hash);
     }
+}
+
+fn key(request: HttpRequest) -> String {
+    format!("{} {}", request.cookie.is_some(), request.url)
 }
 
 /// What a URL for an issuer gave. Whoever holds the lock and finds nothing fetches it for all.

@@ -49,6 +49,7 @@ pub use visit::Visit;
 pub(crate) use {
     hosts::ActiveHost,
     journal::Journal,
+    memory::Reservation,
     overflow::{Extent, OverflowFile},
     policy::{HostBudget, counts_towards_giving_up},
     request::millis,
