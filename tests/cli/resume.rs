@@ -162,3 +162,23 @@ fn a_full_disk_stops_the_crawl_and_loses_nothing() {
     trial.crawl(&[]);
     trial.assert_tally(&[("200 direct", 50)]);
 }
+
+#[test]
+fn a_stopped_crawl_of_format_1_can_be_finished() {
+    let scratch = crate::stored::with_fixture();
+    let ask = |sql: &str| scratch.run(&["query", "study", sql, "--format", "csv"]).stdout;
+    let seeds_done = "select seed_set, iri from requests where depth = 0 order by seed_set, iri";
+    let before = ask(seeds_done);
+    let part = scratch.path("study/requests").read_dir().unwrap().next().unwrap().unwrap().path();
+    let first_rows = ldhealth::study::table::all_batches(&part).unwrap().next().unwrap().unwrap().slice(0, 40);
+    let file = std::fs::File::create(part).unwrap();
+    let mut stopped = parquet::arrow::ArrowWriter::try_new(file, first_rows.schema(), None).unwrap();
+    stopped.write(&first_rows).unwrap();
+    stopped.close().unwrap();
+
+    let web = ldhealth::sim::Scripted::start([("good.test", alive())]).unwrap();
+    let mut crawl = scratch.command(&["crawl", "study", "--known-good", &http("good.test", "/")]);
+    crate::web::Running::start(crawl.args(web.flags())).exits(0);
+    assert_eq!(ask(seeds_done), before);
+    assert!(scratch.read("study/manifest.json").contains("\"format_version\": 2"));
+}
