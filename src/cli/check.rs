@@ -41,7 +41,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct JsonLine<'a> {
     #[serde(flatten)]
     request: &'a Request<'a>,
     accept: &'a str,
@@ -82,8 +82,8 @@ fn read_list(path: &Path) -> Result<Vec<Iri>> {
 }
 
 fn json(checked: &Checked, accept: &str) -> Result<String> {
-    let usual = Line { request: &checked.attempt.request, accept, fixes: checked.fixes(), negotiation: None };
-    let variants = checked.matrix.iter().map(|variant| Line {
+    let usual = JsonLine { request: &checked.attempt.request, accept, fixes: checked.fixes(), negotiation: None };
+    let variants = checked.matrix.iter().map(|variant| JsonLine {
         request: &variant.attempt.request,
         accept: variant.accept,
         fixes: Vec::new(),

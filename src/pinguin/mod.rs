@@ -237,7 +237,7 @@ fn candidates<'a>(chain: &'a [Member], names: &'a DocumentIris<'a>) -> impl Iter
     let twins = identity.clone().map(|member| member.iri.twin());
     let twins = twins.filter_map(move |twin| Some(unless_in_chain(Rule::Scheme, names.subject(&twin)?, twin)));
     let topic = about.into_iter().filter_map(move |_| {
-        let spelling = names.topic(chain)?;
+        let spelling = names.topic(chain.iter().map(|member| &member.iri))?;
         Some(unless_in_chain(Rule::Topic, spelling, Iri::parse(spelling).ok().filter(is_allowed)?))
     });
     let mentioned = identity.filter_map(move |member| Some(sure(Rule::Mention, names.object(&member.iri)?)));

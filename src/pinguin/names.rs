@@ -7,7 +7,6 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::Member;
 use crate::iri::{self, Iri};
 use crate::rdf::{Document, Term};
 
@@ -19,21 +18,21 @@ pub(super) fn key(iri: &str) -> Cow<'_, str> {
 
 /// An IRI as the document first spells it, and how often it occurs.
 #[derive(Clone, Copy)]
-pub(super) struct CountedIri<'a> {
+pub(super) struct IriUse<'a> {
     pub spelling: &'a str,
     pub count: u64,
     first: usize,
 }
 
 #[derive(Default)]
-struct IriCounts<'a>(HashMap<Cow<'a, str>, CountedIri<'a>>);
+struct IriCounts<'a>(HashMap<Cow<'a, str>, IriUse<'a>>);
 
 impl<'a> IriCounts<'a> {
     fn new(terms: impl Iterator<Item = Term<'a>>) -> Self {
         let mut names = HashMap::default();
         for (first, (count, term)) in terms.dedup_with_count().enumerate() {
             if let Some(spelling) = term.iri().map(iri::without_fragment) {
-                names.entry(key(spelling)).or_insert(CountedIri { spelling, count: 0, first }).count += count as u64;
+                names.entry(key(spelling)).or_insert(IriUse { spelling, count: 0, first }).count += count as u64;
             }
         }
         Self(names)
@@ -43,7 +42,7 @@ impl<'a> IriCounts<'a> {
         self.0.get(&*key(iri.as_str())).map(|name| name.spelling)
     }
 
-    fn by_frequency(&self) -> impl Iterator<Item = CountedIri<'a>> + use<'a> {
+    fn by_frequency(&self) -> impl Iterator<Item = IriUse<'a>> + use<'a> {
         self.0.values().copied().sorted_by_key(|name| (Reverse(name.count), name.first))
     }
 }
@@ -74,18 +73,18 @@ impl<'a> DocumentIris<'a> {
     }
 
     /// The subjects, the most frequent first.
-    pub fn by_frequency(&self) -> impl Iterator<Item = CountedIri<'a>> + use<'a> {
+    pub fn by_frequency(&self) -> impl Iterator<Item = IriUse<'a>> + use<'a> {
         self.subjects.by_frequency()
     }
 
-    /// The primary topic of a document in the chain, else the only one that is stated, else the
+    /// The primary topic of one of the chain's `urls`, else the only one that is stated, else the
     /// most frequent subject if it is the subject or object of over half of the statements.
-    pub fn topic(&self, chain: &[Member]) -> Option<&'a str> {
+    pub fn topic<'u>(&self, urls: impl DoubleEndedIterator<Item = &'u Iri>) -> Option<&'a str> {
         let statements = || self.document.statements.iter();
         let is = |term: Term<'_>, wanted: &str| term.iri().is_some_and(|iri| key(iri) == wanted);
         let stated = || statements().filter(|it| it.predicate.iri() == Some(PRIMARY_TOPIC));
-        let own = chain.iter().rev().find_map(|member| {
-            let page = key(member.iri.as_str());
+        let own = urls.rev().find_map(|url| {
+            let page = key(url.as_str());
             stated().filter(|it| is(it.subject, &page)).find_map(|it| it.object.iri())
         });
         let only = || IriCounts::new(stated().map(|it| it.object)).0.into_values().exactly_one().ok();

@@ -67,11 +67,13 @@ fn json_has_a_line_for_each_iri_in_order() {
 #[test]
 fn the_matrix_shows_broken_negotiation() {
     let site = Site::new(|request: &Request| match request.header("accept").unwrap_or_default() {
-        "application/rdf+xml" => Reply::ok("application/rdf+xml", "<> <http://v.test/p> 1 ."),
+        "application/rdf+xml" => Reply::ok("application/rdf+xml", "</id> <http://v.test/p> 1 ."),
         "application/ld+json" => Reply::status(406),
         "application/trig" => Reply::status(500),
-        _ => Reply::about(""),
+        _ => Reply::about("/id"),
     });
+    // Each Accept header must reach the document behind the redirect.
+    let site = site.route("/id", Reply::redirect(303, "/doc"));
     let text = check(site, 0, &["--matrix", &http("a.test", "/id")]);
     let verdicts = [
         "N-Triples",
@@ -131,6 +133,26 @@ fn a_retry_mends_a_passing_error() {
             },
         );
     assert_in_order(&check(site, 0, &["--retries", "1", &http("a.test", "/id")]), &["fetch     502", "retry     200"]);
+}
+
+#[test]
+fn a_missing_term_fails_with_its_verdict_and_json_names_the_negotiation() {
+    let site = || Site::always(Reply::redirect(302, "/ns.ttl")).route("/ns.ttl", Reply::about(""));
+    let iri = http("a.test", "/ns/Typo");
+    assert_in_order(&check(site(), 3, &[&iri]), &["control", "cdiri     none", "soft_404", "any name"]);
+    let text = check(site(), 3, &["--matrix", "--json", &iri]);
+    let rows: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(rows.iter().all(|row| row["verdict"] == "soft_404"), "{text}");
+    assert_eq!((&rows[0]["negotiation"], &rows[3]["negotiation"]), (&Value::Null, &"BROKEN: no CDIRI".into()));
+}
+
+#[test]
+fn a_publisher_can_check_behind_robots_txt() {
+    let rules = Reply::ok("text/plain", "User-agent: *\nDisallow: /\n");
+    let site = || Site::always(Reply::about("")).route("/robots.txt", rules.clone());
+    let iri = http("a.test", "/id");
+    assert!(check(site(), 3, &[&iri]).contains("--ignore-robots"));
+    check(site(), 0, &["--ignore-robots", &iri]);
 }
 
 #[test]

@@ -23,13 +23,13 @@ enum ObjectTerm {
 }
 
 /// A subject and its distinct statements. Those with one predicate, a prefixed name, are adjacent.
-struct Description {
+struct SubjectBlock {
     subject: String,
     statements: Vec<(&'static str, ObjectTerm)>,
 }
 
 pub(super) struct SiteDocument {
-    nodes: Vec<Description>,
+    nodes: Vec<SubjectBlock>,
     graph: String,
 }
 
@@ -68,18 +68,18 @@ impl SiteDocument {
             _ => iri,
         };
         let graph = site.url(site.served(), &site.path("data", page));
-        let topic = matches!(site.style, Style::SeeOther | Style::Alternate).then(|| Description {
+        let topic = matches!(site.style, Style::SeeOther | Style::Alternate).then(|| SubjectBlock {
             subject: graph.clone(),
             statements: vec![("foaf:primaryTopic", ObjectTerm::Iri(subject.clone()))],
         });
-        let nodes = [Description { subject, statements }].into_iter().chain(topic).collect();
+        let nodes = [SubjectBlock { subject, statements }].into_iter().chain(topic).collect();
         Self { nodes, graph }
     }
 
     /// A document that only gives `subject` a label.
     pub(super) fn label(subject: String, label: &str) -> Self {
         let statements = vec![("rdfs:label", ObjectTerm::Text(label.to_owned()))];
-        Self { graph: subject.clone(), nodes: vec![Description { subject, statements }] }
+        Self { graph: subject.clone(), nodes: vec![SubjectBlock { subject, statements }] }
     }
 
     /// A vocabulary that defines two terms of its own, and the site's pages that have even numbers.
@@ -87,7 +87,7 @@ impl SiteDocument {
         let own = ["Agent", "Place"].map(|term| site.url(site.listed(), &format!("/terms/{term}")));
         let terms = own.into_iter().chain((0..site.pages).step_by(2).map(|page| site.listed_url(page)));
         let define =
-            |subject| Description { subject, statements: vec![("rdf:type", ObjectTerm::Iri(expand("owl:Class")))] };
+            |subject| SubjectBlock { subject, statements: vec![("rdf:type", ObjectTerm::Iri(expand("owl:Class")))] };
         Self { nodes: terms.map(define).collect(), graph: String::new() }
     }
 
@@ -131,7 +131,7 @@ impl SiteDocument {
     }
 
     fn turtle(&self) -> String {
-        let blocks = self.nodes.iter().map(|Description { subject, statements }| {
+        let blocks = self.nodes.iter().map(|SubjectBlock { subject, statements }| {
             let mut pairs = statements.iter().map(|(p, o)| format!("{p} {}", o.term()));
             format!("<{subject}> {} .\n", pairs.join(" ;\n  "))
         });
@@ -153,7 +153,7 @@ impl SiteDocument {
     }
 
     fn json(&self, context: &str) -> String {
-        let mut nodes = self.nodes.iter().map(|Description { subject, statements }| {
+        let mut nodes = self.nodes.iter().map(|SubjectBlock { subject, statements }| {
             let mut properties = statements.chunk_by(|a, b| a.0 == b.0).map(|run| {
                 let mut values = run.iter().map(|(_, object)| match object {
                     ObjectTerm::Iri(iri) => format!("{{\"@id\": \"{iri}\"}}"),

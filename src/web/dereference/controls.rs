@@ -16,10 +16,10 @@ const MAX_PER_HOST: usize = 5;
 const CACHE_BYTES: u64 = 64 << 20;
 
 /// A control that has been asked for. It holds `None` if no answer came.
-type Slot = Arc<OnceCell<Option<Arc<Control>>>>;
+type ControlSlot = Arc<OnceCell<Option<Arc<Control>>>>;
 
 /// A host's controls, by their URLs without the scheme.
-type HostControls = Arc<Mutex<Vec<(String, Slot)>>>;
+type HostControls = Arc<Mutex<Vec<(String, ControlSlot)>>>;
 
 /// The controls of a crawl, or of a study that is read again.
 pub struct Controls {
@@ -71,12 +71,12 @@ impl Controls {
 }
 
 /// The slot for an address. A new one is given only while the host has fewer than `limit`.
-fn slot(host: &HostControls, address: &str, limit: usize) -> Option<Slot> {
+fn slot(host: &HostControls, address: &str, limit: usize) -> Option<ControlSlot> {
     let mut slots = host.lock();
     if let Some((_, slot)) = slots.iter().find(|(known, _)| known == address) {
         return Some(slot.clone());
     }
-    let slot = (slots.len() < limit).then(Slot::default)?;
+    let slot = (slots.len() < limit).then(ControlSlot::default)?;
     slots.push((address.to_owned(), slot.clone()));
     Some(slot)
 }
