@@ -65,7 +65,7 @@ pub fn one_host(bench: &Bench) -> Result<()> {
 
 /// Serves documents of `links` links each, to hosts that do not resolve, and seeds `study` with them.
 fn linked_web(bench: &Bench, study: &Path, documents: u64, links: u64) -> Result<Scripted> {
-    let document = move |request: &sim::Request| {
+    let document = move |request: &sim::SimRequest| {
         let (number, mut text) = (request.target[1..].parse::<u64>().unwrap_or(0), String::new());
         for link in number * links..(number + 1) * links {
             let target = hash(link, 5) % (documents * links);

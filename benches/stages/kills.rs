@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use ldhealth::sim::demo::Demo;
-use ldhealth::sim::{Audit, Date, Server, World};
+use ldhealth::sim::{Audit, SimDate, SimServer, World};
 use ldhealth::study::Study;
 
 use crate::harness::Bench;
@@ -25,14 +25,14 @@ const LONGEST_LIFE_MS: u64 = 13_000;
 struct Trial<'a> {
     bench: &'a Bench,
     world: World,
-    server: Server,
+    server: SimServer,
     kills: AtomicU64,
     lives: AtomicU64,
     studies: AtomicU64,
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
-    let world = World::new(HOSTS, Date::First);
+    let world = World::new(HOSTS, SimDate::First);
     let Demo { server, lists, .. } = Demo::start(world)?;
     let trial = Trial { bench, world, server, kills: 0.into(), lives: 0.into(), studies: 0.into() };
     let work = || -> Result<()> {

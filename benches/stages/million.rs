@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use itertools::Itertools;
 use ldhealth::sim::demo::Demo;
-use ldhealth::sim::{Audit, Date, World};
+use ldhealth::sim::{Audit, SimDate, World};
 use ldhealth::study::Study;
 
 use crate::harness::Bench;
@@ -18,7 +18,7 @@ const CONCURRENCY: &str = "7900";
 const DELAY: &str = "--delay=10ms";
 
 pub fn run(bench: &Bench) -> Result<()> {
-    let world = World::new(bench.scaled(1_000_000).try_into()?, Date::First).with_drag(DRAG);
+    let world = World::new(bench.scaled(1_000_000).try_into()?, SimDate::First).with_drag(DRAG);
     let Demo { server, lists, .. } = Demo::start(world)?;
     let study = bench.path("study");
     bench.run(&[&"seeds", &lists[0].1, &lists[1].1, &"-o", &study])?;

@@ -5,7 +5,7 @@ use std::fs;
 
 use anyhow::Result;
 use itertools::Itertools;
-use ldhealth::sim::{self, Reply, Request, Scripted, Site};
+use ldhealth::sim::{self, Reply, Scripted, SimRequest, Site};
 
 use crate::harness::{Bench, expect};
 
@@ -31,14 +31,14 @@ fn rdf_xml() -> Reply {
     Reply::ok("application/rdf+xml", text)
 }
 
-fn chain(request: &Request) -> Reply {
+fn chain(request: &SimRequest) -> Reply {
     match request.target.matches('+').count() {
         ..8 => Reply::redirect(301, &format!("{}+", request.target)),
         _ => Reply::about(""),
     }
 }
 
-fn serve(answer: impl Fn(&Request) -> Reply + Clone + Send + Sync + 'static) -> Result<Scripted> {
+fn serve(answer: impl Fn(&SimRequest) -> Reply + Clone + Send + Sync + 'static) -> Result<Scripted> {
     let terms = (0..TERMS).map(|n| format!(r#""t{n}": {{"@id": "v:t{n}"}}"#)).join(",\n");
     let context = Reply::ok("application/ld+json", format!(r#"{{"@context": {{"v": "http://v.test/", {terms}}}}}"#));
     let site = || Site::new(answer.clone()).route("/robots.txt", Reply::status(404));

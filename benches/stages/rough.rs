@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use ldhealth::sim::{Address, Audit, Certificate, Date, Dns, Reply, Request, Server, Web, World};
+use ldhealth::sim::{Address, Audit, Certificate, Dns, Reply, SimDate, SimRequest, SimServer, SimWeb, World};
 use ldhealth::study::Study;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
@@ -46,7 +46,7 @@ impl Load {
     }
 }
 
-impl Web for Metered {
+impl SimWeb for Metered {
     fn addresses(&self) -> u32 {
         self.world.addresses()
     }
@@ -63,7 +63,7 @@ impl Web for Metered {
         self.world.rate_limit(address)
     }
 
-    fn answer(&self, request: Request) -> Reply {
+    fn answer(&self, request: SimRequest) -> Reply {
         let host = request.host.clone();
         let url = xxh3_64(format!("{} {host} {}", request.secure, request.target).as_bytes());
         let reply = self.world.answer(request);
@@ -92,9 +92,9 @@ impl Metered {
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
-    let world = World::new(bench.scaled(200_000).try_into()?, Date::First);
+    let world = World::new(bench.scaled(200_000).try_into()?, SimDate::First);
     let web = Arc::new(Metered { world, ledger: Mutex::default() });
-    let server = Server::start(web.clone())?;
+    let server = SimServer::start(web.clone())?;
     let lists = world.write_seeds(server.folder())?;
     let study = bench.path("study");
 

@@ -92,7 +92,9 @@ fn for_failure(failure: Failure) -> &'static str {
             "The address is not public. To check a server of your own, allow it, as in --allow-net 127.0.0.1."
         }
         TooLarge => "Serve a smaller document for this IRI. --max-body sets the limit.",
-        RobotsDenied => "Allow this URL in robots.txt, for * or for ldhealth. On your own site, --ignore-robots skips that file.",
+        RobotsDenied => {
+            "Allow this URL in robots.txt, for * or for ldhealth. On your own site, --ignore-robots skips that file."
+        }
         RobotsUnavailable | RobotsServerError => {
             "Make /robots.txt answer 200 or 404. Crawlers must take a server error there as a ban."
         }

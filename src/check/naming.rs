@@ -1,7 +1,7 @@
 //! What a publisher can do about the names that a document uses.
 
 use crate::iri::{self, Iri};
-use crate::pinguin::{Facts, Rule, Via};
+use crate::pinguin::{CdiriRule, Facts, Via};
 use crate::rdf::{Document, Statement, Term};
 use crate::web::dereference::Ending;
 
@@ -18,14 +18,14 @@ pub fn fix(asked: &Iri, ending: &Ending, document: &Document) -> Option<String> 
     let is_moved = ending.final_url().target() != iri.target()
         && !ending.chain.iter().any(|member| matches!(member.via, Via::SeeOther | Via::Alternate));
     Some(match cdiri.rule {
-        Rule::Mention => format!("<{}> is only an object. Make it a subject; in JSON-LD, by \"@id\".", cdiri.iri),
+        CdiriRule::Mention => format!("<{}> is only an object. Make it a subject; in JSON-LD, by \"@id\".", cdiri.iri),
         _ if !fragment.is_empty() && !has(&|it| is(it.subject, &name)) => {
             format!("The document does not describe <{name}>, though it describes others under that name. Add it.")
         }
-        Rule::Direct if is_moved && fragment.is_empty() => {
+        CdiriRule::Direct if is_moved && fragment.is_empty() => {
             "The IRI redirects to a document about it as if it had moved. Redirect with a 303.".into()
         }
-        Rule::Direct => return None,
+        CdiriRule::Direct => return None,
         _ if has(&|it| is(it.subject, &name) && is(it.predicate, SAME_AS) && is(it.object, asked.as_str())) => {
             return None;
         }

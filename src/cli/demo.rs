@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::crawl;
 use crate::io::progress::Monitor;
 use crate::sim::demo::Demo;
-use crate::sim::{Audit, Date, World};
+use crate::sim::{Audit, SimDate, World};
 
 /// Try it all on a simulated web, with no network
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub struct Args {
     output: Option<PathBuf>,
     /// When to see the web: from 1 to 12, a year apart
     #[arg(long, value_name = "N", default_value = "1", value_parser = date)]
-    date: Date,
+    date: SimDate,
     /// The size of the web
     #[arg(long, value_name = "N", default_value_t = 2500, value_parser = clap::value_parser!(u32).range(HOSTS))]
     hosts: u32,
@@ -34,8 +34,8 @@ const HOSTS: std::ops::RangeInclusive<i64> = World::FEWEST_HOSTS as i64..=10_000
 /// The flags that the simulated web sets.
 const WEBS_OWN: [&str; 3] = ["dns", "ca_file", "allow_net"];
 
-fn date(text: &str) -> Result<Date, &'static str> {
-    text.parse().ok().and_then(Date::from_repr).ok_or("expected a number from 1 to 12")
+fn date(text: &str) -> Result<SimDate, &'static str> {
+    text.parse().ok().and_then(SimDate::from_repr).ok_or("expected a number from 1 to 12")
 }
 
 pub fn run(args: Args) -> Result<()> {

@@ -20,7 +20,7 @@ use crate::study::commit::Commit;
 use crate::study::rows::{Exception, Parse, Purpose, Request, StoredContext};
 use crate::study::table::Timestamp;
 use crate::verdict::Judgement;
-use crate::web::dereference::{Miss, Reply};
+use crate::web::dereference::{Miss, WebReply};
 use crate::web::replay::{Replay, ReplayState, ResponseSource, StoredReply};
 
 /// For alternates, validations and contexts; an IRI's own chain is as long as the input has it.
@@ -155,7 +155,7 @@ impl InputSource<'_> {
             response.headers.insert(LOCATION, event.location.try_into()?);
         }
         self.places.push(place);
-        let reply = Reply { response: Arc::new(response), problem: None, hop: self.places.len() - 1 };
+        let reply = WebReply { response: Arc::new(response), problem: None, hop: self.places.len() - 1 };
         Ok(Some(StoredReply { reply, at: Timestamp(event.logged_at) }))
     }
 }

@@ -19,7 +19,7 @@ use crate::study::table::{Row, Timestamp};
 use crate::study::{Manifest, Study, commit, manifest};
 use crate::web::client::terms::{self, Terms};
 use crate::web::dereference::context::ContextFile;
-use crate::web::dereference::{Controls, Judge, MissingContexts, read_marks};
+use crate::web::dereference::{Controls, Judge, MissingContextCounts, read_marks};
 use crate::web::replay::{self, ReplayState};
 use redo::CommitRedoer;
 pub use redo::Reparsed;
@@ -80,7 +80,7 @@ pub fn run_on(path: &Path, settings: &Settings, runner: &impl Runner, monitor: &
         commits: study.commits()?,
     };
     let scratch = runner.run(&job, replacement.path(), monitor)?;
-    let tasks: Vec<(PathBuf, Reparsed, MissingContexts)> = jobs::notes(scratch.path(), REDONE)?;
+    let tasks: Vec<(PathBuf, Reparsed, MissingContextCounts)> = jobs::notes(scratch.path(), REDONE)?;
     let mut tables = vec![Request::LAYOUT, Parse::LAYOUT];
     tables.extend((!given.is_empty()).then_some(StoredContext::LAYOUT));
     for table in &tables {
@@ -92,7 +92,7 @@ pub fn run_on(path: &Path, settings: &Settings, runner: &impl Runner, monitor: &
     replacement.commit(&tables, &manifest)?;
 
     let mut total = Reparsed::default();
-    let mut missing = MissingContexts::default();
+    let mut missing = MissingContextCounts::default();
     for (_, done, lacked) in &tasks {
         total.iris += done.iris;
         total.changed += done.changed;

@@ -12,7 +12,7 @@ use crate::iri::Iri;
 use crate::study::Study;
 use crate::study::rows::{Hop, Parse, Purpose, Request};
 use crate::study::table::Timestamp;
-use crate::web::dereference::{Miss, Reply};
+use crate::web::dereference::{Miss, WebReply};
 use crate::web::replay::{ResponseSource, StoredReply};
 
 const INDEX_MEMORY: u64 = 256 << 20;
@@ -104,7 +104,7 @@ impl<'a> AttemptSource<'a> {
         };
         let response = Arc::new(read_at(&self.study.warc_path(file), offset)?);
         self.places.push((file.to_owned(), offset));
-        let reply = Reply { response, problem: None, hop: self.places.len() - 1 };
+        let reply = WebReply { response, problem: None, hop: self.places.len() - 1 };
         Ok(Some(StoredReply { reply, at: Timestamp::default() }))
     }
 

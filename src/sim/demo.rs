@@ -9,8 +9,8 @@ use rustix::process::{Resource, getrlimit};
 use serde_json::json;
 
 use super::audit::Audit;
-use super::server::Server;
-use super::world::{Date, World};
+use super::server::SimServer;
+use super::world::{SimDate, World};
 use crate::io::progress::Monitor;
 use crate::{crawl, seeds};
 
@@ -22,7 +22,7 @@ const SEEDS_MEMORY: u64 = 2_000_000_000;
 pub struct Demo {
     world: World,
     /// The web's servers.
-    pub server: Server,
+    pub server: SimServer,
     /// Each seed set's name and list.
     pub lists: Vec<(String, PathBuf)>,
 }
@@ -30,7 +30,7 @@ pub struct Demo {
 impl Demo {
     /// Serves the web until this is dropped.
     pub fn start(world: World) -> Result<Self> {
-        let server = Server::start(Arc::new(world))?;
+        let server = SimServer::start(Arc::new(world))?;
         let lists = world.write_seeds(server.folder())?;
         Ok(Self { world, server, lists })
     }
@@ -61,7 +61,7 @@ impl Demo {
         let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         settings.concurrency.get_or_insert((files / 8).clamp(1, 4096) as usize);
         // The second date is the present.
-        let years_from_now = self.world.date() as i64 - Date::Second as i64;
+        let years_from_now = self.world.date() as i64 - SimDate::Second as i64;
         options.clock_shift_ms = TimeDelta::days(365 * years_from_now).num_milliseconds();
         crawl::run(path, &settings, &options, monitor)?;
         Audit::outcomes(&study, &self.world)

@@ -1,6 +1,6 @@
 //! A simulated web on loopback, for the demo, the tests and the benchmarks.
 //!
-//! A [`Server`] speaks DNS, HTTP and TLS for any [`Web`]. There are two: [`World`] is computed from
+//! A [`SimServer`] speaks DNS, HTTP and TLS for any [`SimWeb`]. There are two: [`World`] is computed from
 //! host name and path and knows each IRI's true outcome, and [`Scripted`] serves a test's own sites.
 
 mod audit;
@@ -14,6 +14,6 @@ mod world;
 pub use audit::Audit;
 pub use reply::Reply;
 pub use scripted::{Exchange, Scripted, Site};
-pub use server::Server;
-pub use web::{Address, Certificate, Dns, PORT, Request, Web, http, https};
-pub use world::{CutOff, Date, Truth, World};
+pub use server::SimServer;
+pub use web::{Address, Certificate, Dns, PORT, SimRequest, SimWeb, http, https};
+pub use world::{CutOff, SimDate, Truth, World};

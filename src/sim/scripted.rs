@@ -9,14 +9,14 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::reply::Reply;
-use super::server::Server;
-use super::web::{Address, Certificate, Dns, Request, Web};
+use super::server::SimServer;
+use super::web::{Address, Certificate, Dns, SimRequest, SimWeb};
 
 const MOST_ADDRESSES: usize = 128;
 
 /// One host. It has an address of its own, a good certificate and no robots.txt unless told so.
 pub struct Site {
-    answer: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
+    answer: Box<dyn Fn(&SimRequest) -> Reply + Send + Sync>,
     routes: HashMap<String, Reply>,
     dns: Option<Dns>,
     certificate: Certificate,
@@ -24,7 +24,7 @@ pub struct Site {
 
 impl Site {
     /// Answers with `answer` every target that has no [`route`](Self::route).
-    pub fn new(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+    pub fn new(answer: impl Fn(&SimRequest) -> Reply + Send + Sync + 'static) -> Self {
         let site = Self { answer: Box::new(answer), routes: HashMap::new(), dns: None, certificate: Certificate::Good };
         site.route("/robots.txt", Reply::status(404))
     }
@@ -57,7 +57,7 @@ impl Site {
 #[derive(Clone, Debug)]
 pub struct Exchange {
     /// What was asked.
-    pub request: Request,
+    pub request: SimRequest,
     /// When the request had been read.
     pub start: Instant,
     /// When the reply was due. It is never later than the client can have seen the reply.
@@ -66,16 +66,16 @@ pub struct Exchange {
 
 struct Script {
     sites: HashMap<String, (Address, Site)>,
-    journal: Mutex<Journal>,
+    journal: Mutex<ScriptLog>,
 }
 
 #[derive(Default)]
-struct Journal {
+struct ScriptLog {
     exchanges: Vec<Exchange>,
     counts: HashMap<(String, String), usize>,
 }
 
-impl Web for Script {
+impl SimWeb for Script {
     fn addresses(&self) -> u32 {
         self.sites.len().min(MOST_ADDRESSES) as u32
     }
@@ -91,7 +91,7 @@ impl Web for Script {
         site.map_or(Certificate::Missing, |(_, site)| site.certificate)
     }
 
-    fn answer(&self, mut request: Request) -> Reply {
+    fn answer(&self, mut request: SimRequest) -> Reply {
         let start = Instant::now();
         let mut journal = self.journal.lock();
         let key = (request.host.clone(), request.target.clone());
@@ -111,10 +111,10 @@ impl Web for Script {
     }
 }
 
-/// A [`Server`] for scripted sites. Every other name does not exist.
+/// A [`SimServer`] for scripted sites. Every other name does not exist.
 pub struct Scripted {
     script: Arc<Script>,
-    server: Server,
+    server: SimServer,
 }
 
 impl Scripted {
@@ -123,7 +123,7 @@ impl Scripted {
         let sites = sites.into_iter().zip(0..);
         let sites = sites.map(|((host, site), n)| (host.into(), (Address::Shared(n), site)));
         let script = Arc::new(Script { sites: sites.collect(), journal: Mutex::default() });
-        let server = Server::start(script.clone())?;
+        let server = SimServer::start(script.clone())?;
         Ok(Self { script, server })
     }
 
@@ -147,9 +147,9 @@ impl Scripted {
 }
 
 impl Deref for Scripted {
-    type Target = Server;
+    type Target = SimServer;
 
-    fn deref(&self) -> &Server {
+    fn deref(&self) -> &SimServer {
         &self.server
     }
 }

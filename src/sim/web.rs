@@ -16,8 +16,8 @@ pub fn https(host: &str, path: &str) -> String {
     format!("https://{host}:{PORT}{path}")
 }
 
-/// What a [`Server`](super::Server) serves.
-pub trait Web: Send + Sync + 'static {
+/// What a [`SimServer`](super::SimServer) serves.
+pub trait SimWeb: Send + Sync + 'static {
     /// How many addresses its hosts share.
     fn addresses(&self) -> u32;
     /// The name server's answer for a lower-case name with no final dot.
@@ -25,7 +25,7 @@ pub trait Web: Send + Sync + 'static {
     /// What the host shows in a TLS handshake.
     fn certificate(&self, host: &str) -> Certificate;
     /// What the host does with a request.
-    fn answer(&self, request: Request) -> Reply;
+    fn answer(&self, request: SimRequest) -> Reply;
     /// How many requests an address takes in any one second. It answers the others with a 429.
     fn rate_limit(&self, _address: Address) -> Option<usize> {
         None
@@ -77,7 +77,7 @@ pub enum Certificate {
 
 /// An HTTP request, as the server saw it.
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct SimRequest {
     /// The Host header, in lower case and without its port.
     pub host: String,
     /// The path and query, as sent.
@@ -89,7 +89,7 @@ pub struct Request {
     pub(super) head: String,
 }
 
-impl Request {
+impl SimRequest {
     /// The value of a header.
     pub fn header(&self, name: &str) -> Option<&str> {
         let mut fields = self.head.lines().filter_map(|line| line.split_once(':'));

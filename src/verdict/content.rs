@@ -20,7 +20,7 @@ const FRAME_WORDS: usize = 60;
 
 /// A body, reduced to its digest and to what a person would read in it.
 #[derive(Debug, Clone, Default)]
-pub struct Content {
+pub struct BodyContent {
     pub(super) digest: Option<u128>,
     pub(super) title: String,
     pub(super) webpage: Option<Arc<Webpage>>,
@@ -32,7 +32,7 @@ pub struct Content {
     pub(super) short_rdf: Option<String>,
 }
 
-impl Content {
+impl BodyContent {
     /// Describes a decoded body that is not empty, given the document that was read from it.
     pub fn new(body: &[u8], document: &Document) -> Self {
         let mut content = Self { webpage: document.webpage.clone(), ..Self::default() };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::content::Content;
+use super::content::BodyContent;
 use super::evidence::{Evidence, Naming};
 use super::likeness::{Likeness, Wording, spellings};
 use super::url_parts::{UrlParts, is_language};
@@ -43,8 +43,8 @@ pub type ControlAnswer = (Iri, Option<Arc<Control>>);
 
 impl Control {
     /// The control for `asked`, whose redirects and refreshes ended at `end`.
-    pub fn new(asked: Iri, end: Iri, status: u16, content: &Content) -> Self {
-        let content = if (200..300).contains(&status) { content } else { &Content::default() };
+    pub fn new(asked: Iri, end: Iri, status: u16, content: &BodyContent) -> Self {
+        let content = if (200..300).contains(&status) { content } else { &BodyContent::default() };
         let canonical = content.webpage.as_ref().and_then(|page| end.join(page.canonical.as_ref()?).ok());
         Self { asked, end, status, canonical, wording: Wording::new(content) }
     }

@@ -2,7 +2,7 @@
 
 use http::HeaderMap;
 
-use super::content::Content;
+use super::content::BodyContent;
 use super::url_parts::UrlParts;
 use crate::failure::Failure;
 
@@ -40,7 +40,7 @@ pub struct Evidence<'a> {
     /// The final response's headers, if they are known.
     pub headers: Option<&'a HeaderMap>,
     /// The final response's body, if it is known.
-    pub content: Option<&'a Content>,
+    pub content: Option<&'a BodyContent>,
     pub naming: Naming,
 }
 

@@ -6,7 +6,7 @@
 use foldhash::{HashMap, HashSet};
 use percent_encoding::percent_decode_str;
 
-use super::content::Content;
+use super::content::BodyContent;
 
 /// Longer texts are the same only if their digests are.
 const TEXT_BYTES: usize = 64 << 10;
@@ -38,7 +38,7 @@ pub(super) enum Likeness {
 type Bag<'a> = HashMap<(&'a str, bool), usize>;
 
 impl Wording {
-    pub fn new(content: &Content) -> Self {
+    pub fn new(content: &BodyContent) -> Self {
         let page = content.webpage.as_deref();
         let text = page.map(|page| &page.text).or(content.short_text.as_ref()).or(content.short_rdf.as_ref());
         let text = text.filter(|text| text.len() <= TEXT_BYTES);

@@ -23,7 +23,7 @@ mod phrases;
 mod rules;
 pub(crate) mod url_parts;
 
-pub use content::Content;
+pub use content::BodyContent;
 pub(crate) use control::is_control;
 pub use control::{Control, ControlAnswer, ControlNeeded};
 pub use evidence::{Evidence, Naming, Redirect};

@@ -4,7 +4,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::content::Content;
+use super::content::BodyContent;
 use super::marks::{MarkList, Marks, letters};
 use super::url_parts::UrlParts;
 use crate::iri;
@@ -46,7 +46,7 @@ pub(super) struct Sentences {
 }
 
 impl Sentences {
-    pub fn new(content: &Content, seed: UrlParts) -> Self {
+    pub fn new(content: &BodyContent, seed: UrlParts) -> Self {
         let short_text = content.short_text.as_deref();
         let text_words =
             short_text.map(|text| text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).count());

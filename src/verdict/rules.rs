@@ -2,7 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::content::Content;
+use super::content::BodyContent;
 use super::control::{self, ControlAnswer, ControlNeeded};
 use super::evidence::{Evidence, Naming};
 use super::marks::{MarkList, Marks, letters};
@@ -77,7 +77,7 @@ impl Evidence<'_> {
         let wall = || self.wall(marks, &sentences).filter(|_| answer.verdict() != Verdict::Gone);
         // A script may yet replace the title of an empty page.
         let says_not_found = || {
-            !self.content.is_some_and(Content::is_blank_shell)
+            !self.content.is_some_and(BodyContent::is_blank_shell)
                 && sentences.say(marks, MarkList::NotFound, Some(MarkList::NotFoundWeak))
         };
         match wall().or_else(|| self.parking(marks, &sentences)) {
@@ -103,7 +103,7 @@ impl Evidence<'_> {
             return Ok(sent_away.unwrap_or(Reason::Success));
         }
         let compared = answers.map(|answers| control::compare(self, answers)).transpose()?.flatten();
-        let short_page = self.content.and_then(Content::short_page);
+        let short_page = self.content.and_then(BodyContent::short_page);
         let has_captcha = || short_page.is_some_and(|page| marks.matches(MarkList::CaptchaCode, &page.code));
         Ok(match compared {
             Some((control, true)) if !is_shell && control.shows(seed) => Reason::Success,

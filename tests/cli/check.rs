@@ -1,4 +1,4 @@
-use ldhealth::sim::{Reply, Request, Scripted, Site, http};
+use ldhealth::sim::{Reply, Scripted, SimRequest, Site, http};
 use serde_json::Value;
 
 use crate::support::Scratch;
@@ -66,7 +66,7 @@ fn json_has_a_line_for_each_iri_in_order() {
 
 #[test]
 fn the_matrix_shows_broken_negotiation() {
-    let site = Site::new(|request: &Request| match request.header("accept").unwrap_or_default() {
+    let site = Site::new(|request: &SimRequest| match request.header("accept").unwrap_or_default() {
         "application/rdf+xml" => Reply::ok("application/rdf+xml", "</id> <http://v.test/p> 1 ."),
         "application/ld+json" => Reply::status(406),
         "application/trig" => Reply::status(500),
@@ -128,7 +128,7 @@ fn a_list_is_checked_whole_or_refused() {
 fn a_retry_mends_a_passing_error() {
     let site =
         Site::new(
-            |request: &Request| {
+            |request: &SimRequest| {
                 if request.nth == 0 && request.target == "/id" { Reply::status(502) } else { Reply::about("") }
             },
         );

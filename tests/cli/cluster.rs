@@ -13,7 +13,7 @@ use ldhealth::analysis::queries::QUERIES;
 use ldhealth::analysis::sql::Question;
 use ldhealth::cluster::Spark;
 use ldhealth::query::{self, Format, Options, Rows};
-use ldhealth::sim::{Audit, Date, Server, World};
+use ldhealth::sim::{Audit, SimDate, SimServer, World};
 use ldhealth::study::{Study, table};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -79,8 +79,8 @@ fn kill_an_executor(job: &mut Running, halfway: impl Fn() -> bool) {
 #[test]
 #[ignore = "needs Spark"]
 fn a_run_that_loses_executors_gives_what_one_machine_gives() {
-    let (scratch, world) = (Scratch::new(), World::new(300, Date::First));
-    let server = Server::start(Arc::new(world)).unwrap();
+    let (scratch, world) = (Scratch::new(), World::new(300, SimDate::First));
+    let server = SimServer::start(Arc::new(world)).unwrap();
     let lists = world.write_seeds(&scratch.path("")).unwrap();
     let files = lists.iter().map(|(name, path)| format!("{name}={}", path.display()));
     let flags = files.chain(["--cap".into(), world.cap().to_string()]).chain(server.flags()).collect_vec();

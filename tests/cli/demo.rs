@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::Command;
 
-use ldhealth::sim::{Audit, Date, World};
+use ldhealth::sim::{Audit, SimDate, World};
 use ldhealth::study::Study;
 use ldhealth::study::rows::Request;
 use rustix::process::Signal;
@@ -15,7 +15,7 @@ use crate::web::{Running, eventually};
 const HOSTS: &str = "100";
 
 #[track_caller]
-fn assert_true(study: &Study, date: Date) {
+fn assert_true(study: &Study, date: SimDate) {
     let audit = Audit::outcomes(study, &World::new(HOSTS.parse().unwrap(), date)).unwrap();
     audit.ensure_clean().unwrap();
     assert!(audit.rows > 200);
@@ -41,9 +41,9 @@ fn both_dates_match_the_truth_and_lie_a_year_apart() {
         demo.exits(0);
     }
     let [first, second] = ["1", "2"].map(|name| Study::open(&scratch.path(name)).unwrap());
-    assert_true(&first, Date::First);
-    assert_true(&second, Date::Second);
-    assert!(Audit::outcomes(&first, &World::new(100, Date::Second)).unwrap().faults > 0, "the audit sees nothing");
+    assert_true(&first, SimDate::First);
+    assert_true(&second, SimDate::Second);
+    assert!(Audit::outcomes(&first, &World::new(100, SimDate::Second)).unwrap().faults > 0, "the audit sees nothing");
 
     assert_eq!(distinct(&first, |row| row.exception_class.map(String::from)).len(), 10);
     assert_eq!(distinct(&first, |row| Some(row.verdict.to_string())).len(), 8);
@@ -85,7 +85,7 @@ fn the_served_web_gives_the_truth_through_kills() {
         eventually(|| files(table) > before || doomed.0.try_wait().unwrap().is_some());
     }
     scratch.run(&crawl);
-    assert_true(&Study::open(&scratch.path("study")).unwrap(), Date::First);
+    assert_true(&Study::open(&scratch.path("study")).unwrap(), SimDate::First);
 
     server.signal(Signal::INT);
     server.exits(130);

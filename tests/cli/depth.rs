@@ -77,7 +77,7 @@ fn a_kill_in_the_middle_of_a_round_changes_nothing() {
     let targets = |host| (0..6).map(move |number| http(host, &format!("/{number}")));
     let is_stuck = Arc::new(AtomicBool::new(true));
     let stuck = is_stuck.clone();
-    let slow = move |_: &sim::Request| if stuck.load(Relaxed) { Reply::hang() } else { Reply::about("") };
+    let slow = move |_: &sim::SimRequest| if stuck.load(Relaxed) { Reply::hang() } else { Reply::about("") };
     let sites = [
         ("start.test", Site::always(links(&targets("quick.test").chain(targets("slow.test")).collect_vec()))),
         ("quick.test", Site::always(links(&[http("slow.test", "/5")]))),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use ldhealth::sim::{Address, Certificate, Dns, Reply, Request, Server, Site, Web, http, https};
+use ldhealth::sim::{Address, Certificate, Dns, Reply, SimRequest, SimServer, SimWeb, Site, http, https};
 use parking_lot::Mutex;
 
 use crate::web::{Running, Trial, alive, eventually, pages};
@@ -12,10 +12,10 @@ use crate::web::{Running, Trial, alive, eventually, pages};
 /// A web whose name server and hosts are two functions.
 struct Network<D, H>(D, H);
 
-impl<D, H> Web for Network<D, H>
+impl<D, H> SimWeb for Network<D, H>
 where
     D: Fn(&str) -> Dns + Send + Sync + 'static,
-    H: Fn(&Request) -> Reply + Send + Sync + 'static,
+    H: Fn(&SimRequest) -> Reply + Send + Sync + 'static,
 {
     fn addresses(&self) -> u32 {
         16
@@ -29,14 +29,14 @@ where
         Certificate::Good
     }
 
-    fn answer(&self, request: Request) -> Reply {
+    fn answer(&self, request: SimRequest) -> Reply {
         self.1(&request)
     }
 }
 
 /// Starts a crawl of the trial's seeds on another web than its own.
-fn crawl_on(trial: &Trial, network: impl Web, flags: &[&str]) -> (Running, Server) {
-    let server = Server::start(Arc::new(network)).unwrap();
+fn crawl_on(trial: &Trial, network: impl SimWeb, flags: &[&str]) -> (Running, SimServer) {
+    let server = SimServer::start(Arc::new(network)).unwrap();
     (Running::start(trial.scratch.command(&["crawl", "study"]).args(server.flags()).args(flags)), server)
 }
 
@@ -46,7 +46,7 @@ fn usual_name(host: &str) -> Dns {
     number.map_or(Dns::NxDomain, |number| Dns::At(vec![Address::Shared(number)]))
 }
 
-fn usual_reply(request: &Request) -> Reply {
+fn usual_reply(request: &SimRequest) -> Reply {
     if request.target == "/robots.txt" { Reply::status(404) } else { Reply::about("") }
 }
 
@@ -110,7 +110,7 @@ fn an_uplink_that_goes_down_pauses_the_crawl() {
         let switch = is_down.clone();
         let has_been_down = AtomicBool::new(false);
         let answered = Mutex::new(0);
-        let answer = move |request: &Request| {
+        let answer = move |request: &SimRequest| {
             let mut answered = answered.lock();
             *answered += 1;
             if *answered > 60 && !has_been_down.swap(true, Relaxed) {

@@ -1,4 +1,4 @@
-use ldhealth::sim::{Audit, Reply, Request, Site, http};
+use ldhealth::sim::{Audit, Reply, SimRequest, Site, http};
 use ldhealth::study::rows::{self, Parse};
 
 use crate::web::Trial;
@@ -25,7 +25,7 @@ fn trial() -> Trial {
         .route("/data", Reply::ok("text/turtle", "<> <http://xmlns.com/foaf/0.1/primaryTopic> </thing> ."))
         .route("/new", Reply::redirect(303, "/new-doc"))
         .route("/new-doc", page(&topic("/never-asked")));
-    let busy = Site::new(|request: &Request| match (request.target.as_str(), request.nth) {
+    let busy = Site::new(|request: &SimRequest| match (request.target.as_str(), request.nth) {
         ("/", 0) => Reply::status(500),
         ("/", 1) => Reply::new(429, &[("Retry-After", "0")], ""),
         _ => Reply::about(""),

@@ -13,7 +13,7 @@ use crate::io::progress::Monitor;
 use crate::iri::Iri;
 use crate::response::Response;
 use crate::web::client::{Client, Settings};
-use crate::web::dereference::Reply;
+use crate::web::dereference::WebReply;
 
 const OWN_REDIRECTS: usize = 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
@@ -118,11 +118,11 @@ impl Archive {
         let mut pause = self.settings.delay;
         loop {
             let what = match self.client.get(url, HeaderMap::new()).await {
-                Ok(Reply { problem: Some(problem), .. }) => {
+                Ok(WebReply { problem: Some(problem), .. }) => {
                     let advice = "try again then, or raise --max-retry-after";
                     bail!(RateLimited(format!("the archive asks for a pause: {problem}; {advice}")))
                 }
-                Ok(Reply { response, .. }) => match response.status {
+                Ok(WebReply { response, .. }) => match response.status {
                     _ if memento_time(&response).is_some() => return Ok(Ok(response)),
                     // The client has backed off already, and archives ban those who go on.
                     429 => {

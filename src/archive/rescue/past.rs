@@ -16,7 +16,7 @@ use crate::study::mementos::Memento;
 use crate::study::rows::Purpose;
 use crate::web::client::Settings;
 use crate::web::dereference::context::ContextCache;
-use crate::web::dereference::{Judge, Miss, Reply};
+use crate::web::dereference::{Judge, Miss, WebReply};
 use crate::web::replay::{Replay, ReplayState, ResponseSource, StoredReply};
 
 /// Reads and judges rescued documents, and keeps the JSON-LD contexts that they share.
@@ -122,7 +122,7 @@ impl ResponseSource for ArchiveSource<'_> {
             let trail = Trail::from_date(self.archive, url, self.at).await?;
             self.learn(url, &[], trail);
         }
-        let reply = self.get(url).map(|known| Reply { response: known.response.clone(), problem: None, hop: 0 });
+        let reply = self.get(url).map(|known| WebReply { response: known.response.clone(), problem: None, hop: 0 });
         Ok(reply.map(|reply| StoredReply { reply, at: self.at.into() }))
     }
 

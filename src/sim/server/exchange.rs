@@ -16,7 +16,7 @@ use tokio_openssl::SslStream;
 use super::rate_limit::AddressRateLimit;
 use super::state::ServerState;
 use crate::sim::reply::{Reply, ReplyAction};
-use crate::sim::web::{Address, Request};
+use crate::sim::web::{Address, SimRequest};
 
 /// The first byte of a TLS handshake, with which no HTTP method starts.
 const TLS_HANDSHAKE: u8 = 22;
@@ -106,7 +106,7 @@ async fn converse(stream: &mut dyn ClientStream, secure: bool, endpoint: &Addres
     Ok(ConnectionEnd::Close)
 }
 
-async fn read_request(stream: &mut dyn ClientStream, secure: bool) -> Result<Option<Request>> {
+async fn read_request(stream: &mut dyn ClientStream, secure: bool) -> Result<Option<SimRequest>> {
     let mut head = Vec::with_capacity(512);
     while !head.ends_with(b"\r\n\r\n") {
         ensure!(head.len() < LONGEST_HEAD, "the request is too long");
@@ -116,7 +116,7 @@ async fn read_request(stream: &mut dyn ClientStream, secure: bool) -> Result<Opt
     }
     let head = String::from_utf8(head)?;
     let target = head.split(' ').nth(1).context("no request target")?;
-    let mut request = Request { host: String::new(), target: target.to_owned(), secure, nth: 0, head };
+    let mut request = SimRequest { host: String::new(), target: target.to_owned(), secure, nth: 0, head };
     let authority = request.header("host").context("no Host header")?;
     let host = authority.rsplit_once(':').map_or(authority, |(host, _)| host);
     request.host = host.to_ascii_lowercase();

@@ -1,4 +1,4 @@
-//! DNS, HTTP and TLS servers on a block of loopback addresses that one [`Server`] has to itself.
+//! DNS, HTTP and TLS servers on a block of loopback addresses that one [`SimServer`] has to itself.
 
 mod block;
 mod dns;
@@ -18,22 +18,22 @@ use ipnet::IpNet;
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::runtime::Runtime;
 
-use super::web::{Address, PORT, Web};
+use super::web::{Address, PORT, SimWeb};
 use crate::io::output::Scratch;
 use block::AddressBlock;
 use state::ServerState;
 
 /// The running servers, on threads of their own. Dropping it stops them.
-pub struct Server {
+pub struct SimServer {
     state: Arc<ServerState>,
     dns: SocketAddr,
     folder: Scratch,
     _runtime: Runtime,
 }
 
-impl Server {
+impl SimServer {
     /// Claims a block of loopback addresses, makes a certificate authority, and starts serving.
-    pub fn start(web: Arc<dyn Web>) -> Result<Self> {
+    pub fn start(web: Arc<dyn SimWeb>) -> Result<Self> {
         // Each address and connection is a file. Where the limit cannot rise, a bind says so.
         let mut files = getrlimit(Resource::Nofile);
         files.current = files.maximum;

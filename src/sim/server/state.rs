@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::block::AddressBlock;
-use crate::sim::web::Web;
+use crate::sim::web::SimWeb;
 
 pub(super) struct ServerState {
-    pub(super) web: Arc<dyn Web>,
+    pub(super) web: Arc<dyn SimWeb>,
     pub(super) block: AddressBlock,
     pub(super) dns_is_up: AtomicBool,
     /// The number of clients that wait for a delayed reply.

@@ -16,7 +16,7 @@ use openssl::x509::extension::{
 };
 use openssl::x509::{X509, X509Builder, X509Name};
 
-use crate::sim::web::{Certificate, Web};
+use crate::sim::web::{Certificate, SimWeb};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Age {
@@ -87,7 +87,7 @@ fn self_issued(name: &str, key: &PKey<Private>, days_left: i64) -> Result<X509Bu
     Ok(certificate)
 }
 
-pub(super) fn context(authority: &Arc<Authority>, web: &Arc<dyn Web>, age: Age) -> Result<SslContext, ErrorStack> {
+pub(super) fn context(authority: &Arc<Authority>, web: &Arc<dyn SimWeb>, age: Age) -> Result<SslContext, ErrorStack> {
     let mut context = SslContext::builder(SslMethod::tls_server())?;
     context.set_session_cache_mode(SslSessionCacheMode::OFF);
     context.set_num_tickets(0)?;

@@ -8,7 +8,7 @@ use super::design::Design;
 use super::dice::{Choice, Odds};
 use super::names;
 use super::odds::{PageState, Style};
-use super::parameters::{Date, World};
+use super::parameters::{SimDate, World};
 
 const FIRST_YEAR: u64 = 2005;
 const YEARS: u64 = 20;
@@ -29,7 +29,7 @@ impl World {
         let mut links = BufWriter::new(File::create(&paths[1])?);
         writeln!(lod, "# Simulated IRIs, from `ldhealth demo`.")?;
         writeln!(links, "url,year,dataset")?;
-        let at_first = Self::new(self.hosts, Date::First);
+        let at_first = Self::new(self.hosts, SimDate::First);
         for site in (0..self.hosts).map(|number| Design::new(at_first, number)) {
             for page in 0..site.pages {
                 let iri = site.listed_iri(page);

@@ -19,5 +19,5 @@ mod serve;
 mod tests;
 mod truth;
 
-pub use parameters::{Date, World};
+pub use parameters::{SimDate, World};
 pub use truth::{CutOff, Truth};

@@ -5,7 +5,7 @@ use std::time::Duration;
 /// When the web is seen. The dates lie a year apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
 #[repr(u8)]
-pub enum Date {
+pub enum SimDate {
     First = 1,
     Second,
     Third,
@@ -24,7 +24,7 @@ pub enum Date {
 #[derive(Clone, Copy, Debug)]
 pub struct World {
     pub(super) hosts: u32,
-    pub(super) date: Date,
+    pub(super) date: SimDate,
     pub(super) drag: Duration,
 }
 
@@ -33,7 +33,7 @@ impl World {
     pub const FEWEST_HOSTS: u32 = 100;
 
     /// A web of `hosts` hosts, or of [`Self::FEWEST_HOSTS`] if that is more.
-    pub fn new(hosts: u32, date: Date) -> Self {
+    pub fn new(hosts: u32, date: SimDate) -> Self {
         Self { hosts: hosts.max(Self::FEWEST_HOSTS), date, drag: Duration::ZERO }
     }
 
@@ -43,7 +43,7 @@ impl World {
     }
 
     /// When it is seen.
-    pub fn date(&self) -> Date {
+    pub fn date(&self) -> SimDate {
         self.date
     }
 

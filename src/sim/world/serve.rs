@@ -12,12 +12,12 @@ use super::names::{HostRole, SCHEMA_HOST};
 use super::odds::{SharedTarget, SiteFormat, SiteState, Wall};
 use super::parameters::World;
 use crate::sim::reply::Reply;
-use crate::sim::web::{Address, Certificate, Dns, Request, Web, http};
+use crate::sim::web::{Address, Certificate, Dns, SimRequest, SimWeb, http};
 
 const VOCABULARY_FILE: &str = "/terms.ttl";
 const SLOW_TARGET_LATENCY: Duration = Duration::from_millis(500);
 
-impl Web for World {
+impl SimWeb for World {
     fn addresses(&self) -> u32 {
         AddressPlan::of(*self).count()
     }
@@ -51,8 +51,8 @@ impl Web for World {
         }
     }
 
-    fn answer(&self, request: Request) -> Reply {
-        let Request { host, secure, target, .. } = &request;
+    fn answer(&self, request: SimRequest) -> Reply {
+        let SimRequest { host, secure, target, .. } = &request;
         match (Design::find(*self, host), SharedTarget::named(host)) {
             (Some((site, role)), _) => at_site(&site, SiteOrigin { secure: *secure, host: role }, target),
             (None, Some(shared)) => at_target(shared, target),

@@ -14,18 +14,18 @@ use super::wire::Received;
 use crate::failure::{Failure, Phase, Problem};
 use crate::response::Response;
 use crate::study::rows::{Hop, Purpose};
-use crate::web::dereference::{Miss, Reply};
+use crate::web::dereference::{Miss, WebReply};
 
 /// Storing a smaller response takes less time than handing it to another thread.
 const STORED_IN_PLACE: usize = 16 << 10;
 
 enum Exchanged {
-    Reply(Reply),
+    WebReply(WebReply),
     NeedsIssuer(String),
 }
 
 impl Visit<'_> {
-    pub(super) async fn exchange(&mut self, request: HttpRequest<'_>) -> Result<Reply, Miss> {
+    pub(super) async fn exchange(&mut self, request: HttpRequest<'_>) -> Result<WebReply, Miss> {
         self.unprocessed = None;
         loop {
             if let Some(reply) = self.reuse_document(request) {
@@ -39,7 +39,7 @@ impl Visit<'_> {
             }
             // The box keeps the tasks that wait for the lock small.
             match Box::pin(self.exchange_with_repeats(request, &mut connection)).await? {
-                Exchanged::Reply(reply) => return Ok(reply),
+                Exchanged::WebReply(reply) => return Ok(reply),
                 Exchanged::NeedsIssuer(url) => {
                     drop(connection);
                     self.fetch_issuer(request.host, &url).await?;
@@ -53,10 +53,10 @@ impl Visit<'_> {
         self.seed_host.is_some() && DocumentCache::applies_to(request)
     }
 
-    fn reuse_document(&mut self, request: HttpRequest) -> Option<Reply> {
+    fn reuse_document(&mut self, request: HttpRequest) -> Option<WebReply> {
         let document = self.shares_documents(request).then(|| self.client.documents.get(request))??;
         let hop = self.push_step(Step { hop: document.hop.clone(), problem: None, is_reused: true });
-        Some(Reply { response: document.response.clone(), problem: None, hop })
+        Some(WebReply { response: document.response.clone(), problem: None, hop })
     }
 
     async fn exchange_with_repeats(
@@ -81,7 +81,7 @@ impl Visit<'_> {
                 Ok(Tried::NeedsIssuer(url)) => return Ok(Exchanged::NeedsIssuer(url)),
                 // When a platform is given up, the 429 that it gave this request is the answer.
                 Err(Miss::Failed(problem)) if problem.failure == Failure::TooManyFailures => {
-                    return refusal.map(Exchanged::Reply).ok_or(problem.into());
+                    return refusal.map(Exchanged::WebReply).ok_or(problem.into());
                 }
                 Err(miss) => return Err(miss),
             };
@@ -109,7 +109,7 @@ impl Visit<'_> {
                 }
                 Next::Accept => {}
             }
-            return Ok(Exchanged::Reply(reply));
+            return Ok(Exchanged::WebReply(reply));
         }
     }
 
@@ -170,7 +170,7 @@ impl Visit<'_> {
         request: HttpRequest<'_>,
         mut hop: Hop<'static>,
         received: Received<'_>,
-    ) -> anyhow::Result<Reply> {
+    ) -> anyhow::Result<WebReply> {
         let (body, reservation) = received.body.finish().await?;
         self.unprocessed = Some(reservation);
         let response = Arc::new(Response { body, ..received.response });
@@ -185,6 +185,6 @@ impl Visit<'_> {
             hop.warc_offset = Some(place.offset);
         }
         let hop = self.push_step(Step { hop, problem: None, is_reused: false });
-        Ok(Reply { response, problem: None, hop })
+        Ok(WebReply { response, problem: None, hop })
     }
 }

@@ -16,7 +16,7 @@ use crate::rdf::{Context, Lookup};
 use crate::response::Response;
 use crate::study::rows::{Purpose, StoredContext};
 use crate::web::dereference::context;
-use crate::web::dereference::{Judge, Miss, Page, Reply, Web};
+use crate::web::dereference::{Judge, Miss, ParsedBody, Web, WebReply};
 
 /// Parsing a smaller body takes less time than handing it to another thread.
 const PARSED_IN_PLACE: usize = 8 << 10;
@@ -27,13 +27,13 @@ const CONTEXT_PAUSES: [Duration; 3] = [Duration::ZERO, Duration::from_secs(1), D
 
 impl Client {
     /// One exchange, after robots.txt and with Retry-After obeyed. It follows no redirect.
-    pub async fn get(&self, url: &Iri, headers: HeaderMap) -> Result<Reply, Miss> {
+    pub async fn get(&self, url: &Iri, headers: HeaderMap) -> Result<WebReply, Miss> {
         self.visit(headers).get(url, Purpose::Fetch, None).await
     }
 }
 
 impl Web for Visit<'_> {
-    async fn get(&mut self, url: &Iri, purpose: Purpose, cookie: Option<&str>) -> Result<Reply, Miss> {
+    async fn get(&mut self, url: &Iri, purpose: Purpose, cookie: Option<&str>) -> Result<WebReply, Miss> {
         self.get_as_spelt(url, url.target(), purpose, cookie).await
     }
 
@@ -43,7 +43,7 @@ impl Web for Visit<'_> {
         target: &str,
         purpose: Purpose,
         cookie: Option<&str>,
-    ) -> Result<Reply, Miss> {
+    ) -> Result<WebReply, Miss> {
         self.unprocessed = None;
         if purpose != Purpose::Robots {
             self.purpose = purpose;
@@ -67,7 +67,7 @@ impl Web for Visit<'_> {
         self.client.judge.clone()
     }
 
-    async fn read(&mut self, url: &Iri, response: Arc<Response>) -> Result<Page, Miss> {
+    async fn read(&mut self, url: &Iri, response: Arc<Response>) -> Result<ParsedBody, Miss> {
         let client = self.client;
         let bytes = response.body.len();
         let is_small = bytes <= PARSED_IN_PLACE && !response.headers.contains_key(CONTENT_ENCODING);
@@ -77,10 +77,10 @@ impl Web for Visit<'_> {
         loop {
             let options = client.settings.rdf_options();
             let read = if is_small {
-                Page::read(url, &response, &options, &*contexts)
+                ParsedBody::read(url, &response, &options, &*contexts)
             } else {
                 let (url, response, contexts) = (url.clone(), response.clone(), contexts.clone());
-                client.offload(bytes, move || Page::read(&url, &response, &options, &*contexts)).await?
+                client.offload(bytes, move || ParsedBody::read(&url, &response, &options, &*contexts)).await?
             };
             let needed = match read {
                 Ok(page) => {
@@ -109,7 +109,7 @@ impl Visit<'_> {
         target: &str,
         mut purpose: Purpose,
         cookie: Option<&str>,
-    ) -> Result<Reply, Miss> {
+    ) -> Result<WebReply, Miss> {
         self.client.check_url(url)?;
         let host = match self.seed_host.filter(|own| *own.host.queue.name == *url.host()) {
             Some(own) => own.host.clone(),

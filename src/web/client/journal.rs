@@ -12,7 +12,7 @@ use crate::iri::Iri;
 use crate::response::Response;
 use crate::study::rows::{Hop, Purpose};
 use crate::study::table::Timestamp;
-use crate::web::dereference::Reply;
+use crate::web::dereference::WebReply;
 
 /// A chain with a larger response stays in memory, where only what was parsed from it is kept.
 const LARGEST_RESPONSE: usize = 256 << 10;
@@ -46,7 +46,7 @@ pub struct Journal {
     pub(super) started_at: Option<Timestamp>,
     /// What the attempt has cost its own host's budget.
     pub(super) cost: Duration,
-    /// [`Reply::hop`] is an index here.
+    /// [`WebReply::hop`] is an index here.
     pub(super) steps: Vec<Step>,
     entries: Vec<JournalEntry>,
     /// Set once a result was too large to keep.
@@ -60,7 +60,7 @@ impl Journal {
     }
 
     /// Notes a result, and returns the bytes that are kept of it.
-    pub(super) fn record(&mut self, url: &Iri, purpose: Purpose, result: Result<&Reply, &Problem>) -> usize {
+    pub(super) fn record(&mut self, url: &Iri, purpose: Purpose, result: Result<&WebReply, &Problem>) -> usize {
         let bytes = result.map_or(0, |reply| reply.response.bytes_in_memory());
         self.is_incomplete |= bytes > LARGEST_RESPONSE;
         if self.is_incomplete {
@@ -77,14 +77,14 @@ impl Journal {
     }
 
     /// The result that a request had before the attempt went to disk.
-    pub(super) fn replay(&mut self, url: &Iri, purpose: Purpose) -> Option<Result<Reply, Problem>> {
+    pub(super) fn replay(&mut self, url: &Iri, purpose: Purpose) -> Option<Result<WebReply, Problem>> {
         let is_wanted =
             |entry: &&mut JournalEntry| !entry.is_used && entry.purpose == purpose && entry.url == url.as_str();
         let entry = self.entries.iter_mut().find(is_wanted)?;
         entry.is_used = true;
         let problem = entry.problem.clone();
         match &entry.reply {
-            Some((response, hop)) => Some(Ok(Reply { response: response.0.clone(), problem, hop: *hop })),
+            Some((response, hop)) => Some(Ok(WebReply { response: response.0.clone(), problem, hop: *hop })),
             None => problem.map(Err),
         }
     }

@@ -1,10 +1,10 @@
 //! How the attempt to dereference an IRI ended, and the rows that say so.
 
 use super::chain::Landing;
-use super::page::Page;
+use super::page::ParsedBody;
 use crate::failure::{Outcome, Problem};
 use crate::iri::{self, Iri};
-use crate::pinguin::{Member, Rule, Via};
+use crate::pinguin::{CdiriRule, ChainMember, Via};
 use crate::rdf::Document;
 use crate::study::rows::{Exception, Parse, Request};
 use crate::study::table::Text;
@@ -14,23 +14,23 @@ use crate::verdict::{Judgement, Reason};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Cdiri {
     pub iri: String,
-    pub rule: Rule,
+    pub rule: CdiriRule,
 }
 
 /// The result for one IRI.
 pub struct Ending {
     /// The IRI and each URL that was followed.
-    pub chain: Vec<Member>,
+    pub chain: Vec<ChainMember>,
     /// Set only if the outcome is `answered`.
     pub status: Option<u16>,
     pub media_type: Option<String>,
-    /// The [`Reply::hop`](super::Reply::hop) of the final response.
+    /// The [`WebReply::hop`](super::WebReply::hop) of the final response.
     pub hop: Option<usize>,
     pub problem: Option<Problem>,
     /// Where and how a link to RDF failed, if one did.
     pub alternate_problem: Option<(Iri, Problem)>,
     /// Set if the status is 200.
-    pub page: Option<Page>,
+    pub page: Option<ParsedBody>,
     pub cdiri: Option<Cdiri>,
     pub judgement: Judgement,
 }
@@ -38,11 +38,14 @@ pub struct Ending {
 impl Ending {
     /// The ending of an IRI that was not asked for.
     pub fn unasked(iri: Iri, problem: Problem) -> Self {
-        Self::new(Landing { members: vec![Member { iri, via: Via::Seed }], reply: None, problem: Some(problem) }, None)
+        Self::new(
+            Landing { members: vec![ChainMember { iri, via: Via::Seed }], reply: None, problem: Some(problem) },
+            None,
+        )
     }
 
     /// An ending with no CDIRI, and with the verdict that its status and failure give.
-    pub(super) fn new(Landing { members, reply, problem }: Landing, page: Option<Page>) -> Self {
+    pub(super) fn new(Landing { members, reply, problem }: Landing, page: Option<ParsedBody>) -> Self {
         let failure = problem.as_ref().map(|problem| problem.failure);
         let is_answered = failure.is_none_or(|failure| failure.outcome() == Outcome::Answered);
         let status = reply.as_ref().filter(|_| is_answered).map(|reply| reply.response.status);

@@ -23,7 +23,7 @@ pub struct Judge {
     /// None stands for the built-in marks.
     marks: Option<Marks>,
     pub(super) controls: Option<Controls>,
-    missing_contexts: Mutex<MissingContexts>,
+    missing_contexts: Mutex<MissingContextCounts>,
 }
 
 impl Judge {
@@ -46,7 +46,7 @@ impl Judge {
     }
 
     /// The contexts that pages have lacked since the last call.
-    pub fn take_missing_contexts(&self) -> MissingContexts {
+    pub fn take_missing_contexts(&self) -> MissingContextCounts {
         std::mem::take(&mut self.missing_contexts.lock())
     }
 
@@ -67,13 +67,13 @@ pub fn read_marks(path: &str) -> Result<String, String> {
 
 /// How many pages lacked each JSON-LD context.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct MissingContexts {
+pub struct MissingContextCounts {
     pages: BTreeMap<String, u64>,
     /// Pages whose context was first missed when no more URLs could be kept.
     others: u64,
 }
 
-impl MissingContexts {
+impl MissingContextCounts {
     fn add(&mut self, url: &str, pages: u64) {
         if self.pages.len() < COUNTED_CONTEXTS || self.pages.contains_key(url) {
             *self.pages.entry(url.to_owned()).or_default() += pages;

@@ -9,7 +9,7 @@ use crate::failure::Problem;
 use crate::iri::Iri;
 use crate::rdf::{self, Contexts, Document, Extract, Format, Lookup, NeedsContexts, NoContexts};
 use crate::response::Response;
-use crate::verdict::Content;
+use crate::verdict::BodyContent;
 
 const MAX_RDF_LINKS: usize = 3;
 const MAX_REFRESH_SECONDS: f64 = 1.0;
@@ -19,12 +19,12 @@ const CONTEXT_RELATION: &str = "http://www.w3.org/ns/json-ld#context";
 const RSS_CHANNELS: [&str; 2] = ["http://purl.org/rss/1.0/channel", "http://my.netscape.com/rdf/simple/0.9/channel"];
 
 /// A 200, decoded and parsed.
-pub struct Page {
+pub struct ParsedBody {
     pub body_bytes: u64,
     /// None if the body is empty.
     pub document: Option<Document>,
     /// What its verdict rests on.
-    pub content: Content,
+    pub content: BodyContent,
     /// The other URL that it refreshes to within a second.
     pub refresh: Option<Iri>,
     /// Where it says that its RDF is, unless it is plain RDF itself.
@@ -33,7 +33,7 @@ pub struct Page {
     pub missing_contexts: Vec<String>,
 }
 
-impl Page {
+impl ParsedBody {
     /// Decodes and parses a 200. The outer error names contexts to fetch before calling again.
     pub fn read(
         url: &Iri,
@@ -68,7 +68,7 @@ impl Page {
         let rdf_links = links.unique().take(if is_plain { 0 } else { MAX_RDF_LINKS }).collect();
         Ok(Ok(Self {
             body_bytes: body.len() as u64,
-            content: document.as_ref().map(|document| Content::new(&body, document)).unwrap_or_default(),
+            content: document.as_ref().map(|document| BodyContent::new(&body, document)).unwrap_or_default(),
             refresh: refresh.filter(|_| !is_plain),
             rdf_links,
             missing_contexts: contexts.missing.into_inner().into_iter().unique().collect(),
@@ -115,7 +115,7 @@ fn with_context(body: &[u8], context: &Iri) -> Option<Vec<u8>> {
 }
 
 /// The content of a response that is not a 200, as far as a verdict needs it. None if that cannot be told.
-pub(super) fn other_content(url: &Iri, response: &Response) -> Option<Content> {
+pub(super) fn other_content(url: &Iri, response: &Response) -> Option<BodyContent> {
     let is_success = (200..300).contains(&response.status);
     if !is_success && response.media_type().is_some_and(|media_type| !media_type.contains("html")) {
         return None;
@@ -127,12 +127,12 @@ pub(super) fn other_content(url: &Iri, response: &Response) -> Option<Content> {
         // The start of a long page could pass for a short one, or for the same as a control.
         return None;
     } else if body.is_empty() {
-        return Some(Content::default());
+        return Some(BodyContent::default());
     }
     let options =
         rdf::Options { extract: Extract { jsonld: false, rdfa: false, microdata: false }, ..Default::default() };
     let document = rdf::read(body, response.content_type().as_deref(), url.as_str(), &options, &NoContexts).ok()?;
-    Some(Content::new(body, &document))
+    Some(BodyContent::new(body, &document))
 }
 
 /// The URL in the value of a Refresh header or `meta` element, if its delay is short. HTML defines the syntax.

@@ -9,11 +9,11 @@ use super::judge::Judge;
 use super::route::Route;
 use super::web::Web;
 use crate::iri::Iri;
-use crate::pinguin::{self, Decision, Facts, Question, Rule, Validation};
+use crate::pinguin::{self, CdiriRule, Decision, Facts, Validation, ValidationRequest};
 use crate::rdf::{Document, Format};
 use crate::study::rows::Purpose;
 use crate::verdict::url_parts::UrlParts;
-use crate::verdict::{Content, Control, Judgement, Naming, Verdict};
+use crate::verdict::{BodyContent, Control, Judgement, Naming, Verdict};
 
 /// Fetches an IRI, reads its document, and finds its CDIRI and verdict. Only a fatal [`Miss`](super::Miss) is an error.
 pub async fn dereference(web: &mut impl Web, iri: &Iri, max_redirects: u32) -> Result<Ending> {
@@ -51,7 +51,7 @@ async fn find_cdiri(web: &mut impl Web, ending: &Ending, max_redirects: u32) -> 
 }
 
 /// Follows a candidate as a seed is followed, but with no validations of its own.
-async fn validate(web: &mut impl Web, question: Question, max_redirects: u32) -> Result<Validation> {
+async fn validate(web: &mut impl Web, question: ValidationRequest, max_redirects: u32) -> Result<Validation> {
     let mut route = Route::start(web, &question.iri, Purpose::Validate, max_redirects).await?;
     loop {
         let cdiri = match facts(route.latest()).decide(&[]) {
@@ -97,7 +97,7 @@ async fn make_control(web: &mut impl Web, url: &Iri, max_redirects: u32) -> Resu
     let mut route = Route::start(web, url, Purpose::Control, max_redirects).await?;
     while route.refresh(web).await? {}
     let ending = &route.page.ending;
-    let empty = Content::default();
+    let empty = BodyContent::default();
     let content = route.page.content().unwrap_or(&empty);
     Ok(ending.status.map(|status| Arc::new(Control::new(url.clone(), ending.final_url().clone(), status, content))))
 }
@@ -107,12 +107,12 @@ fn naming(ending: &Ending) -> Naming {
     let Some(document) = ending.document().filter(|document| document.triples > 0) else { return Naming::Absent };
     let seed = UrlParts::new(ending.iri().as_str());
     let is_subject = || match &ending.cdiri {
-        Some(cdiri) if cdiri.rule == Rule::Direct => true,
+        Some(cdiri) if cdiri.rule == CdiriRule::Direct => true,
         _ => pinguin::is_subject(document, &ending.iri().twin()),
     };
     // A thing that has moved keeps its last segment, which no catch-all document would know.
     let is_renamed = || {
-        let cdiri = ending.cdiri.as_ref().filter(|cdiri| cdiri.rule != Rule::Mention);
+        let cdiri = ending.cdiri.as_ref().filter(|cdiri| cdiri.rule != CdiriRule::Mention);
         cdiri
             .and_then(|cdiri| Iri::parse(&cdiri.iri).ok())
             .is_some_and(|cdiri| UrlParts::new(cdiri.as_str()).has_name_of(seed))

@@ -9,20 +9,20 @@ use super::page::other_content;
 use super::web::Web;
 use crate::failure::{Failure, Phase};
 use crate::iri::Iri;
-use crate::pinguin::{Member, Via};
+use crate::pinguin::{ChainMember, Via};
 use crate::study::rows::Purpose;
-use crate::verdict::{Content, Evidence, Naming, Redirect};
+use crate::verdict::{BodyContent, Evidence, Naming, Redirect};
 
 /// Where a series of redirects and refreshes ended, with what a verdict needs of the last response.
 pub(super) struct Arrival {
     pub ending: Ending,
     headers: Option<HeaderMap>,
     /// Set only if the status is not 200.
-    other_content: Option<Content>,
+    other_content: Option<BodyContent>,
 }
 
 impl Arrival {
-    pub fn content(&self) -> Option<&Content> {
+    pub fn content(&self) -> Option<&BodyContent> {
         self.ending.page.as_ref().map(|page| &page.content).or(self.other_content.as_ref())
     }
 
@@ -144,7 +144,7 @@ impl Route {
 }
 
 /// Asks for a URL after the members in `before`, follows its redirects, and reads the last response.
-async fn arrive(web: &mut impl Web, chain: &mut Chain, before: &[Member], url: &Iri, via: Via) -> Result<Arrival> {
+async fn arrive(web: &mut impl Web, chain: &mut Chain, before: &[ChainMember], url: &Iri, via: Via) -> Result<Arrival> {
     let mut landing = chain.follow(web, url, via).await?;
     let response = landing.reply.as_ref().map(|reply| reply.response.clone());
     let (mut page, mut content) = (None, None);

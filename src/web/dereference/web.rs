@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::judge::Judge;
-use super::page::Page;
+use super::page::ParsedBody;
 use crate::failure::Problem;
 use crate::iri::Iri;
 use crate::response::Response;
@@ -11,7 +11,7 @@ use crate::study::rows::Purpose;
 
 /// A complete response.
 #[derive(Debug, Clone)]
-pub struct Reply {
+pub struct WebReply {
     pub response: Arc<Response>,
     /// Set if the response asked for a wait that was too long.
     pub problem: Option<Problem>,
@@ -58,7 +58,7 @@ pub trait Web: Send {
         url: &Iri,
         purpose: Purpose,
         cookie: Option<&str>,
-    ) -> impl Future<Output = Result<Reply, Miss>> + Send;
+    ) -> impl Future<Output = Result<WebReply, Miss>> + Send;
 
     /// As [`Web::get`], with the path and query as a Location header spelt them. Only a live server can tell.
     fn get_as_spelt(
@@ -67,12 +67,12 @@ pub trait Web: Send {
         _target: &str,
         purpose: Purpose,
         cookie: Option<&str>,
-    ) -> impl Future<Output = Result<Reply, Miss>> + Send {
+    ) -> impl Future<Output = Result<WebReply, Miss>> + Send {
         self.get(url, purpose, cookie)
     }
 
-    /// Reads a 200 by [`Page::read`], with whatever JSON-LD contexts it needs.
-    fn read(&mut self, url: &Iri, response: Arc<Response>) -> impl Future<Output = Result<Page, Miss>> + Send;
+    /// Reads a 200 by [`ParsedBody::read`], with whatever JSON-LD contexts it needs.
+    fn read(&mut self, url: &Iri, response: Arc<Response>) -> impl Future<Output = Result<ParsedBody, Miss>> + Send;
 
     /// What the verdicts on this web share. By default they have the built-in marks and no controls.
     fn judge(&self) -> Arc<Judge> {

@@ -12,11 +12,11 @@ use crate::response::Response;
 use crate::study::rows::{Purpose, StoredContext};
 use crate::study::table::Timestamp;
 use crate::web::dereference::context::{self, ContextCache, PinnedContexts};
-use crate::web::dereference::{Ending, Judge, Miss, Page, Reply, Web, dereference};
+use crate::web::dereference::{Ending, Judge, Miss, ParsedBody, Web, WebReply, dereference};
 
 /// A response, and when it was captured.
 pub struct StoredReply {
-    pub reply: Reply,
+    pub reply: WebReply,
     pub at: Timestamp,
 }
 
@@ -90,7 +90,7 @@ impl<'a, S: ResponseSource> Replay<'a, S> {
 }
 
 impl<S: ResponseSource> Web for Replay<'_, S> {
-    async fn get(&mut self, url: &Iri, purpose: Purpose, _cookie: Option<&str>) -> Result<Reply, Miss> {
+    async fn get(&mut self, url: &Iri, purpose: Purpose, _cookie: Option<&str>) -> Result<WebReply, Miss> {
         let Some(StoredReply { reply, at }) = self.source.find(url, purpose).await? else {
             match purpose {
                 Purpose::Validate => self.unvalidated += 1,
@@ -103,11 +103,11 @@ impl<S: ResponseSource> Web for Replay<'_, S> {
         Ok(reply)
     }
 
-    async fn read(&mut self, url: &Iri, response: Arc<Response>) -> Result<Page, Miss> {
+    async fn read(&mut self, url: &Iri, response: Arc<Response>) -> Result<ParsedBody, Miss> {
         let base = self.source.base(url);
         let contexts = PinnedContexts::new(self.state.contexts.clone());
         loop {
-            let needed = match Page::read(&base, &response, &self.state.options, &contexts) {
+            let needed = match ParsedBody::read(&base, &response, &self.state.options, &contexts) {
                 Ok(page) => return Ok(page?),
                 Err(NeedsContexts(urls)) => urls,
             };

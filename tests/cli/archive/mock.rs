@@ -1,7 +1,7 @@
 //! An archive that answers as the Wayback Machine's documentation describes, with pages of two rows.
 
 use chrono::NaiveDate;
-use ldhealth::sim::{self, Reply, Request, Site};
+use ldhealth::sim::{self, Reply, SimRequest, Site};
 use percent_encoding::percent_decode_str;
 
 /// The archive's host.
@@ -22,7 +22,7 @@ pub fn site(captures: Vec<Capture>) -> Site {
     Site::new(move |request| answer(&captures, request))
 }
 
-pub fn answer(captures: &[Capture], request: &Request) -> Reply {
+pub fn answer(captures: &[Capture], request: &SimRequest) -> Reply {
     let of = |url: &str| -> Vec<_> {
         let key = |url: &str| url.replace("https:", "http:");
         captures.iter().filter(|capture| key(&capture.0) == key(url)).collect()

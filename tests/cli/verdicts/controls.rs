@@ -1,6 +1,6 @@
 //! What the answer for a name that cannot exist shows.
 
-use ldhealth::sim::{Reply, Request, Site, http};
+use ldhealth::sim::{Reply, SimRequest, Site, http};
 
 use super::{Case, PARAGRAPH, article, crawl, only, page};
 use crate::web::Trial;
@@ -8,7 +8,7 @@ use crate::web::Trial;
 const CONTROL: &str = "ldhealth-control-";
 
 fn by_target(answer: impl Fn(&str) -> Reply + Send + Sync + 'static) -> Site {
-    Site::new(move |request: &Request| answer(&request.target))
+    Site::new(move |request: &SimRequest| answer(&request.target))
 }
 
 /// A site that has one article for every target under `folder`.
