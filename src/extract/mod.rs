@@ -65,7 +65,7 @@ impl Default for Settings {
 
 /// What is counted while extracting, in the order in which it is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
-enum Counter {
+enum CountedItem {
     #[strum(to_string = "labels")]
     Labels,
     #[strum(to_string = "redirects")]
@@ -88,17 +88,17 @@ enum Counter {
 
 /// What [`run`] wrote. It displays as one line.
 #[derive(Clone, Debug, Default)]
-pub struct Extracted(BTreeMap<Counter, u64>);
+pub struct Extracted(BTreeMap<CountedItem, u64>);
 
 impl Extracted {
-    fn add(&mut self, counter: Counter, count: u64) {
+    fn add(&mut self, counter: CountedItem, count: u64) {
         *self.0.entry(counter).or_default() += count;
     }
 }
 
 impl fmt::Display for Extracted {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_fault = |counter| matches!(counter, Counter::InvalidLinks | Counter::SkippedTemplates);
+        let is_fault = |counter| matches!(counter, CountedItem::InvalidLinks | CountedItem::SkippedTemplates);
         let shown = self.0.iter().filter(|(counter, count)| **count > 0 || !is_fault(**counter));
         let line = shown.map(|(counter, count)| format!("{counter}: {count}")).join(", ");
         out.write_str(if line.is_empty() { "the dump has no articles" } else { &line })
@@ -200,31 +200,31 @@ impl Extractor<'_> {
             if *dataset == Dataset::Links {
                 triples.add(&page, rdfs::LABEL.as_str(), wiki.text(&article.title));
                 article.redirect.iter().for_each(|title| triples.add(&page, REDIRECTS, wiki.page(title)));
-                counts.add(Counter::Labels, 1);
-                counts.add(Counter::Redirects, article.redirect.is_some().into());
+                counts.add(CountedItem::Labels, 1);
+                counts.add(CountedItem::Redirects, article.redirect.is_some().into());
             }
             let before = triples.count;
             let counter = match dataset {
                 Dataset::Links => {
-                    counts.add(Counter::InvalidLinks, links::add_external(&page, &nodes, triples));
-                    Counter::ExternalLinks
+                    counts.add(CountedItem::InvalidLinks, links::add_external(&page, &nodes, triples));
+                    CountedItem::ExternalLinks
                 }
                 Dataset::Infobox => {
                     infobox::add(&page, &nodes, wiki, triples);
-                    Counter::Infobox
+                    CountedItem::Infobox
                 }
                 Dataset::Categories => {
                     links::add_categories(&page, &nodes, wiki, triples);
-                    Counter::Categories
+                    CountedItem::Categories
                 }
                 Dataset::PageLinks => {
                     links::add_page_links(&page, &nodes, wiki, triples);
-                    Counter::PageLinks
+                    CountedItem::PageLinks
                 }
                 Dataset::Mapped => {
                     let mappings = self.mappings.expect("they were read for this dataset");
-                    counts.add(Counter::SkippedTemplates, mapped::add(&page, &nodes, mappings, wiki, triples));
-                    Counter::Mapped
+                    counts.add(CountedItem::SkippedTemplates, mapped::add(&page, &nodes, mappings, wiki, triples));
+                    CountedItem::Mapped
                 }
             };
             counts.add(counter, triples.count - before);

@@ -2,7 +2,7 @@
 
 use super::dates::Date;
 use super::numbers::Notation;
-use super::units::Unit;
+use super::units::MeasureUnit;
 use crate::formats::wiki::markup::{Call, Node, plain_text};
 
 /// Footnotes, icons and notes to editors, which add nothing to a value.
@@ -111,7 +111,7 @@ fn in_language(number: &str, language: &str) -> Option<String> {
 /// The amount of `{{convert|5|ft|11|in|m}}`, without its conversion. A range has none.
 fn measurement<'a>(arguments: &[String], language: &str) -> Option<Meaning<'a>> {
     let amounts = arguments.chunks_exact(2).map_while(|pair| {
-        Unit::with_symbol(&pair[1])?;
+        MeasureUnit::with_symbol(&pair[1])?;
         Some(format!("{} {}", in_language(&pair[0], language)?, pair[1]))
     });
     Some(itertools::join(amounts, " ")).filter(|text| !text.is_empty()).map(Meaning::Text)
@@ -137,7 +137,7 @@ fn duration<'a>(template: &Call<'_>, name: &str) -> Option<Meaning<'a>> {
 
 /// A template that is named after a currency, such as `{{US$|5 million}}`.
 fn amount_of_money<'a>(name: &str, arguments: &[String]) -> Option<Meaning<'a>> {
-    Unit::with_symbol(name).filter(|unit| unit.is_currency())?;
+    MeasureUnit::with_symbol(name).filter(|unit| unit.is_currency())?;
     Some(Meaning::Text(format!("{name}{}", arguments.first().map_or("", String::as_str))))
 }
 

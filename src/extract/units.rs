@@ -12,7 +12,7 @@ const CURRENCY: &str = "Currency";
 
 /// A line of `units.tsv`.
 #[derive(Debug, PartialEq)]
-pub struct Unit {
+pub struct MeasureUnit {
     pub name: &'static str,
     pub dimension: &'static str,
     factor: f64,
@@ -20,18 +20,18 @@ pub struct Unit {
     symbols: Vec<&'static str>,
 }
 
-static UNITS: LazyLock<Vec<Unit>> = LazyLock::new(|| {
+static UNITS: LazyLock<Vec<MeasureUnit>> = LazyLock::new(|| {
     let unit = |line: &'static str| {
         let [name, dimension, size, symbols] = itertools::Itertools::collect_array(line.split('\t'))?;
         let (factor, offset) = size.split_once('+').unwrap_or((size, "0"));
         let symbols = symbols.split('|').collect();
-        Some(Unit { name, dimension, factor: factor.parse().ok()?, offset: offset.parse().ok()?, symbols })
+        Some(MeasureUnit { name, dimension, factor: factor.parse().ok()?, offset: offset.parse().ok()?, symbols })
     };
     let lines = include_str!("units.tsv").lines().filter(|line| !line.starts_with('#'));
     lines.map(|line| unit(line).expect("units.tsv has four sound columns")).collect()
 });
 
-impl Unit {
+impl MeasureUnit {
     /// The unit with DBpedia's name.
     pub fn named(name: &str) -> Option<&'static Self> {
         UNITS.iter().find(|unit| unit.name.eq_ignore_ascii_case(name))
@@ -63,7 +63,7 @@ impl Unit {
 }
 
 /// The unit whose symbol starts `text`, and what follows the symbol.
-fn leading_unit(text: &str) -> Option<(&'static Unit, &str)> {
+fn leading_unit(text: &str) -> Option<(&'static MeasureUnit, &str)> {
     let symbols = UNITS.iter().flat_map(|unit| unit.symbols.iter().map(move |symbol| (unit, symbol)));
     let found = symbols.filter_map(|(unit, symbol)| Some((unit, text.strip_prefix(symbol)?)));
     let (unit, rest) = found.min_by_key(|(_, rest)| rest.len())?;
@@ -74,7 +74,7 @@ fn leading_unit(text: &str) -> Option<(&'static Unit, &str)> {
 /// An amount, as some text gives it.
 pub struct Quantity {
     pub size: f64,
-    pub unit: Option<&'static Unit>,
+    pub unit: Option<&'static MeasureUnit>,
     /// Whether the text says nothing else.
     pub is_whole_text: bool,
 }
@@ -84,7 +84,7 @@ pub struct Quantity {
 pub fn quantity(text: &str, notation: Notation) -> Option<Quantity> {
     let found = |size, unit, rest: &str| Some(Quantity { size, unit, is_whole_text: rest.is_empty() });
     if let Some(seconds) = clock_time(text) {
-        return found(seconds, Unit::named("second"), "");
+        return found(seconds, MeasureUnit::named("second"), "");
     }
     if let Some((currency, rest)) = leading_unit(text).filter(|(unit, _)| unit.is_currency()) {
         let (number, rest) = notation.leading_number(rest)?;
@@ -129,7 +129,7 @@ mod tests {
     fn amounts_are_read_with_their_units() {
         let standard = |text| {
             let Quantity { size: amount, unit, .. } = quantity(text, Notation::of("en"))?;
-            let to = Unit::standard(unit?.dimension)?;
+            let to = MeasureUnit::standard(unit?.dimension)?;
             Some(format!("{:.2} {}", unit?.convert(amount, to), if to.is_currency() { unit?.name } else { to.name }))
         };
         assert_eq!(standard("5 ft 11 in").unwrap(), "1.80 metre");

@@ -7,9 +7,10 @@ use encoding_rs::UTF_8;
 
 use super::guard::guarded;
 use super::html::{self, PageParts, Webpage};
-use super::lines::Block;
+use super::lines::ParsedLines;
 use super::sink::{Flow, Sink, Stop};
-use super::sniff::{self, HEAD_BYTES, Kind};
+use super::sniff::{self, HEAD_BYTES, Syntax};
+use super::surroundings::Surroundings;
 use super::{Contexts, Format, Options, Problem, Statements, Summary, jsonld, strict, turtle, xml};
 
 /// What a fetched body holds. It dereferences to its [`Summary`].
@@ -39,22 +40,6 @@ impl Deref for Document {
 #[error("JSON-LD contexts are needed: {}", .0.join(", "))]
 pub struct NeedsContexts(pub Vec<String>);
 
-/// What a reader knows besides the text.
-#[derive(Clone, Copy)]
-pub(super) struct Setting<'a> {
-    pub declared: Option<Format>,
-    /// A valid absolute IRI.
-    pub base: Option<&'a str>,
-    pub contexts: &'a dyn Contexts,
-}
-
-impl<'a> Setting<'a> {
-    pub fn new(content_type: Option<&str>, base: Option<&'a str>, contexts: &'a dyn Contexts) -> Self {
-        let base = base.filter(|base| oxiri::Iri::parse(*base).is_ok());
-        Self { declared: content_type.and_then(Format::from_media_type), base, contexts }
-    }
-}
-
 /// Reads `body`, whose URL is `base`. The content decides the format. No body makes this panic,
 /// and time, memory and stack are bounded by its size and [`Options::max_bytes`].
 pub fn read(
@@ -64,18 +49,18 @@ pub fn read(
     options: &Options,
     contexts: &dyn Contexts,
 ) -> Result<Document, NeedsContexts> {
-    let setting = Setting::new(content_type, Some(base), contexts);
+    let surroundings = Surroundings::new(content_type, Some(base), contexts);
     let (encoding, bom) = sniff::encoding(head(body), content_type);
     let decoded = (encoding != UTF_8).then(|| encoding.decode_without_bom_handling(&body[bom..]).0);
     let text = decoded.as_deref().map_or(&body[bom..], str::as_bytes);
     let (mut sink, mut parts) = (Sink::new(options), PageParts::default());
-    if let Err(Stop::Needs(urls)) = guarded(&mut sink, |sink| read_text(text, setting, &mut parts, sink)) {
+    if let Err(Stop::Needs(urls)) = guarded(&mut sink, |sink| read_text(text, surroundings, &mut parts, sink)) {
         return Err(NeedsContexts(urls));
     }
     let statements = sink.batch.into_distinct();
-    sink.tally.triples = statements.len() as u64;
+    sink.findings.triples = statements.len() as u64;
     Ok(Document {
-        summary: sink.tally.summary(setting.declared),
+        summary: sink.findings.summary(surroundings.declared),
         statements,
         webpage: parts.webpage.map(Arc::new),
         title: parts.title,
@@ -92,23 +77,23 @@ fn head(text: &[u8]) -> &[u8] {
     &text[..text.len().min(HEAD_BYTES)]
 }
 
-fn read_text(mut text: &[u8], setting: Setting<'_>, parts: &mut PageParts, sink: &mut Sink<'_>) -> Flow {
-    let Setting { declared, base, .. } = setting;
-    match Kind::of(head(text), declared, &sink.options) {
-        Kind::Lines => {
-            let block = Block::read(text);
-            if sniff::as_turtle(text, &block.tally, base).is_some() {
+fn read_text(mut text: &[u8], surroundings: Surroundings<'_>, parts: &mut PageParts, sink: &mut Sink<'_>) -> Flow {
+    let Surroundings { declared, base, .. } = surroundings;
+    match Syntax::of(head(text), declared, &sink.options) {
+        Syntax::Lines => {
+            let block = ParsedLines::read(text);
+            if sniff::as_turtle(text, &block.findings, base).is_some() {
                 return turtle::read(text, base, sink);
             }
-            (sink.batch, sink.tally) = (block.statements, block.tally);
+            (sink.batch, sink.findings) = (block.statements, block.findings);
             Ok(())
         }
-        Kind::Turtle => turtle::read(text, base, sink),
-        Kind::Strict(format) => strict::read(&mut text, format, base, sink),
-        Kind::Xml => xml::read(&mut text, setting, sink),
-        Kind::Json => jsonld::read(text, setting, sink),
-        Kind::Html => html::read(text, setting, Some(parts), sink),
-        Kind::NotRdf => not_rdf(declared, sink),
+        Syntax::Turtle => turtle::read(text, base, sink),
+        Syntax::Strict(format) => strict::read(&mut text, format, base, sink),
+        Syntax::Xml => xml::read(&mut text, surroundings, sink),
+        Syntax::Json => jsonld::read(text, surroundings, sink),
+        Syntax::Html => html::read(text, surroundings, Some(parts), sink),
+        Syntax::NotRdf => not_rdf(declared, sink),
     }
 }
 

@@ -9,7 +9,7 @@ use oxttl::NQuadsParser;
 use super::canonical::{self, canonical_string_len, is_language, plain_iri_len};
 use super::guard::guarded;
 use super::sink::Sink;
-use super::summary::Tally;
+use super::summary::SummaryBuilder;
 use super::{Format, Options, Position, Problem, Statement, Statements, Term};
 use crate::io::input;
 
@@ -27,20 +27,20 @@ pub fn read_lines(block: &[u8], mut visit: impl FnMut(Statement<'_>)) -> u64 {
 }
 
 /// The statements of a block of lines.
-pub(super) struct Block {
+pub(super) struct ParsedLines {
     pub statements: Statements,
-    pub tally: Tally,
+    pub findings: SummaryBuilder,
 }
 
-impl Block {
+impl ParsedLines {
     pub fn read(text: &[u8]) -> Self {
         let mut statements = Statements::with_capacity(text.len() + 1);
-        let tally = scan(text, &mut |statement| statements.push(statement));
-        Self { statements, tally }
+        let findings = scan(text, &mut |statement| statements.push(statement));
+        Self { statements, findings }
     }
 }
 
-fn scan(block: &[u8], visit: &mut dyn FnMut(Statement<'_>)) -> Tally {
+fn scan(block: &[u8], visit: &mut dyn FnMut(Statement<'_>)) -> SummaryBuilder {
     let text = simdutf8::basic::from_utf8(block).ok();
     let mut doubtful = Sink::new(&Options::default());
     let (mut triples, mut has_graph) = (0, false);
@@ -60,7 +60,7 @@ fn scan(block: &[u8], visit: &mut dyn FnMut(Statement<'_>)) -> Tally {
         }
     }
     let format = Some(if has_graph { Format::NQuads } else { Format::NTriples });
-    Tally { format, triples, ..doubtful.tally }
+    SummaryBuilder { format, triples, ..doubtful.findings }
 }
 
 /// Leaves the statement of `text`, if it has a sound one, as the only one in the sink's batch.

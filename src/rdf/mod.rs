@@ -27,6 +27,7 @@ mod statement;
 mod stream;
 mod strict;
 mod summary;
+mod surroundings;
 #[cfg(test)]
 mod tests;
 mod turtle;

@@ -6,7 +6,7 @@ use oxrdf::{GraphNameRef, QuadRef};
 
 use super::canonical::{self, BadTerm};
 use super::options::MAX_DEPTH;
-use super::summary::Tally;
+use super::summary::SummaryBuilder;
 use super::{Format, Options, Position, Problem, Statements};
 
 /// The size of the batches that a stream hands on.
@@ -14,7 +14,7 @@ pub(super) const BATCH_BYTES: usize = 1 << 20;
 
 /// Why a reader ends before its input does.
 pub(super) enum Stop {
-    /// The tally has the reason: a limit, or an error that cannot be passed.
+    /// The findings have the reason: a limit, or an error that cannot be passed.
     Tallied,
     /// These JSON-LD contexts have to be fetched first.
     Needs(Vec<String>),
@@ -36,7 +36,7 @@ pub(super) type Deliver<'a> = &'a mut (dyn FnMut(&mut Statements) -> anyhow::Res
 /// Collects statements, and hands them on in batches if it has someone to hand them to.
 pub(super) struct Sink<'a> {
     pub options: Options,
-    pub tally: Tally,
+    pub findings: SummaryBuilder,
     pub batch: Statements,
     pub deliver: Option<Deliver<'a>>,
     /// The remote contexts that the document has named so far.
@@ -55,7 +55,7 @@ impl<'a> Sink<'a> {
     pub fn new(options: &Options) -> Self {
         Self {
             options: *options,
-            tally: Tally::default(),
+            findings: SummaryBuilder::default(),
             batch: Statements::default(),
             deliver: None,
             context_urls: Vec::new(),
@@ -73,7 +73,7 @@ impl<'a> Sink<'a> {
     /// Takes a statement that [`Self::retract`] can still undo.
     pub fn hold(&mut self, quad: QuadRef<'_>, at: impl Fn() -> Option<Position>) -> Flow {
         match self.try_hold(quad, &at)? {
-            Err(bad) if self.tally.format == Some(Format::Html) && bad.is_template(quad.object) => Ok(()),
+            Err(bad) if self.findings.format == Some(Format::Html) && bad.is_template(quad.object) => Ok(()),
             held => held.or_else(|bad| self.error(|| Problem::new(at(), bad))),
         }
     }
@@ -86,7 +86,7 @@ impl<'a> Sink<'a> {
             GraphNameRef::DefaultGraph => "",
         };
         self.spend(canonical::size(quad.into()) + graph.len(), at)?;
-        Ok(canonical::push(&mut self.batch, quad).map(|()| self.tally.triples += 1))
+        Ok(canonical::push(&mut self.batch, quad).map(|()| self.findings.triples += 1))
     }
 
     /// Counts bytes that a reader has built, whether or not they are kept.
@@ -102,7 +102,7 @@ impl<'a> Sink<'a> {
 
     /// Undoes the statements held since the batch had `len`.
     pub fn retract(&mut self, len: usize) {
-        self.tally.triples -= (self.batch.len() - len) as u64;
+        self.findings.triples -= (self.batch.len() - len) as u64;
         self.batch.truncate(len);
     }
 
@@ -124,14 +124,14 @@ impl<'a> Sink<'a> {
 
     /// Counts an error, which ends a strict reading.
     pub fn error(&mut self, describe: impl FnOnce() -> Problem) -> Flow {
-        self.tally.error(describe);
+        self.findings.error(describe);
         if self.options.strict { Err(Stop::Tallied) } else { Ok(()) }
     }
 
     pub fn limit(&mut self, at: impl Into<Option<Position>>, message: impl Display) -> Stop {
-        self.tally.limited = true;
-        self.tally.errors += 1;
-        self.tally.problems.insert(0, Problem::new(at, message));
+        self.findings.limited = true;
+        self.findings.errors += 1;
+        self.findings.problems.insert(0, Problem::new(at, message));
         Stop::Tallied
     }
 

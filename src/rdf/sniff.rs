@@ -8,7 +8,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::guard::guarded;
 use super::lines::Block;
 use super::sink::Sink;
-use super::summary::Tally;
+use super::summary::SummaryBuilder;
 use super::{Format, Options, turtle};
 
 /// How much of a document is looked at.
@@ -16,7 +16,7 @@ pub(super) const HEAD_BYTES: usize = 16 << 10;
 
 /// The reader that a document needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum Syntax {
     /// N-Triples or N-Quads, until a block turns out to be Turtle.
     Lines,
     Turtle,
@@ -28,7 +28,7 @@ pub(super) enum Kind {
     NotRdf,
 }
 
-impl Kind {
+impl Syntax {
     /// The reader for a document that starts with the UTF-8 text `head`.
     pub fn of(head: &[u8], declared: Option<Format>, options: &Options) -> Self {
         match declared.filter(|_| options.strict) {
@@ -56,13 +56,13 @@ pub fn sniff(head: &[u8]) -> Option<Format> {
     let head = head.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(head);
     let head = &head[..head.len().min(HEAD_BYTES)];
     match kind(head, None) {
-        Kind::Lines => trial(head).filter(|tally| tally.triples > 0)?.format,
-        Kind::Turtle => Some(Format::Turtle),
-        Kind::Xml => Some(Format::RdfXml),
-        Kind::Json => Some(Format::JsonLd),
-        Kind::Html => Some(Format::Html),
-        Kind::Strict(format) => Some(format),
-        Kind::NotRdf => None,
+        Syntax::Lines => trial(head).filter(|findings| findings.triples > 0)?.format,
+        Syntax::Turtle => Some(Format::Turtle),
+        Syntax::Xml => Some(Format::RdfXml),
+        Syntax::Json => Some(Format::JsonLd),
+        Syntax::Html => Some(Format::Html),
+        Syntax::Strict(format) => Some(format),
+        Syntax::NotRdf => None,
     }
 }
 
@@ -85,28 +85,28 @@ pub(super) fn encoding(head: &[u8], content_type: Option<&str>) -> (&'static Enc
     Encoding::for_bom(head).unwrap_or_else(|| (declared().or_else(own).unwrap_or(UTF_8), 0))
 }
 
-fn kind(head: &[u8], declared: Option<Format>) -> Kind {
+fn kind(head: &[u8], declared: Option<Format>) -> Syntax {
     static HTML: LazyLock<Regex> = LazyLock::new(|| pattern(r"<(?:!doctype\s+html|html|head|body|script)[\s>]"));
     let start = skip_comments(head);
     let after_bracket = start.get(1..).unwrap_or_default().trim_ascii();
     match (start, after_bracket) {
-        _ if start.starts_with(b"@prefix") => Kind::Turtle,
-        ([], _) => Kind::Lines,
+        _ if start.starts_with(b"@prefix") => Syntax::Turtle,
+        ([], _) => Syntax::Lines,
         ([b'<', ..], _) if is_markup(start) && !is_terse_turtle(start) => markup_kind(start, declared),
-        ([b'{', ..], [] | [b'"', ..] | [b'}']) => Kind::Json,
-        ([b'[', ..], [] | [b'{' | b'[' | b'"' | b'0'..=b'9', ..] | [b']']) => Kind::Json,
-        _ if DIRECTIVE.find(start).is_some_and(|found| found.start() == 0) => Kind::Turtle,
-        ([b'<', ..] | [b'_', b':', ..], _) => Kind::Lines,
+        ([b'{', ..], [] | [b'"', ..] | [b'}']) => Syntax::Json,
+        ([b'[', ..], [] | [b'{' | b'[' | b'"' | b'0'..=b'9', ..] | [b']']) => Syntax::Json,
+        _ if DIRECTIVE.find(start).is_some_and(|found| found.start() == 0) => Syntax::Turtle,
+        ([b'<', ..] | [b'_', b':', ..], _) => Syntax::Lines,
         // What is left starts as no RDF syntax usually does, so it has to prove itself.
-        _ if HTML.is_match(head) => Kind::Html,
-        _ if trial(head).is_some_and(|tally| tally.triples >= tally.errors.max(1)) => Kind::Lines,
+        _ if HTML.is_match(head) => Syntax::Html,
+        _ if trial(head).is_some_and(|findings| findings.triples >= findings.errors.max(1)) => Syntax::Lines,
         _ => match declared {
-            Some(Format::Html) => Kind::Html,
-            Some(Format::JsonLd) => Kind::Json,
-            Some(Format::RdfXml) => Kind::Xml,
-            Some(_) if DIRECTIVE.is_match(head) => Kind::Turtle,
-            _ if matches!(start, [b'{' | b'[' | b'(', ..]) && declared.is_some() => Kind::Turtle,
-            _ => Kind::NotRdf,
+            Some(Format::Html) => Syntax::Html,
+            Some(Format::JsonLd) => Syntax::Json,
+            Some(Format::RdfXml) => Syntax::Xml,
+            Some(_) if DIRECTIVE.is_match(head) => Syntax::Turtle,
+            _ if matches!(start, [b'{' | b'[' | b'(', ..]) && declared.is_some() => Syntax::Turtle,
+            _ => Syntax::NotRdf,
         },
     }
 }
@@ -134,51 +134,51 @@ fn is_markup(text: &[u8]) -> bool {
 /// Whether `text` is flawless Turtle that starts with a relative IRI such as `<p>`.
 fn is_terse_turtle(text: &[u8]) -> bool {
     static TERMS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^<[\w.:-]+>\s"));
-    TERMS.is_match(text) && trial(text).is_some_and(|tally| tally.triples > 0 && tally.errors == 0)
+    TERMS.is_match(text) && trial(text).is_some_and(|findings| findings.triples > 0 && findings.errors == 0)
 }
 
 /// XML if the root element is in a namespace and is not HTML's.
-fn markup_kind(text: &[u8], declared: Option<Format>) -> Kind {
+fn markup_kind(text: &[u8], declared: Option<Format>) -> Syntax {
     static ROOT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"^(?:\s|<\?.*?>|<!--.*?-->|<!doctype[^\[>]*(?:\[.*?\]\s*)?>)*(?:<(?:[\w.-]+:)?([\w.-]+)([^>]*))?")
     });
     static DOCTYPE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^<!doctype\s+html"));
     if DOCTYPE.is_match(text) {
-        return Kind::Html;
+        return Syntax::Html;
     }
     match ROOT.captures(text).and_then(|found| found.get(1).zip(found.get(2))) {
-        Some((name, _)) if name.as_bytes().eq_ignore_ascii_case(b"html") => Kind::Html,
+        Some((name, _)) if name.as_bytes().eq_ignore_ascii_case(b"html") => Syntax::Html,
         Some((name, attributes)) => {
             let has = |word: &[u8]| memchr::memmem::find(attributes.as_bytes(), word).is_some();
             let in_namespace = has(b"xmlns") && !has(b"/1999/xhtml\"");
-            if in_namespace || name.as_bytes() == b"RDF" { Kind::Xml } else { Kind::Html }
+            if in_namespace || name.as_bytes() == b"RDF" { Syntax::Xml } else { Syntax::Html }
         }
         // A long licence or list of entities can fill the whole head.
-        None if declared == Some(Format::Html) => Kind::Html,
-        None if declared.is_some() || text.starts_with(b"<?xml") || text.starts_with(b"<!DOCTYPE") => Kind::Xml,
-        None => Kind::Html,
+        None if declared == Some(Format::Html) => Syntax::Html,
+        None if declared.is_some() || text.starts_with(b"<?xml") || text.starts_with(b"<!DOCTYPE") => Syntax::Xml,
+        None => Syntax::Html,
     }
 }
 
 /// The better of reading `head` as lines and as Turtle, unless it is binary.
-fn trial(head: &[u8]) -> Option<Tally> {
+fn trial(head: &[u8]) -> Option<SummaryBuilder> {
     if head.iter().take(256).any(|&byte| byte == 0) {
         return None;
     }
-    let as_lines = Block::read(head).tally;
+    let as_lines = Block::read(head).findings;
     Some(as_turtle(head, &as_lines, Some("file:///")).unwrap_or(as_lines))
 }
 
-/// The tally of `text` as Turtle or TriG, if that makes more of it than reading it by lines did.
-pub(super) fn as_turtle(text: &[u8], as_lines: &Tally, base: Option<&str>) -> Option<Tally> {
+/// The findings of `text` as Turtle or TriG, if that makes more of it than reading it by lines did.
+pub(super) fn as_turtle(text: &[u8], as_lines: &SummaryBuilder, base: Option<&str>) -> Option<SummaryBuilder> {
     if as_lines.errors == 0 {
         return None;
     }
     let mut sink = Sink::new(&Options { max_bytes: text.len().max(HEAD_BYTES) as u64, ..Options::default() });
     let _ = guarded(&mut sink, |sink| turtle::read(text, base, sink));
-    let tally = sink.tally;
-    let is_no_worse = tally.triples == as_lines.triples && (tally.errors == 0 || tally.limited || has_directive(text));
-    (tally.triples > as_lines.triples || is_no_worse).then_some(tally)
+    let findings = sink.findings;
+    let is_no_worse = findings.triples == as_lines.triples && (findings.errors == 0 || findings.limited || has_directive(text));
+    (findings.triples > as_lines.triples || is_no_worse).then_some(findings)
 }
 
 /// Whether a line of `text` declares a prefix or a base.

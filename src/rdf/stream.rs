@@ -8,16 +8,17 @@ use anyhow::{Result, anyhow, bail};
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::document::{Setting, not_rdf};
+use super::document::not_rdf;
+use super::surroundings::Surroundings;
 use super::guard::guarded;
 use super::lines::Block;
 use super::sink::{BATCH_BYTES, Deliver, Flow, Sink, Stop};
-use super::sniff::{self, HEAD_BYTES, Kind};
+use super::sniff::{self, HEAD_BYTES, Syntax};
 use super::turtle::Turtle;
 use super::{Contexts, NeedsContexts, Options, Statements, Summary, html, jsonld, strict, xml};
 use crate::io::input::{self, Input};
 
-type Visit<'a> = &'a (dyn Fn(&Statements) -> Result<()> + Sync);
+type StatementVisitor<'a> = &'a (dyn Fn(&Statements) -> Result<()> + Sync);
 
 /// The statements of an input, in batches of about a megabyte.
 ///
@@ -27,7 +28,7 @@ type Visit<'a> = &'a (dyn Fn(&Statements) -> Result<()> + Sync);
 pub struct Stream<'a> {
     input: Input,
     content_type: Option<&'a str>,
-    setting: Setting<'a>,
+    surroundings: Surroundings<'a>,
     options: Options,
 }
 
@@ -40,7 +41,7 @@ impl<'a> Stream<'a> {
         options: &Options,
         contexts: &'a dyn Contexts,
     ) -> Self {
-        Self { input, content_type, setting: Setting::new(content_type, base, contexts), options: *options }
+        Self { input, content_type, surroundings: Surroundings::new(content_type, base, contexts), options: *options }
     }
 
     /// Calls `visit` with every batch, in no order; on all cores for N-Triples and N-Quads.
@@ -53,7 +54,7 @@ impl<'a> Stream<'a> {
         self.run(&mut |batch| visit(batch), None)
     }
 
-    fn run(mut self, deliver: Deliver<'_>, parallel: Option<Visit<'_>>) -> Result<Summary> {
+    fn run(mut self, deliver: Deliver<'_>, parallel: Option<StatementVisitor<'_>>) -> Result<Summary> {
         let (encoding, _) = sniff::encoding(&self.input.peek(HEAD_BYTES)?, self.content_type);
         let mut input = if encoding == UTF_8 {
             self.input.text()
@@ -64,20 +65,20 @@ impl<'a> Stream<'a> {
                 DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(self.input),
             )?
         };
-        let setting = self.setting;
-        let kind = Kind::of(&input.peek(HEAD_BYTES)?, setting.declared, &self.options);
+        let surroundings = self.surroundings;
+        let kind = Syntax::of(&input.peek(HEAD_BYTES)?, surroundings.declared, &self.options);
         let sink = &mut Sink::delivering(&self.options, deliver);
         let flow = match kind {
-            Kind::Lines => read_blocks(input, setting.base, parallel, sink),
-            Kind::Turtle => beside_delivery(sink, |sink| read_turtle(&mut input, setting.base, sink)),
-            Kind::Strict(format) => guarded(sink, |sink| strict::read(&mut input, format, setting.base, sink)),
-            Kind::Xml => guarded(sink, |sink| xml::read(&mut input, setting, sink)),
-            Kind::Json => guarded(sink, |sink| jsonld::stream(&mut input, setting, sink)),
-            Kind::Html => guarded(sink, |sink| html::stream(&mut input, setting, sink)),
-            Kind::NotRdf => not_rdf(setting.declared, sink),
+            Syntax::Lines => read_blocks(input, surroundings.base, parallel, sink),
+            Syntax::Turtle => beside_delivery(sink, |sink| read_turtle(&mut input, surroundings.base, sink)),
+            Syntax::Strict(format) => guarded(sink, |sink| strict::read(&mut input, format, surroundings.base, sink)),
+            Syntax::Xml => guarded(sink, |sink| xml::read(&mut input, surroundings, sink)),
+            Syntax::Json => guarded(sink, |sink| jsonld::stream(&mut input, surroundings, sink)),
+            Syntax::Html => guarded(sink, |sink| html::stream(&mut input, surroundings, sink)),
+            Syntax::NotRdf => not_rdf(surroundings.declared, sink),
         };
         match sink.flush().and(flow) {
-            Ok(()) | Err(Stop::Tallied) => Ok(std::mem::take(&mut sink.tally).summary(setting.declared)),
+            Ok(()) | Err(Stop::Tallied) => Ok(std::mem::take(&mut sink.findings).summary(surroundings.declared)),
             Err(Stop::Needs(urls)) => Err(NeedsContexts(urls).into()),
             Err(Stop::Failed(error)) => Err(error),
         }
@@ -97,7 +98,7 @@ fn beside_delivery(sink: &mut Sink<'_>, read: impl FnOnce(&mut Sink<'_>) -> Flow
             };
             let mut sink = Sink::delivering(&options, &mut hand_over);
             let flow = guarded(&mut sink, read);
-            (sink.flush().and(flow), sink.tally)
+            (sink.flush().and(flow), sink.findings)
         });
         let delivered = full.into_iter().try_for_each(|batch| {
             sink.batch = batch;
@@ -105,9 +106,9 @@ fn beside_delivery(sink: &mut Sink<'_>, read: impl FnOnce(&mut Sink<'_>) -> Flow
             _ = send_spare.send(std::mem::take(&mut sink.batch));
             Ok(())
         });
-        let (flow, tally) = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let (flow, findings) = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         sink.batch.truncate(0);
-        sink.tally = tally;
+        sink.findings = findings;
         delivered.and(flow)
     })
 }
@@ -134,7 +135,7 @@ struct Worker {
 
 /// Reads lines on all cores. A Turtle file may begin as N-Triples does, so from the first block that
 /// makes more sense as Turtle, the rest goes to that reader.
-fn read_blocks(input: Input, base: Option<&str>, parallel: Option<Visit<'_>>, sink: &mut Sink<'_>) -> Flow {
+fn read_blocks(input: Input, base: Option<&str>, parallel: Option<StatementVisitor<'_>>, sink: &mut Sink<'_>) -> Flow {
     let is_turtle = AtomicBool::new(false);
     let (mut turtle, mut stop) = (None, None);
     let visit_accepted = |worker: &mut Worker| match (std::mem::take(&mut worker.accepted), parallel) {
@@ -144,18 +145,18 @@ fn read_blocks(input: Input, base: Option<&str>, parallel: Option<Visit<'_>>, si
     let work = |worker: &mut Worker, text: input::Block<'_>| {
         visit_accepted(worker)?;
         text.bytes.clone_into(&mut worker.text);
-        let block = (!is_turtle.load(Relaxed)).then(|| Block::read(text.bytes)).filter(|Block { tally, .. }| {
+        let block = (!is_turtle.load(Relaxed)).then(|| Block::read(text.bytes)).filter(|Block { findings, .. }| {
             let is_suspect = text.index == 0
-                || tally.errors * 10 > tally.triples
-                || (tally.errors > 0 && sniff::has_directive(text.bytes));
-            !is_suspect || sniff::as_turtle(text.bytes, tally, base).is_none()
+                || findings.errors * 10 > findings.triples
+                || (findings.errors > 0 && sniff::has_directive(text.bytes));
+            !is_suspect || sniff::as_turtle(text.bytes, findings, base).is_none()
         });
         Ok((block, text.first_line))
     };
     let consume = |worker: &mut Worker, (block, line): (Option<Block>, u64)| {
         let flow = match block.filter(|_| turtle.is_none()) {
             Some(block) => {
-                sink.tally.add(block.tally, line - 1);
+                sink.findings.add(block.findings, line - 1);
                 *(if parallel.is_some() { &mut worker.accepted } else { &mut sink.batch }) = block.statements;
                 sink.flush()
             }

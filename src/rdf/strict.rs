@@ -10,7 +10,7 @@ use super::{Format, Position, Problem};
 
 /// Reads `format`, which is N-Triples, N-Quads, Turtle or TriG.
 pub(super) fn read(input: &mut dyn Read, format: Format, base: Option<&str>, sink: &mut Sink<'_>) -> Flow {
-    sink.tally.format = Some(format);
+    sink.findings.format = Some(format);
     let quad = |next: Result<Triple, _>| next.map(|triple| triple.in_graph(GraphName::DefaultGraph));
     let quads: Box<dyn Iterator<Item = Result<Quad, TurtleParseError>>> = match format {
         Format::NTriples => Box::new(NTriplesParser::new().for_reader(input).map(quad)),

@@ -106,7 +106,7 @@ pub struct Summary {
 
 /// A [`Summary`] in the making.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct SummaryBuilder {
     pub format: Option<Format>,
     pub triples: u64,
     pub errors: u64,
@@ -116,7 +116,7 @@ pub(super) struct Tally {
     pub limited: bool,
 }
 
-impl Tally {
+impl SummaryBuilder {
     /// Counts an error. Only the first few are described, since finding a position takes a pass.
     pub fn error(&mut self, describe: impl FnOnce() -> Problem) {
         self.errors += 1;
@@ -125,7 +125,7 @@ impl Tally {
         }
     }
 
-    /// Adds the tally of a block that follows `lines` lines.
+    /// Adds the findings of a block that follows `lines` lines.
     pub fn add(&mut self, block: Self, lines: u64) {
         if self.format != Some(Format::NQuads) {
             self.format = block.format;

@@ -17,7 +17,7 @@ use crate::rdf::vocabulary::SAME_AS;
 const SOURCE: NamedNodeRef = NamedNodeRef::new_unchecked("http://purl.org/dc/elements/1.1/source");
 
 /// The prefixes that Turtle declares, and that the page shortens IRIs with.
-pub const PREFIXES: [(&str, &str); 11] = [
+pub const PREFIXES: [(&str, &str); 12] = [
     ("rdf", RDF),
     ("rdfs", "http://www.w3.org/2000/01/rdf-schema#"),
     ("owl", "http://www.w3.org/2002/07/owl#"),
@@ -27,6 +27,7 @@ pub const PREFIXES: [(&str, &str); 11] = [
     ("foaf", "http://xmlns.com/foaf/0.1/"),
     ("geo", "http://www.w3.org/2003/01/geo/wgs84_pos#"),
     ("schema", "http://schema.org/"),
+    ("dbr", "http://dbpedia.org/resource/"),
     ("dbo", "http://dbpedia.org/ontology/"),
     ("dbp", "http://dbpedia.org/property/"),
 ];

@@ -6,7 +6,7 @@ use oxrdf::NamedNode;
 use super::index::Mappings;
 use super::objects::{date, objects};
 use super::ontology::Property;
-use super::rules::{Case, Condition, PointSource, Rule, ValueOptions, field, templates};
+use super::rules::{Case, Condition, PointSource, MappingRule, ValueOptions, field, templates};
 use crate::extract::dates::Date;
 use crate::extract::graph::{Triples, Wiki};
 use crate::extract::templates::{Point, angle};
@@ -87,7 +87,7 @@ impl<'a> MappedArticle<'a> {
         let is_more_specific = self.lineage.first().is_none_or(|class| case.lineage.contains(class));
         let is_related = is_more_specific || self.lineage.contains(&case.lineage[0]);
         // Stub notices and pointers to other articles occur beside any infobox, and may repeat.
-        let is_marker = case.lineage[0] == THING || case.rules.iter().all(|rule| matches!(rule, Rule::Constant { .. }));
+        let is_marker = case.lineage[0] == THING || case.rules.iter().all(|rule| matches!(rule, MappingRule::Constant { .. }));
         let part_of = case.part_of.as_ref().filter(|(class, _)| self.lineage.contains(class));
         let is_further = part_of.is_some() || !is_marker && (is_repeat || !is_related);
         let subject = if is_further { self.new_node(&case.lineage[0]) } else { self.page.clone() };
@@ -101,23 +101,23 @@ impl<'a> MappedArticle<'a> {
     }
 
     /// Applies some rules, and returns whether a parameter gave a value.
-    fn apply(&mut self, subject: &NamedNode, rules: &[Rule], template: &Call<'_>) -> bool {
+    fn apply(&mut self, subject: &NamedNode, rules: &[MappingRule], template: &Call<'_>) -> bool {
         let before = self.triples.count;
         for rule in rules {
             match rule {
-                Rule::Property(rule) => {
+                MappingRule::Property(rule) => {
                     let items = self.items(template, &rule.parameter);
                     for property in [&rule.property].into_iter().chain(&rule.specific) {
                         self.add_values(subject, property, &items, &rule.options);
                     }
                 }
-                Rule::Constant { .. } => {}
-                Rule::Point { source, property } => {
+                MappingRule::Constant { .. } => {}
+                MappingRule::Point { source, property } => {
                     let Some(point) = self.point(source, template) else { continue };
                     let place = property.as_ref().map(|property| self.linked_node(subject, property));
                     self.triples.add_point(place.as_ref().unwrap_or(subject), point);
                 }
-                Rule::Interval { parameter, start, end } => {
+                MappingRule::Interval { parameter, start, end } => {
                     let dates = self.items(template, parameter).first().map(interval).unwrap_or_default();
                     for (property, found) in [start, end].into_iter().zip(dates) {
                         if let Some(literal) = found.and_then(|found| date(found, property)) {
@@ -125,7 +125,7 @@ impl<'a> MappedArticle<'a> {
                         }
                     }
                 }
-                Rule::Node { lineage, property, rules } => self.add_node(subject, property, lineage, rules, template),
+                MappingRule::Node { lineage, property, rules } => self.add_node(subject, property, lineage, rules, template),
             }
         }
         let has_values = self.triples.count > before;
@@ -136,9 +136,9 @@ impl<'a> MappedArticle<'a> {
         has_values
     }
 
-    fn add_constants(&mut self, subject: &NamedNode, rules: &[Rule]) {
+    fn add_constants(&mut self, subject: &NamedNode, rules: &[MappingRule]) {
         for rule in rules {
-            if let Rule::Constant { property, value } = rule {
+            if let MappingRule::Constant { property, value } = rule {
                 let items = value::items(&[Node::Text(value)], &self.wiki.site);
                 self.add_values(subject, property, &items, &ValueOptions { is_title: true, ..ValueOptions::default() });
             }
@@ -150,7 +150,7 @@ impl<'a> MappedArticle<'a> {
         subject: &NamedNode,
         property: &Property,
         lineage: &[String],
-        rules: &[Rule],
+        rules: &[MappingRule],
         template: &Call<'_>,
     ) {
         let before = self.nodes;

@@ -8,7 +8,7 @@ use super::rules::ValueOptions;
 use crate::extract::dates::Date;
 use crate::extract::graph::{Wiki, tagged, web_iri};
 use crate::extract::templates::web_address;
-use crate::extract::units::{self, Unit};
+use crate::extract::units::{self, MeasureUnit};
 use crate::extract::value::Item;
 use crate::formats::wiki::site::MAIN;
 
@@ -63,7 +63,7 @@ fn typed(
         xsd::DOUBLE | xsd::FLOAT | xsd::DECIMAL => {
             match amount(item, options.dimension.or(property.dimension), options, wiki)? {
                 (size, Some(currency)) if currency.is_currency() => return Some(currency.literal(size)),
-                (size, Some(unit)) => units::rounded(unit.convert(size, Unit::standard(unit.dimension)?)),
+                (size, Some(unit)) => units::rounded(unit.convert(size, MeasureUnit::standard(unit.dimension)?)),
                 (size, None) => units::rounded(size),
             }
         }
@@ -90,7 +90,7 @@ fn amount(
     dimension: Option<&str>,
     options: &ValueOptions,
     wiki: &Wiki,
-) -> Option<(f64, Option<&'static Unit>)> {
+) -> Option<(f64, Option<&'static MeasureUnit>)> {
     let quantity = units::quantity(item.main_text()?.trim_end_matches(['%', ' ']), wiki.notation)?;
     let unit = quantity.unit.or(options.unit);
     let fits = dimension.is_none() || unit.map(|unit| unit.dimension) == dimension;

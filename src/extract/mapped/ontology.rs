@@ -8,7 +8,7 @@ use oxrdf::vocab::{rdf, rdfs, xsd};
 use oxrdf::{NamedNode, NamedNodeRef};
 
 use crate::extract::graph::{GEO, ONTOLOGY};
-use crate::extract::units::{self, Unit};
+use crate::extract::units::{self, MeasureUnit};
 use crate::io::input;
 use crate::rdf::{NoContexts, Options, Statement, Stream};
 
@@ -38,7 +38,7 @@ pub enum Range {
     /// Text with a language tag.
     Text,
     /// An amount in one unit, which is its datatype.
-    Unit(&'static Unit),
+    MeasureUnit(&'static MeasureUnit),
     /// Any other datatype.
     Datatype(NamedNode),
 }
@@ -95,7 +95,7 @@ impl Ontology {
             (rdfs::RANGE, _) => self.entry(subject).range = range(statement.object.iri()?),
             (rdfs::LABEL, _) => {
                 let (_, symbol) = statement.object.as_str().strip_suffix(")\"@en")?.rsplit_once(" (")?;
-                self.entry(subject).dimension = Some(Unit::with_symbol(symbol)?.dimension);
+                self.entry(subject).dimension = Some(MeasureUnit::with_symbol(symbol)?.dimension);
             }
             _ => {}
         }
@@ -150,7 +150,7 @@ impl Property {
 
 fn range(iri: &str) -> Range {
     match iri.strip_prefix(units::NAMESPACE) {
-        Some(name) => Unit::named(name).map_or_else(|| Range::Datatype(xsd::STRING.into()), Range::Unit),
+        Some(name) => MeasureUnit::named(name).map_or_else(|| Range::Datatype(xsd::STRING.into()), Range::Unit),
         None if iri == rdf::LANG_STRING.as_str() || iri == rdfs::LITERAL.as_str() => Range::Text,
         None if iri.starts_with("http://www.w3.org/2001/XMLSchema#") => Range::Datatype(NamedNode::new_unchecked(iri)),
         None => Range::Resource,

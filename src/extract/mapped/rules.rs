@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::ontology::{Ontology, Property};
-use crate::extract::units::Unit;
+use crate::extract::units::MeasureUnit;
 use crate::formats::wiki::markup::{Call, Node, plain_text};
 
 /// How to read one template: by the first case whose condition holds.
@@ -17,7 +17,7 @@ pub struct Case {
     pub lineage: Vec<String>,
     /// If the article is of this class already, the template describes another thing, which this property leads to.
     pub part_of: Option<(String, Property)>,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<MappingRule>,
 }
 
 /// A test of a template's parameter. Texts are in lower case.
@@ -28,7 +28,7 @@ pub enum Condition {
     Contains { parameter: String, text: String },
 }
 
-pub enum Rule {
+pub enum MappingRule {
     Property(PropertyRule),
     Constant {
         property: Property,
@@ -47,7 +47,7 @@ pub enum Rule {
     Node {
         lineage: Vec<String>,
         property: Property,
-        rules: Vec<Rule>,
+        rules: Vec<MappingRule>,
     },
 }
 
@@ -64,7 +64,7 @@ pub struct PropertyRule {
 #[derive(Default)]
 pub struct ValueOptions {
     /// The unit of a bare number.
-    pub unit: Option<&'static Unit>,
+    pub unit: Option<&'static MeasureUnit>,
     pub dimension: Option<&'static str>,
     pub factor: Option<f64>,
     pub language: Option<String>,
@@ -138,11 +138,11 @@ impl RuleReader<'_> {
         Some(Case { condition, lineage, part_of, rules })
     }
 
-    fn rules(&mut self, nodes: &[Node<'_>], lineage: &[String]) -> Vec<Rule> {
+    fn rules(&mut self, nodes: &[Node<'_>], lineage: &[String]) -> Vec<MappingRule> {
         let mut rules = Vec::new();
         for template in templates(nodes) {
             let rule = match template.name {
-                "PropertyMapping" => self.property_rule(template, lineage).map(Rule::Property),
+                "PropertyMapping" => self.property_rule(template, lineage).map(MappingRule::Property),
                 "ConstantMapping" => self.constant(template),
                 "GeocoordinatesMapping" => self.point(template),
                 "DateIntervalMapping" => self.interval(template),
@@ -163,8 +163,8 @@ impl RuleReader<'_> {
     fn property_rule(&self, template: &Call<'_>, lineage: &[String]) -> Option<PropertyRule> {
         let property = self.property(template, "ontologyProperty")?;
         let unit_name = field(template, "unit");
-        let unit = unit_name.as_deref().and_then(Unit::named);
-        let of_dimension = unit_name.as_deref().and_then(Unit::standard);
+        let unit = unit_name.as_deref().and_then(MeasureUnit::named);
+        let of_dimension = unit_name.as_deref().and_then(MeasureUnit::standard);
         if unit_name.is_some() && unit.or(of_dimension).is_none() && property.dimension.is_some() {
             return None;
         }
@@ -180,14 +180,14 @@ impl RuleReader<'_> {
         Some(PropertyRule { parameter: field(template, "templateProperty")?, property, specific, options })
     }
 
-    fn constant(&self, template: &Call<'_>) -> Option<Rule> {
-        Some(Rule::Constant {
+    fn constant(&self, template: &Call<'_>) -> Option<MappingRule> {
+        Some(MappingRule::Constant {
             property: self.property(template, "ontologyProperty")?,
             value: field(template, "value")?,
         })
     }
 
-    fn point(&self, template: &Call<'_>) -> Option<Rule> {
+    fn point(&self, template: &Call<'_>) -> Option<MappingRule> {
         let parts = |axis: &str| {
             let degrees = field(template, axis).or_else(|| field(template, &format!("{axis}Degrees")))?;
             let rest = ["Minutes", "Seconds", "Direction"]
@@ -203,21 +203,21 @@ impl RuleReader<'_> {
             Some(name) => Some(self.ontology.property(&name)?),
             None => None,
         };
-        Some(Rule::Point { source, property })
+        Some(MappingRule::Point { source, property })
     }
 
-    fn interval(&self, template: &Call<'_>) -> Option<Rule> {
-        Some(Rule::Interval {
+    fn interval(&self, template: &Call<'_>) -> Option<MappingRule> {
+        Some(MappingRule::Interval {
             parameter: field(template, "templateProperty")?,
             start: self.property(template, "startDateOntologyProperty")?,
             end: self.property(template, "endDateOntologyProperty")?,
         })
     }
 
-    fn node(&mut self, template: &Call<'_>) -> Option<Rule> {
+    fn node(&mut self, template: &Call<'_>) -> Option<MappingRule> {
         let lineage = self.ontology.lineage(&field(template, "nodeClass")?)?;
         let property = self.property(template, "correspondingProperty")?;
-        Some(Rule::Node { rules: self.rules(template.get("mappings")?, &lineage), lineage, property })
+        Some(MappingRule::Node { rules: self.rules(template.get("mappings")?, &lineage), lineage, property })
     }
 
     fn property(&self, template: &Call<'_>, parameter: &str) -> Option<Property> {

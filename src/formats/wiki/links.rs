@@ -39,7 +39,7 @@ fn scan(nodes: &[Node<'_>], is_value: bool, each: &mut dyn FnMut(&str)) {
         }
     }
     let mut nested = nested.into_iter().peekable();
-    let mut scanner = Scanner { text: &text, is_value, bracket_end: 0, label_end: 0 };
+    let mut scanner = LinkScanner { text: &text, is_value, bracket_end: 0, label_end: 0 };
     let mut at = 0;
     loop {
         let found = LINK_START.find_at(&text, at);
@@ -63,7 +63,7 @@ fn scan_inside(node: &Node<'_>, each: &mut dyn FnMut(&str)) {
     parameters.iter().for_each(|parameter| scan(&parameter.value, true, each));
 }
 
-struct Scanner<'a> {
+struct LinkScanner<'a> {
     text: &'a str,
     is_value: bool,
     /// The first `]` or line end after the latest bracketed link.
@@ -72,7 +72,7 @@ struct Scanner<'a> {
     label_end: usize,
 }
 
-impl Scanner<'_> {
+impl LinkScanner<'_> {
     /// Reads the link at `start`, if it is one, and returns where to go on.
     fn link(&mut self, start: usize, each: &mut dyn FnMut(&str)) -> usize {
         let (before, rest) = self.text.split_at(start);

@@ -16,18 +16,18 @@ const OVERHEAD: usize = 64;
 /// The work allowed is used up.
 pub(super) struct Exhausted;
 
-pub(super) type Work<T = ()> = Result<T, Exhausted>;
+pub(super) type WithinBudget<T = ()> = Result<T, Exhausted>;
 
 /// Text is repeated for each element around it, and a subject for each property, so a page's size
 /// does not bound its triples. This does.
-pub(super) struct Graph {
+pub(super) struct BoundedGraph {
     pub triples: Vec<Triple>,
     bytes_left: u64,
 }
 
-impl Graph {
+impl BoundedGraph {
     /// Gives the sink the triples that `extract` finds.
-    pub fn collect(sink: &mut Sink<'_>, extract: impl FnOnce(&mut Self) -> Work) -> Flow {
+    pub fn collect(sink: &mut Sink<'_>, extract: impl FnOnce(&mut Self) -> WithinBudget) -> Flow {
         let mut graph = Self { triples: Vec::new(), bytes_left: sink.options.max_statement_bytes() };
         extract(&mut graph).map_err(|Exhausted| sink.too_many_statements(None))?;
         graph
@@ -36,19 +36,19 @@ impl Graph {
             .try_for_each(|triple| sink.quad(triple.as_ref().in_graph(GraphNameRef::DefaultGraph), || None))
     }
 
-    pub fn spend(&mut self, bytes: usize) -> Work {
+    pub fn spend(&mut self, bytes: usize) -> WithinBudget {
         self.bytes_left = self.bytes_left.checked_sub((bytes + OVERHEAD) as u64).ok_or(Exhausted)?;
         Ok(())
     }
 
-    pub fn add(&mut self, triple: TripleRef<'_>) -> Work {
+    pub fn add(&mut self, triple: TripleRef<'_>) -> WithinBudget {
         self.spend(size_of::<Triple>() + canonical::size(triple))?;
         self.triples.push(triple.into_owned());
         Ok(())
     }
 
     /// All the text in `element`.
-    pub fn text(&mut self, element: ElementRef<'_>) -> Work<String> {
+    pub fn text(&mut self, element: ElementRef<'_>) -> WithinBudget<String> {
         let mut text = String::new();
         for node in element.descendants() {
             let piece = node.value().as_text().map_or("", |piece| piece);

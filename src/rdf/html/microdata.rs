@@ -9,14 +9,14 @@ use oxrdf::{BlankNode, Literal, NamedNode, NamedNodeRef, NamedOrBlankNode, Term,
 use scraper::ElementRef;
 use scraper::node::Element;
 
-use super::graph::{Graph, Work, plain, temporal};
+use super::graph::{BoundedGraph, WithinBudget, plain, temporal};
 use super::resolve;
 use super::tree::{attribute, own_language};
 
 /// Adds the triples of all items under `root` to `graph`.
-pub(super) fn extract(root: ElementRef<'_>, base: Option<&str>, graph: &mut Graph) -> Work {
+pub(super) fn extract(root: ElementRef<'_>, base: Option<&str>, graph: &mut BoundedGraph) -> WithinBudget {
     let mut reader =
-        Reader { base, graph, by_id: HashMap::default(), subjects: HashMap::default(), queue: VecDeque::new() };
+        MicrodataReader { base, graph, by_id: HashMap::default(), subjects: HashMap::default(), queue: VecDeque::new() };
     for element in root.descendent_elements() {
         if let Some(id) = attribute(element, "id") {
             reader.by_id.entry(id).or_insert(element);
@@ -54,24 +54,24 @@ struct Item<'a> {
     inherited: Option<Rc<str>>,
 }
 
-struct Reader<'a, 'g> {
+struct MicrodataReader<'a, 'g> {
     base: Option<&'a str>,
-    graph: &'g mut Graph,
+    graph: &'g mut BoundedGraph,
     by_id: HashMap<&'a str, ElementRef<'a>>,
     /// Each item is described once, which also ends cycles of `itemref`.
     subjects: HashMap<*const Element, NamedOrBlankNode>,
     queue: VecDeque<Item<'a>>,
 }
 
-impl<'a> Reader<'a, '_> {
-    fn iri(&mut self, reference: &str) -> Work<NamedNode> {
+impl<'a> MicrodataReader<'a, '_> {
+    fn iri(&mut self, reference: &str) -> WithinBudget<NamedNode> {
         let iri = resolve(self.base, reference.trim_ascii());
         self.graph.spend(iri.len())?;
         Ok(NamedNode::new_unchecked(iri))
     }
 
     /// The name of an item, which is queued when it is first met.
-    fn subject(&mut self, element: ElementRef<'a>, inherited: Option<&Rc<str>>) -> Work<NamedOrBlankNode> {
+    fn subject(&mut self, element: ElementRef<'a>, inherited: Option<&Rc<str>>) -> WithinBudget<NamedOrBlankNode> {
         let key = std::ptr::from_ref(element.value());
         if let Some(subject) = self.subjects.get(&key) {
             return Ok(subject.clone());
@@ -85,7 +85,7 @@ impl<'a> Reader<'a, '_> {
         Ok(subject)
     }
 
-    fn describe(&mut self, Item { element, subject, inherited }: Item<'a>) -> Work {
+    fn describe(&mut self, Item { element, subject, inherited }: Item<'a>) -> WithinBudget {
         let types = || tokens(element, "itemtype").filter(|iri| is_absolute(iri));
         for class in types() {
             self.graph.add(TripleRef::new(&subject, rdf::TYPE, NamedNodeRef::new_unchecked(class)))?;
@@ -110,7 +110,7 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
-    fn predicate(&mut self, name: &str, vocabulary: Option<&str>) -> Work<NamedNode> {
+    fn predicate(&mut self, name: &str, vocabulary: Option<&str>) -> WithinBudget<NamedNode> {
         match vocabulary {
             _ if is_absolute(name) => Ok(NamedNode::new_unchecked(name)),
             Some(vocabulary) => Ok(NamedNode::new_unchecked([vocabulary, name].concat())),
@@ -119,7 +119,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     /// The property elements under an item and under those that it refers to, other items' aside.
-    fn properties(&mut self, item: ElementRef<'a>) -> Work<Vec<ElementRef<'a>>> {
+    fn properties(&mut self, item: ElementRef<'a>) -> WithinBudget<Vec<ElementRef<'a>>> {
         let referred = tokens(item, "itemref").filter_map(|id| self.by_id.get(id).copied());
         let mut pending: Vec<_> = item.child_elements().chain(referred).collect();
         pending.reverse();
@@ -138,7 +138,7 @@ impl<'a> Reader<'a, '_> {
         Ok(properties)
     }
 
-    fn value(&mut self, element: ElementRef<'a>, vocabulary: Option<&Rc<str>>) -> Work<Term> {
+    fn value(&mut self, element: ElementRef<'a>, vocabulary: Option<&Rc<str>>) -> WithinBudget<Term> {
         if is_item(element) {
             return Ok(self.subject(element, vocabulary)?.into());
         }

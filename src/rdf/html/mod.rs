@@ -11,12 +11,12 @@ use std::io::Read;
 
 use oxiri::Iri;
 
-use self::graph::Graph;
+use self::graph::BoundedGraph;
 use self::webpage::WebpageBuilder;
 pub use self::webpage::{Webpage, count_words};
 use super::Format;
-use super::document::Setting;
-use super::jsonld::{self, Origin};
+use super::surroundings::Surroundings;
+use super::jsonld::{self, JsonOrigin};
 use super::options::MAX_ATTRIBUTES;
 use super::sink::{Flow, Sink, Stop};
 
@@ -28,29 +28,29 @@ pub(super) struct PageParts {
 }
 
 /// Reads a page, which has to fit in memory.
-pub(super) fn stream(input: &mut dyn Read, setting: Setting<'_>, sink: &mut Sink<'_>) -> Flow {
+pub(super) fn stream(input: &mut dyn Read, surroundings: Surroundings<'_>, sink: &mut Sink<'_>) -> Flow {
     let mut html = Vec::new();
     if input.take(sink.options.max_bytes.saturating_add(1)).read_to_end(&mut html)? as u64 > sink.options.max_bytes {
         return Err(sink.too_long(None, "the page"));
     }
-    read(&html, setting, None, sink)
+    read(&html, surroundings, None, sink)
 }
 
-pub(super) fn read(html: &[u8], setting: Setting<'_>, parts: Option<&mut PageParts>, sink: &mut Sink<'_>) -> Flow {
-    sink.tally.format = Some(Format::Html);
+pub(super) fn read(html: &[u8], surroundings: Surroundings<'_>, parts: Option<&mut PageParts>, sink: &mut Sink<'_>) -> Flow {
+    sink.findings.format = Some(Format::Html);
     let extract = sink.options.extract;
     let mut builder = parts.is_some().then(WebpageBuilder::default);
     let page = scan::scan(html, extract.rdfa || extract.microdata, builder.as_mut());
-    let own_base = page.base.and_then(|href| Iri::parse(resolve(setting.base, &href)).ok());
-    let setting = Setting { base: own_base.as_deref().or(setting.base), ..setting };
+    let own_base = page.base.and_then(|href| Iri::parse(resolve(surroundings.base, &href)).ok());
+    let surroundings = Surroundings { base: own_base.as_deref().or(surroundings.base), ..surroundings };
     if let Some((parts, builder)) = parts.zip(builder) {
-        let webpage = builder.finish(setting.declared == Some(Format::Html));
+        let webpage = builder.finish(surroundings.declared == Some(Format::Html));
         parts.webpage = webpage.map(|webpage| Webpage { base: own_base.as_deref().map(String::from), ..webpage });
         parts.title = page.title;
     }
     let mut needed = Vec::new();
     for (offset, script) in page.scripts.iter().filter(|_| extract.jsonld) {
-        match jsonld::read_block(script, Origin::Script(&html[..html.len().min(*offset)]), setting, sink) {
+        match jsonld::read_block(script, JsonOrigin::Script(&html[..html.len().min(*offset)]), surroundings, sink) {
             // The contexts of all blocks are asked for at once.
             Err(Stop::Needs(urls)) => needed.extend(urls),
             flow => flow?,
@@ -70,10 +70,10 @@ pub(super) fn read(html: &[u8], setting: Setting<'_>, parts: Option<&mut PagePar
     }
     let tree = tree::build(html, sink)?;
     if extract.rdfa {
-        Graph::collect(sink, |graph| rdfa::extract(tree.root_element(), setting.base, graph))?;
+        BoundedGraph::collect(sink, |graph| rdfa::extract(tree.root_element(), surroundings.base, graph))?;
     }
     if has_items {
-        Graph::collect(sink, |graph| microdata::extract(tree.root_element(), setting.base, graph))?;
+        BoundedGraph::collect(sink, |graph| microdata::extract(tree.root_element(), surroundings.base, graph))?;
     }
     Ok(())
 }

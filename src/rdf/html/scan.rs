@@ -15,7 +15,7 @@ const ATTRIBUTES: [&[u8]; 2] = [b"type", b"href"];
 
 /// What a page says, as it is written.
 #[derive(Default)]
-pub(super) struct Page {
+pub(super) struct ScannedPage {
     /// Each JSON-LD block, and its offset.
     pub scripts: Vec<(usize, Vec<u8>)>,
     pub base: Option<String>,
@@ -40,8 +40,8 @@ enum Tag {
 }
 
 #[derive(Default)]
-struct Scanner {
-    page: Page,
+struct PageScanner {
+    page: ScannedPage,
     tag: Tag,
     has_met_svg: bool,
     /// The open tag's values of [`ATTRIBUTES`], and which of them comes next.
@@ -54,12 +54,12 @@ struct Scanner {
 }
 
 /// Scans `html`; all of it if `is_whole` or for a `webpage`, else only as far as there can be something to find.
-pub(super) fn scan(html: &[u8], is_whole: bool, mut webpage: Option<&mut WebpageBuilder>) -> Page {
+pub(super) fn scan(html: &[u8], is_whole: bool, mut webpage: Option<&mut WebpageBuilder>) -> ScannedPage {
     let is_whole = is_whole || webpage.is_some();
     // The plus sign is sometimes written as a character reference.
     static WANTED: LazyLock<Regex> = LazyLock::new(|| pattern(r"/ld[+&]|<base|</title"));
     let last = if is_whole { html.len() } else { WANTED.find_iter(html).last().map_or(0, |found| found.end()) };
-    let mut scanner = Scanner::default();
+    let mut scanner = PageScanner::default();
     let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, span: Span<usize>| {
         let is_past = matches!(event, CallbackEvent::OpenStartTag { .. }) && span.start > last;
         if let Some(webpage) = &mut webpage {
@@ -73,7 +73,7 @@ pub(super) fn scan(html: &[u8], is_whole: bool, mut webpage: Option<&mut Webpage
     scanner.page
 }
 
-impl Scanner {
+impl PageScanner {
     fn take(&mut self, event: CallbackEvent<'_>, end: usize) {
         match event {
             CallbackEvent::OpenStartTag { name } => {

@@ -21,7 +21,7 @@ pub(super) fn of_id(context: &Value) -> impl Iterator<Item = &str> {
 
 /// The keys of one object that name it.
 #[derive(Default)]
-struct Names {
+struct IdKeys {
     has_id: bool,
     aliases: Vec<Range<usize>>,
     /// Whether the latest key is `@context`, in whose value keys are definitions.
@@ -31,7 +31,7 @@ struct Names {
 /// Well-formed JSON with each alias that stands beside an `@id` disabled; none if there is no such alias.
 pub(super) fn without_second_names(json: &[u8], aliases: &[&str]) -> Option<Vec<u8>> {
     let mut parser = LowLevelJsonParser::new();
-    let mut open: Vec<Names> = Vec::new();
+    let mut open: Vec<IdKeys> = Vec::new();
     let mut disabled = Vec::new();
     let mut at = 0;
     loop {
@@ -39,7 +39,7 @@ pub(super) fn without_second_names(json: &[u8], aliases: &[&str]) -> Option<Vec<
         let step = parser.parse_next(&json[start..], true);
         at += step.consumed_bytes;
         match step.event?.ok()? {
-            JsonEvent::StartObject => open.push(Names::default()),
+            JsonEvent::StartObject => open.push(IdKeys::default()),
             JsonEvent::ObjectKey(key) => {
                 let names = open.last_mut()?;
                 names.has_id |= key == "@id";

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::context::{parts, with_prefix};
-use super::survey::Survey;
+use super::survey::JsonOutline;
 
 /// The most steps for one document. A step copies a token or a few bytes, in some tens of nanoseconds.
 const MAX_STEPS: u64 = 40_000_000;
@@ -88,7 +88,7 @@ pub(super) struct Cost {
 /// ones that those load. Its work is added to the `steps` of a page's earlier blocks.
 /// The error says which limit it exceeds.
 pub(super) fn judge(
-    survey: &Survey<'_>,
+    survey: &JsonOutline<'_>,
     inline: &[(Outline<'_>, u64)],
     remote: &[(&str, Outline<'_>)],
     max_bytes: u64,

@@ -18,8 +18,8 @@ use serde_json::Value;
 
 pub use self::context::{Context, Contexts, Lookup, NoContexts};
 use self::cost::Outline;
-use self::survey::{Flaw, Survey};
-use super::document::Setting;
+use self::survey::{Flaw, JsonOutline};
+use super::surroundings::Surroundings;
 use super::guard::guarded;
 use super::sink::{Flow, Sink, Stop};
 use super::{Format, Position, Problem};
@@ -35,7 +35,7 @@ const DEEP_STACK_BYTES: usize = 256 << 20;
 
 /// Where a block of JSON comes from.
 #[derive(Clone, Copy)]
-pub(super) enum Origin<'a> {
+pub(super) enum JsonOrigin<'a> {
     Document,
     /// A script element, after this much of its page.
     Script(&'a [u8]),
@@ -43,7 +43,7 @@ pub(super) enum Origin<'a> {
     Piece,
 }
 
-impl Origin<'_> {
+impl JsonOrigin<'_> {
     fn position(self, before: &[u8]) -> Option<Position> {
         match self {
             Self::Document => Some(Position::START.after(before)),
@@ -53,38 +53,38 @@ impl Origin<'_> {
     }
 }
 
-pub(super) fn read(text: &[u8], setting: Setting<'_>, sink: &mut Sink<'_>) -> Flow {
-    sink.tally.format = Some(Format::JsonLd);
-    read_block(text, Origin::Document, setting, sink)
+pub(super) fn read(text: &[u8], surroundings: Surroundings<'_>, sink: &mut Sink<'_>) -> Flow {
+    sink.findings.format = Some(Format::JsonLd);
+    read_block(text, JsonOrigin::Document, surroundings, sink)
 }
 
 /// Reads a document of any size.
-pub(super) fn stream(input: &mut dyn Read, setting: Setting<'_>, sink: &mut Sink<'_>) -> Flow {
+pub(super) fn stream(input: &mut dyn Read, surroundings: Surroundings<'_>, sink: &mut Sink<'_>) -> Flow {
     let mut text = Vec::new();
     if input.take(sink.options.max_bytes.saturating_add(1)).read_to_end(&mut text)? as u64 <= sink.options.max_bytes {
-        return read(&text, setting, sink);
+        return read(&text, surroundings, sink);
     }
-    sink.tally.format = Some(Format::JsonLd);
-    split::read(&mut text.chain(input), setting, sink)
+    sink.findings.format = Some(Format::JsonLd);
+    split::read(&mut text.chain(input), surroundings, sink)
 }
 
-pub(super) fn read_block(text: &[u8], origin: Origin<'_>, setting: Setting<'_>, sink: &mut Sink<'_>) -> Flow {
-    let is_script = matches!(origin, Origin::Script(_));
-    let is_declared = is_script || setting.declared == Some(Format::JsonLd);
-    let read_sound = |text: &[u8], survey: &Survey<'_>, sink: &mut Sink<'_>| {
-        if is_declared || survey.is_json_ld() { Block { text, origin, setting }.read(survey, sink) } else { Ok(()) }
+pub(super) fn read_block(text: &[u8], origin: JsonOrigin<'_>, surroundings: Surroundings<'_>, sink: &mut Sink<'_>) -> Flow {
+    let is_script = matches!(origin, JsonOrigin::Script(_));
+    let is_declared = is_script || surroundings.declared == Some(Format::JsonLd);
+    let read_sound = |text: &[u8], survey: &JsonOutline<'_>, sink: &mut Sink<'_>| {
+        if is_declared || survey.is_json_ld() { JsonBlock { text, origin, surroundings }.read(survey, sink) } else { Ok(()) }
     };
     let is_meant = || is_declared || memchr::memmem::find(text, b"\"@context\"").is_some();
-    let (offset, message, sound, closers) = match Survey::new(text) {
+    let (offset, message, sound, closers) = match JsonOutline::new(text) {
         Ok(survey) => return read_sound(text, &survey, sink),
         Err(Flaw::TooDeep { offset }) => return Err(sink.too_deep(origin.position(&text[..offset]))),
         Err(Flaw::Syntax { offset, message, sound, closers }) => (offset, message, sound, closers),
     };
     if !sink.options.strict {
         let mended = repair::repair(text);
-        match Survey::new(mended.as_bytes()) {
+        match JsonOutline::new(mended.as_bytes()) {
             Ok(survey) => {
-                sink.tally.repaired = true;
+                sink.findings.repaired = true;
                 return read_sound(mended.as_bytes(), &survey, sink);
             }
             Err(Flaw::TooDeep { .. }) => return Err(sink.too_deep(origin.position(b""))),
@@ -92,18 +92,18 @@ pub(super) fn read_block(text: &[u8], origin: Origin<'_>, setting: Setting<'_>, 
         }
     }
     let salvaged = [&text[..sound], &closers].concat();
-    let survey = Survey::new(&salvaged).ok().filter(|_| !is_script);
-    if is_meant() || survey.as_ref().is_some_and(Survey::is_json_ld) {
+    let survey = JsonOutline::new(&salvaged).ok().filter(|_| !is_script);
+    if is_meant() || survey.as_ref().is_some_and(JsonOutline::is_json_ld) {
         sink.error(|| Problem::new(origin.position(&text[..offset]), message))?;
     }
     survey.map_or(Ok(()), |survey| read_sound(&salvaged, &survey, sink))
 }
 
 /// Well-formed JSON that is to be read as JSON-LD.
-struct Block<'a> {
+struct JsonBlock<'a> {
     text: &'a [u8],
-    origin: Origin<'a>,
-    setting: Setting<'a>,
+    origin: JsonOrigin<'a>,
+    surroundings: Surroundings<'a>,
 }
 
 /// The remote contexts that the library may load.
@@ -114,12 +114,12 @@ struct Served {
     has_missed: AtomicBool,
 }
 
-impl Block<'_> {
+impl JsonBlock<'_> {
     fn position(&self) -> Option<Position> {
         self.origin.position(b"")
     }
 
-    fn read(&self, survey: &Survey<'_>, sink: &mut Sink<'_>) -> Flow {
+    fn read(&self, survey: &JsonOutline<'_>, sink: &mut Sink<'_>) -> Flow {
         let inline = survey.contexts.iter().map(|(text, &uses)| Ok((serde_json::from_slice::<Value>(text)?, uses)));
         let inline = match inline.collect::<serde_json::Result<Vec<_>>>() {
             Ok(inline) => inline,
@@ -129,7 +129,7 @@ impl Block<'_> {
         };
         let inline_aliases = inline.iter().flat_map(|(value, _)| aliases::of_id(value)).collect_vec();
         let inline: Vec<_> =
-            inline.iter().map(|(value, uses)| (Outline::new(value, self.setting.base), *uses)).collect();
+            inline.iter().map(|(value, uses)| (Outline::new(value, self.surroundings.base), *uses)).collect();
         let mut wanted: Vec<String> = inline.iter().flat_map(|(outline, _)| &outline.urls).cloned().collect();
         let mut asked: Vec<(String, Option<Arc<Context>>)> = Vec::new();
         loop {
@@ -149,7 +149,7 @@ impl Block<'_> {
                     .map_err(|limit| sink.limit(self.position(), limit))?;
                 let aliases = inline_aliases.into_iter().chain(pruned.iter().flat_map(aliases::of_id));
                 let mended = self.without_second_names(survey, aliases, sink)?;
-                let block = Block { text: mended.as_deref().unwrap_or(self.text), ..*self };
+                let block = JsonBlock { text: mended.as_deref().unwrap_or(self.text), ..*self };
                 let served = itertools::izip!(urls, found, &pruned).map(|(url, context, value)| {
                     (url.to_owned(), (context.url.clone(), format!("{{\"@context\":{value}}}")))
                 });
@@ -162,7 +162,7 @@ impl Block<'_> {
     /// The block's text with one name for each node, if some node has two.
     fn without_second_names<'b>(
         &self,
-        survey: &Survey<'_>,
+        survey: &JsonOutline<'_>,
         aliases: impl Iterator<Item = &'b str>,
         sink: &mut Sink<'_>,
     ) -> Flow<Option<Vec<u8>>> {
@@ -173,7 +173,7 @@ impl Block<'_> {
         if mended.is_some() && sink.options.strict {
             sink.error(|| Problem::new(self.position(), "a node has both @id and an alias of it"))?;
         }
-        sink.tally.repaired |= mended.is_some();
+        sink.findings.repaired |= mended.is_some();
         Ok(mended)
     }
 
@@ -188,7 +188,7 @@ impl Block<'_> {
                 }
                 sink.context_urls.push(url.clone());
             }
-            match self.setting.contexts.get(&url) {
+            match self.surroundings.contexts.get(&url) {
                 Lookup::Unknown => unknown.push(url),
                 Lookup::Unavailable => asked.push((url, None)),
                 Lookup::Found(context) => asked.push((url, Some(context))),
@@ -228,7 +228,7 @@ impl Block<'_> {
                 // Without its context, what the rest of the block means is unknown.
                 Err(error) if served.has_missed.load(Relaxed) => {
                     sink.retract(held);
-                    sink.tally.lacks_context = true;
+                    sink.findings.lacks_context = true;
                     return sink.error(|| Problem::new(at(), error));
                 }
                 Err(error) => sink.error(|| Problem::new(at(), error))?,
@@ -245,7 +245,7 @@ impl Block<'_> {
 
     fn quads(&self, served: &Arc<Served>, is_checked: bool) -> SliceJsonLdParser<'_> {
         let parser =
-            self.setting.base.and_then(|base| JsonLdParser::new().with_base_iri(base).ok()).unwrap_or_default();
+            self.surroundings.base.and_then(|base| JsonLdParser::new().with_base_iri(base).ok()).unwrap_or_default();
         let parser = if is_checked { parser } else { parser.lenient() };
         let served = served.clone();
         parser.for_slice(self.text).with_load_document_callback(move |url, _| {

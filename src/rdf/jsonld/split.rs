@@ -6,8 +6,8 @@ use std::io::Read;
 
 use json_event_parser::{JsonEvent, JsonParseError, ReaderJsonParser, WriterJsonSerializer};
 
-use super::{Origin, read_block};
-use crate::rdf::document::Setting;
+use super::{JsonOrigin, read_block};
+use crate::rdf::surroundings::Surroundings;
 use crate::rdf::options::MAX_DEPTH;
 use crate::rdf::sink::{Flow, Sink, Stop};
 use crate::rdf::{Position, Problem};
@@ -15,7 +15,7 @@ use crate::rdf::{Position, Problem};
 const PIECE_BYTES: usize = 256 << 10;
 const UNSPLITTABLE: &str = "JSON-LD that is neither an array nor a context followed by an @graph";
 
-pub(super) fn read(input: &mut dyn Read, setting: Setting<'_>, sink: &mut Sink<'_>) -> Flow {
+pub(super) fn read(input: &mut dyn Read, surroundings: Surroundings<'_>, sink: &mut Sink<'_>) -> Flow {
     let mut json = Json(ReaderJsonParser::new(input));
     let mut piece = Vec::new();
     let closer = json.open_nodes(&mut piece, sink)?;
@@ -33,7 +33,7 @@ pub(super) fn read(input: &mut dyn Read, setting: Setting<'_>, sink: &mut Sink<'
             piece.pop();
             piece.extend(closer);
             sink.steps = 0;
-            read_block(&piece, Origin::Piece, setting, sink)?;
+            read_block(&piece, JsonOrigin::Piece, surroundings, sink)?;
             piece.truncate(opener);
         }
         if !outcome? {
@@ -59,7 +59,7 @@ impl Json<'_> {
             JsonParseError::Syntax(error) => {
                 let start = error.location().start;
                 let at = Position { line: start.line + 1, column: start.column + 1 };
-                sink.tally.error(|| Problem::new(at, error.message()));
+                sink.findings.error(|| Problem::new(at, error.message()));
                 Stop::Tallied
             }
         })

@@ -18,7 +18,7 @@ pub(super) struct Use {
 
 /// Facts about well-formed JSON.
 #[derive(Default)]
-pub(super) struct Survey<'a> {
+pub(super) struct JsonOutline<'a> {
     /// Every key and string.
     pub words: HashMap<Cow<'a, str>, Use>,
     /// The text of each outermost `@context` value, and how often it occurs.
@@ -43,18 +43,18 @@ pub(super) enum Flaw {
     },
 }
 
-struct Container {
+struct OpenBracket {
     closer: u8,
     /// Whether what it holds so far means the same without the rest. An object's does once it has
     /// said what it is about.
     may_be_cut: bool,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> JsonOutline<'a> {
     pub fn new(text: &'a [u8]) -> Result<Self, Flaw> {
         let mut survey = Self::default();
         let mut parser = LowLevelJsonParser::new();
-        let mut open: Vec<Container> = Vec::new();
+        let mut open: Vec<OpenBracket> = Vec::new();
         let (mut at, mut key, mut context) = (0, None::<Cow<'a, str>>, None);
         let (mut sound, mut closers) = (0, Vec::new());
         loop {
@@ -80,7 +80,7 @@ impl<'a> Survey<'a> {
                 JsonEvent::StartArray | JsonEvent::StartObject => {
                     let is_array = event == JsonEvent::StartArray;
                     let is_ordered = parent_key.is_some_and(|key| key == "@list");
-                    open.push(Container {
+                    open.push(OpenBracket {
                         closer: if is_array { b']' } else { b'}' },
                         may_be_cut: is_array && !is_ordered,
                     });

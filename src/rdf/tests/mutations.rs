@@ -80,9 +80,9 @@ proptest! {
         let text = String::from_utf8_lossy(&body);
         let library: Result<Vec<_>, _> = oxttl::TriGParser::new().with_base_iri(BASE).unwrap().for_slice(&body).collect();
         if let Ok(quads) = library {
-            prop_assert_eq!((whole.tally.triples, whole.tally.errors), (quads.len() as u64, 0), "{}", text);
+            prop_assert_eq!((whole.findings.triples, whole.findings.errors), (quads.len() as u64, 0), "{}", text);
         }
-        prop_assert_eq!(whole.tally.errors, pieces.tally.errors, "{}", text);
+        prop_assert_eq!(whole.findings.errors, pieces.findings.errors, "{}", text);
         let [whole, pieces] = [whole, pieces].map(|sink| sink.batch.into_distinct());
         prop_assert_eq!(whole.as_nquads(), pieces.as_nquads(), "{}", text);
     }

@@ -141,5 +141,5 @@ fn xml_base_is_resolved_against_the_outer_base() {
 fn a_panic_is_one_error() {
     let mut sink = sink::Sink::new(&Options::default());
     assert!(guard::guarded(&mut sink, |_| panic!("on purpose")).is_ok());
-    assert_eq!(sink.tally.summary(None).problems[0].message, "the parser failed: on purpose");
+    assert_eq!(sink.findings.summary(None).problems[0].message, "the parser failed: on purpose");
 }

@@ -11,7 +11,7 @@ use crate::rdf::options::MAX_DEPTH;
 
 /// What ends a clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum End {
+pub(super) enum ClauseEnd {
     /// A dot, or the IRI of a directive that takes none.
     Statement,
     Semicolon,
@@ -27,7 +27,7 @@ pub(super) enum End {
 #[derive(Debug)]
 pub(super) struct Clause {
     pub len: usize,
-    pub end: End,
+    pub end: ClauseEnd,
     /// How many terms it has; a bracket with all in it is one.
     pub terms: usize,
     /// The first two of them.
@@ -38,7 +38,7 @@ pub(super) struct Clause {
 
 /// The clause that starts `text`.
 pub(super) fn next(text: &[u8], starts_statement: bool) -> Clause {
-    let mut clause = Clause { len: text.len(), end: End::Open, terms: 0, leading: [0..0, 0..0], unclosed: None };
+    let mut clause = Clause { len: text.len(), end: ClauseEnd::Open, terms: 0, leading: [0..0, 0..0], unclosed: None };
     let (mut at, mut depth, mut formulas) = (0, 0usize, 0usize);
     while let Some(&byte) = text.get(at) {
         let start = at;
@@ -49,12 +49,12 @@ pub(super) fn next(text: &[u8], starts_statement: bool) -> Clause {
                 at = line_end(text, at);
                 continue;
             }
-            b'.' if formulas == 0 && !text.get(at).is_some_and(u8::is_ascii_digit) => Some(End::Statement),
-            b';' if depth == 0 => Some(End::Semicolon),
-            b',' if depth == 0 => Some(End::Comma),
-            b'{' if depth == 0 && starts_statement && clause.terms <= 2 => Some(End::GraphOpen),
-            b'}' if formulas == 0 => Some(End::GraphClose),
-            b'[' | b'(' | b'{' if depth == MAX_DEPTH => Some(End::TooDeep),
+            b'.' if formulas == 0 && !text.get(at).is_some_and(u8::is_ascii_digit) => Some(ClauseEnd::Statement),
+            b';' if depth == 0 => Some(ClauseEnd::Semicolon),
+            b',' if depth == 0 => Some(ClauseEnd::Comma),
+            b'{' if depth == 0 && starts_statement && clause.terms <= 2 => Some(ClauseEnd::GraphOpen),
+            b'}' if formulas == 0 => Some(ClauseEnd::GraphClose),
+            b'[' | b'(' | b'{' if depth == MAX_DEPTH => Some(ClauseEnd::TooDeep),
             _ => None,
         };
         if let Some(end) = end {
@@ -80,7 +80,7 @@ pub(super) fn next(text: &[u8], starts_statement: bool) -> Clause {
             *range = if range.end == 0 { start } else { range.start }..at;
         }
         if byte == b'<' && starts_statement && is_bare_directive(&text[clause.leading[0].clone()]) {
-            return Clause { len: at, end: End::Statement, ..clause };
+            return Clause { len: at, end: ClauseEnd::Statement, ..clause };
         }
     }
     clause

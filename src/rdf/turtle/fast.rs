@@ -21,10 +21,10 @@ const MAX_NESTING: usize = 32;
 #[derive(Default)]
 pub(super) struct Namespaces {
     base: Option<Iri<String>>,
-    prefixes: HashMap<String, Namespace>,
+    prefixes: HashMap<String, PrefixIri>,
 }
 
-struct Namespace {
+struct PrefixIri {
     iri: String,
     /// Whether the IRI stays valid when letters and digits are appended to it.
     takes_any_name: bool,
@@ -34,7 +34,7 @@ impl Namespaces {
     pub fn new<'a>(base: Option<&str>, prefixes: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
         let namespace = |(name, iri): (&str, &str)| {
             let is_past_host = iri.split_once("://").is_some_and(|(_, rest)| rest.contains(['/', '#']));
-            (name.to_owned(), Namespace { iri: iri.into(), takes_any_name: is_past_host && is_plain_iri(iri) })
+            (name.to_owned(), PrefixIri { iri: iri.into(), takes_any_name: is_past_host && is_plain_iri(iri) })
         };
         Self { base: base.map(|base| Iri::parse_unchecked(base.into())), prefixes: prefixes.map(namespace).collect() }
     }

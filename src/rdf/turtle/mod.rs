@@ -12,7 +12,7 @@ mod fast;
 use oxttl::TriGParser;
 use oxttl::trig::LowLevelTriGParser;
 
-use self::clause::{Clause, End};
+use self::clause::{Clause, ClauseEnd};
 use self::fast::Namespaces;
 use super::sink::{Flow, Sink};
 use super::{Format, Position, Problem};
@@ -67,7 +67,7 @@ impl Turtle {
 
     /// Reads the clauses that `text` holds whole, and returns their length.
     fn scan(&mut self, text: &[u8], is_last: bool, sink: &mut Sink<'_>) -> Flow<usize> {
-        sink.tally.format = sink.tally.format.filter(|&found| found == Format::TriG).or(Some(Format::Turtle));
+        sink.findings.format = sink.findings.format.filter(|&found| found == Format::TriG).or(Some(Format::Turtle));
         // Before this point, more text cannot change what a dot or an open quote means.
         let last_space = text.iter().rposition(u8::is_ascii_whitespace).unwrap_or(0);
         let last_break = memchr::memrchr2(b'\n', b'\r', text).unwrap_or(0);
@@ -85,11 +85,11 @@ impl Turtle {
             let at = |offset: usize| self.origin.after(&text[..text.len().min(done + offset)]);
             let settled = if clause.unclosed.is_some() { last_break } else { last_space };
             match clause.end {
-                End::Open if is_last => return self.clauses.finish(&clause, &at, sink).map(|()| text.len()),
+                ClauseEnd::Open if is_last => return self.clauses.finish(&clause, &at, sink).map(|()| text.len()),
                 // Whole lines of comments need not be kept.
-                End::Open if clause.terms == 0 => return Ok(done.max(last_break)),
+                ClauseEnd::Open if clause.terms == 0 => return Ok(done.max(last_break)),
                 _ if !is_last && done + clause.len > settled => return Ok(done),
-                End::TooDeep => return Err(sink.too_deep(at(clause.len - 1))),
+                ClauseEnd::TooDeep => return Err(sink.too_deep(at(clause.len - 1))),
                 _ => self.clauses.take(&text[done..done + clause.len], &clause, &at, sink)?,
             }
             done += clause.len;
@@ -115,7 +115,7 @@ struct ClauseParser {
     parser: LowLevelTriGParser,
     /// Bytes given to `parser`, which counts its errors' offsets from its own start.
     fed: u64,
-    previous: End,
+    previous: ClauseEnd,
     recovery: Recovery,
     /// The source text of the open graph's heading, the subject and the predicate.
     graph: Vec<u8>,
@@ -136,7 +136,7 @@ impl ClauseParser {
         Self {
             parser: lenient(base).low_level(),
             fed: 0,
-            previous: End::Statement,
+            previous: ClauseEnd::Statement,
             recovery: Recovery::None,
             graph: Vec::new(),
             subject: Vec::new(),
@@ -150,12 +150,12 @@ impl ClauseParser {
     }
 
     fn starts_statement(&self) -> bool {
-        !matches!(self.previous, End::Semicolon | End::Comma)
+        !matches!(self.previous, ClauseEnd::Semicolon | ClauseEnd::Comma)
     }
 
     /// Reads statements by the fast path for as long as it is sure of them, and returns their length.
     fn take_ordinary_statements(&mut self, text: &str, sink: &mut Sink<'_>) -> Flow<usize> {
-        let is_ready = self.previous == End::Statement && self.recovery == Recovery::None && self.graph.is_empty();
+        let is_ready = self.previous == ClauseEnd::Statement && self.recovery == Recovery::None && self.graph.is_empty();
         if !is_ready || text.trim_ascii_start().starts_with('@') {
             return Ok(0);
         }
@@ -176,7 +176,7 @@ impl ClauseParser {
                 return Ok(done);
             };
             done += length;
-            sink.tally.triples += (sink.batch.len() - triples_before) as u64;
+            sink.findings.triples += (sink.batch.len() - triples_before) as u64;
             sink.spend(sink.batch.as_nquads().len() - bytes_before, &|| None)?;
             sink.commit()?;
         }
@@ -184,7 +184,7 @@ impl ClauseParser {
 
     fn take(&mut self, text: &[u8], clause: &Clause, at: &dyn Fn(usize) -> Position, sink: &mut Sink<'_>) -> Flow {
         self.read += text.len() as u64;
-        let goes_on = matches!(clause.end, End::Semicolon | End::Comma);
+        let goes_on = matches!(clause.end, ClauseEnd::Semicolon | ClauseEnd::Comma);
         let is_skipped = match self.recovery {
             Recovery::None => false,
             Recovery::Resume => clause.terms == 0,
@@ -192,7 +192,7 @@ impl ClauseParser {
         };
         if !is_skipped {
             self.parse(text, clause, at, sink)?;
-        } else if clause.end == End::GraphClose {
+        } else if clause.end == ClauseEnd::GraphClose {
             self.graph.clear();
             self.recovery = Recovery::None;
             self.restart(at, sink)?;
@@ -205,13 +205,13 @@ impl ClauseParser {
 
     fn parse(&mut self, text: &[u8], clause: &Clause, at: &dyn Fn(usize) -> Position, sink: &mut Sink<'_>) -> Flow {
         if std::mem::replace(&mut self.recovery, Recovery::None) == Recovery::Resume {
-            let predicate = if self.previous == End::Comma { &self.predicate[..] } else { b"" };
+            let predicate = if self.previous == ClauseEnd::Comma { &self.predicate[..] } else { b"" };
             self.feed(&[&self.subject[..], predicate].join(&b' '));
         }
         let [first, second] = clause.leading.clone().map(|range| &text[range]);
         let expected_terms = match self.previous {
-            End::Comma => 1,
-            End::Semicolon => {
+            ClauseEnd::Comma => 1,
+            ClauseEnd::Semicolon => {
                 first.clone_into(&mut self.predicate);
                 2
             }
@@ -230,12 +230,12 @@ impl ClauseParser {
             Some(offset) => Some((offset, "a string or IRI is not closed on its line".to_owned())),
             None => self.ask_library(text, clause, at, sink).inspect_err(|_| sink.retract(held))?,
         };
-        if clause.end == End::GraphClose {
+        if clause.end == ClauseEnd::GraphClose {
             self.graph.clear();
         }
         let Some((offset, message)) = fault else {
-            if clause.end == End::GraphOpen {
-                sink.tally.format = Some(Format::TriG);
+            if clause.end == ClauseEnd::GraphOpen {
+                sink.findings.format = Some(Format::TriG);
                 text.clone_into(&mut self.graph);
             }
             return sink.commit();
@@ -244,9 +244,9 @@ impl ClauseParser {
         sink.error(|| Problem::new(at(offset), message))?;
         let is_named = !matches!(self.subject.first(), Some(b'[' | b'('));
         self.recovery = match clause.end {
-            End::GraphOpen => Recovery::SkipGraph,
-            End::Semicolon | End::Comma if is_named && clause.terms == expected_terms => Recovery::Resume,
-            End::Semicolon | End::Comma => Recovery::SkipStatement,
+            ClauseEnd::GraphOpen => Recovery::SkipGraph,
+            ClauseEnd::Semicolon | ClauseEnd::Comma if is_named && clause.terms == expected_terms => Recovery::Resume,
+            ClauseEnd::Semicolon | ClauseEnd::Comma => Recovery::SkipStatement,
             _ => Recovery::None,
         };
         self.restart(at, sink)
@@ -274,7 +274,7 @@ impl ClauseParser {
             }
         }
         // After some bad escapes the library waits for a closing quote that it has already passed.
-        let may_be_silent = clause.terms == 0 || clause.end == End::GraphOpen || is_directive(&text[first.clone()]);
+        let may_be_silent = clause.terms == 0 || clause.end == ClauseEnd::GraphOpen || is_directive(&text[first.clone()]);
         Ok((is_silent && !may_be_silent).then(|| (first.start, "a statement is malformed".to_owned())))
     }
 

@@ -8,8 +8,8 @@ use quick_xml::escape::partial_escape;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::name::QName;
 
-use super::element::{Content, Element};
-use super::source::Source;
+use super::element::{ElementContent, Element};
+use super::source::XmlSource;
 use super::text::{self, BadText, Entities};
 use crate::rdf::options::{MAX_ATTRIBUTES, MAX_DEPTH};
 use crate::rdf::sink::{Flow, Sink, Stop};
@@ -23,7 +23,7 @@ pub(super) struct Cleaner<'a, 's> {
     pub out: Vec<u8>,
     /// Whether the statements that `out` completes would be wrong.
     pub is_spoiled: bool,
-    reader: quick_xml::Reader<Source<'a>>,
+    reader: quick_xml::Reader<XmlSource<'a>>,
     is_declared: bool,
     /// The document's own base IRI.
     base: Option<&'a str>,
@@ -38,7 +38,7 @@ pub(super) struct Cleaner<'a, 's> {
 
 impl<'a, 's> Cleaner<'a, 's> {
     pub fn new(input: &'a mut dyn Read, base: Option<&'a str>, is_declared: bool, sink: &'a mut Sink<'s>) -> Self {
-        let mut reader = quick_xml::Reader::from_reader(Source::new(input));
+        let mut reader = quick_xml::Reader::from_reader(XmlSource::new(input));
         let config = reader.config_mut();
         (config.expand_empty_elements, config.check_end_names, config.allow_unmatched_ends) = (true, false, true);
         let mut entities = Entities::default();
@@ -105,7 +105,7 @@ impl<'a, 's> Cleaner<'a, 's> {
     /// readies `out` for a new parser.
     pub fn abandon_node(&mut self, error: impl Display) -> Flow {
         self.error(error)?;
-        let has_siblings = self.open.first().is_some_and(|root| root.content == Content::Nodes && root.children > 0);
+        let has_siblings = self.open.first().is_some_and(|root| root.content == ElementContent::Nodes && root.children > 0);
         let Some(root) = self.root.as_ref().filter(|_| has_siblings) else { return Err(Stop::Tallied) };
         self.out.clone_from(root);
         self.shown = 1;
@@ -131,7 +131,7 @@ impl<'a, 's> Cleaner<'a, 's> {
     /// Counts an error that costs the innermost shown element its value.
     fn spoil(&mut self, message: impl Display) -> Flow {
         if let Some(element) = self.open[..self.shown].last_mut() {
-            element.is_spoiled |= matches!(element.content, Content::Value | Content::Markup);
+            element.is_spoiled |= matches!(element.content, ElementContent::Value | ElementContent::Markup);
         }
         self.error(message)
     }
@@ -190,11 +190,11 @@ impl<'a, 's> Cleaner<'a, 's> {
         parent.children += 1;
         let (content, children, is_spoiled) = (parent.content, parent.children, parent.is_spoiled);
         let own_attributes = element.attributes - parent.attributes;
-        if content == Content::Markup {
+        if content == ElementContent::Markup {
             self.write_text();
-        } else if (self.stray_text()? || is_spoiled) && content == Content::Value {
+        } else if (self.stray_text()? || is_spoiled) && content == ElementContent::Value {
             return Ok(false);
-        } else if content == Content::Empty || (content == Content::Value && children > 1) {
+        } else if content == ElementContent::Empty || (content == ElementContent::Value && children > 1) {
             return self.spoil("a property has more than one value").map(|()| false);
         }
         let start = self.out.len();
@@ -204,7 +204,7 @@ impl<'a, 's> Cleaner<'a, 's> {
         }
         // The library copies the subject for each attribute, the namespaces for each element of a
         // literal and the base for each member of a collection, before it hands out a statement.
-        let is_gathered = content == Content::Markup || (content == Content::Nodes && self.open.len() > 1);
+        let is_gathered = content == ElementContent::Markup || (content == ElementContent::Nodes && self.open.len() > 1);
         let copies = own_attributes + if is_gathered { children } else { 0 };
         if (copies * element.bytes) as u64 > self.sink.options.max_statement_bytes() {
             return Err(self.sink.too_many_statements(self.position));
@@ -261,13 +261,13 @@ impl<'a, 's> Cleaner<'a, 's> {
             return Ok(());
         }
         match self.open.last().map(|element| (element.content, element.children)) {
-            Some((Content::Markup, _) | (Content::Value, 0)) => self.write_text(),
+            Some((ElementContent::Markup, _) | (ElementContent::Value, 0)) => self.write_text(),
             _ => _ = self.stray_text()?,
         }
         if let Some(element) = self.open.pop() {
             self.shown -= 1;
             self.is_spoiled |= element.is_spoiled;
-            if let Some(parent) = self.open.last_mut().filter(|parent| parent.content == Content::Markup) {
+            if let Some(parent) = self.open.last_mut().filter(|parent| parent.content == ElementContent::Markup) {
                 parent.is_spoiled |= element.is_spoiled;
             }
             self.out.extend([b"</", &element.name[..], b">"].into_iter().flatten());

@@ -19,7 +19,7 @@ const UNPREFIXED: [&[u8]; 5] = [b"about", b"ID", b"resource", b"parseType", b"ty
 
 /// What an element may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Content {
+pub(super) enum ElementContent {
     Nodes,
     Properties,
     /// Text, or one node.
@@ -33,7 +33,7 @@ pub(super) enum Content {
 /// An element that is open.
 pub(super) struct Element {
     pub name: Vec<u8>,
-    pub content: Content,
+    pub content: ElementContent,
     /// The prefixes that it declares, and whether each is RDF's. The default is the empty prefix.
     prefixes: Vec<(Vec<u8>, bool)>,
     /// Attributes and bytes of its tag and of those around it.
@@ -54,9 +54,9 @@ impl Element {
         Self {
             name: tag.name().0.to_vec(),
             content: match parent.map(|parent| parent.content) {
-                Some(Content::Properties) => Content::Value,
-                Some(Content::Markup) => Content::Markup,
-                _ => Content::Properties,
+                Some(ElementContent::Properties) => ElementContent::Value,
+                Some(ElementContent::Markup) => ElementContent::Markup,
+                _ => ElementContent::Properties,
             },
             prefixes: Vec::new(),
             attributes: attributes + parent.map_or(0, |parent| parent.attributes),
@@ -81,7 +81,7 @@ impl Element {
         out: &mut Vec<u8>,
     ) -> Result<(), BadText> {
         let start = out.len();
-        let in_markup = self.content == Content::Markup;
+        let in_markup = self.content == ElementContent::Markup;
         let mut attributes = Vec::new();
         for attribute in tag.attributes() {
             let attribute = attribute.map_err(|error| BadText::Malformed(error.to_string()))?;
@@ -111,7 +111,7 @@ impl Element {
             let name = tag.local_name().into_inner();
             self.is_surely_rdf = matches!(name, b"RDF" | b"Description");
             if name == b"RDF" && outer.is_empty() {
-                self.content = Content::Nodes;
+                self.content = ElementContent::Nodes;
             }
         }
         let mut has_unprefixed = false;
@@ -144,13 +144,13 @@ impl Element {
 
     fn learn(&mut self, attribute: &[u8], value: &str, is_unprefixed: bool) {
         self.is_surely_rdf |= !is_unprefixed && matches!(attribute, b"about" | b"ID" | b"nodeID");
-        if self.content == Content::Value {
+        if self.content == ElementContent::Value {
             self.content = match (attribute, value) {
-                (b"resource" | b"nodeID", _) => Content::Empty,
-                (b"parseType", "Resource") => Content::Properties,
-                (b"parseType", "Collection") => Content::Nodes,
-                (b"parseType", _) => Content::Markup,
-                _ => Content::Value,
+                (b"resource" | b"nodeID", _) => ElementContent::Empty,
+                (b"parseType", "Resource") => ElementContent::Properties,
+                (b"parseType", "Collection") => ElementContent::Nodes,
+                (b"parseType", _) => ElementContent::Markup,
+                _ => ElementContent::Value,
             };
         }
     }

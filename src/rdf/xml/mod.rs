@@ -13,14 +13,14 @@ use oxrdfxml::RdfXmlParser;
 
 use self::cleaner::Cleaner;
 use super::Format;
-use super::document::Setting;
+use super::surroundings::Surroundings;
 use super::sink::{Flow, Sink, Stop};
 
 /// Reads UTF-8 XML if its root shows that it is RDF. If it is declared to be RDF/XML, naming
 /// RDF's namespace there is enough.
-pub(super) fn read(input: &mut dyn Read, setting: Setting<'_>, sink: &mut Sink<'_>) -> Flow {
-    let (base, is_declared) = (setting.base, setting.declared == Some(Format::RdfXml));
-    sink.tally.format = Some(Format::RdfXml);
+pub(super) fn read(input: &mut dyn Read, surroundings: Surroundings<'_>, sink: &mut Sink<'_>) -> Flow {
+    let (base, is_declared) = (surroundings.base, surroundings.declared == Some(Format::RdfXml));
+    sink.findings.format = Some(Format::RdfXml);
     let mut parser = base.and_then(|base| RdfXmlParser::new().with_base_iri(base).ok()).unwrap_or_default();
     if !sink.options.strict {
         parser = parser.lenient();

@@ -10,18 +10,18 @@ use oxrdf::vocab::rdf;
 use oxrdf::{BlankNode, Literal, NamedNode, NamedNodeRef, NamedOrBlankNode, Term, TripleRef};
 use scraper::ElementRef;
 
-use self::names::{Names, Node};
-use super::graph::{Graph, Work, plain, temporal};
+use self::names::{PrefixScope, RdfaNode};
+use super::graph::{BoundedGraph, WithinBudget, plain, temporal};
 use super::tree::{attribute, own_language};
 
 const USES_VOCABULARY: NamedNodeRef<'_> = NamedNodeRef::new_unchecked("http://www.w3.org/ns/rdfa#usesVocabulary");
 
 /// Adds the triples under `root` to `graph`.
-pub(super) fn extract(root: ElementRef<'_>, base: Option<&str>, graph: &mut Graph) -> Work {
-    let names = Names::new(base);
+pub(super) fn extract(root: ElementRef<'_>, base: Option<&str>, graph: &mut BoundedGraph) -> WithinBudget {
+    let names = PrefixScope::new(base);
     let document = Rc::new(names.iri(""));
-    let scope = Scope { subject: document.clone(), object: None, incomplete: &[], language: None, vocabulary: None };
-    Reader { names, document, graph }.visit(root, &scope, &mut Lists::new())?;
+    let scope = EvaluationContext { subject: document.clone(), object: None, incomplete: &[], language: None, vocabulary: None };
+    RdfaReader { names, document, graph }.visit(root, &scope, &mut Lists::new())?;
     patterns::copy(graph)
 }
 
@@ -36,10 +36,10 @@ enum Direction {
 }
 
 /// What an element inherits: the specification's evaluation context.
-struct Scope<'a> {
-    subject: Node,
+struct EvaluationContext<'a> {
+    subject: RdfaNode,
     /// `None` at the root.
-    object: Option<Node>,
+    object: Option<RdfaNode>,
     /// Links from `subject` that wait for their other end.
     incomplete: &'a [(NamedNode, Direction)],
     language: Option<&'a str>,
@@ -48,23 +48,23 @@ struct Scope<'a> {
 
 /// The nodes that an element's attributes establish.
 struct Nodes {
-    subject: Node,
-    object: Option<Node>,
-    typed: Option<Node>,
+    subject: RdfaNode,
+    object: Option<RdfaNode>,
+    typed: Option<RdfaNode>,
     /// What `resource`, `href` or `src` names.
-    linked: Option<Node>,
+    linked: Option<RdfaNode>,
     has_about: bool,
     /// Whether the element adds nothing, so that its children inherit what it did.
     is_skipped: bool,
 }
 
-struct Reader<'a, 'g> {
-    names: Names<'a>,
-    document: Node,
-    graph: &'g mut Graph,
+struct RdfaReader<'a, 'g> {
+    names: PrefixScope<'a>,
+    document: RdfaNode,
+    graph: &'g mut BoundedGraph,
 }
 
-fn blank() -> Node {
+fn blank() -> RdfaNode {
     Rc::new(BlankNode::default().into())
 }
 
@@ -77,8 +77,8 @@ fn link_words<'a>(element: ElementRef<'a>, name: &str) -> Option<Vec<&'a str>> {
     Some(words.filter(|word| word.contains(':')).collect()).filter(|words: &Vec<_>| !words.is_empty())
 }
 
-impl<'a> Reader<'a, '_> {
-    fn visit(&mut self, element: ElementRef<'a>, outer: &Scope<'_>, outer_lists: &mut Lists) -> Work {
+impl<'a> RdfaReader<'a, '_> {
+    fn visit(&mut self, element: ElementRef<'a>, outer: &EvaluationContext<'_>, outer_lists: &mut Lists) -> WithinBudget {
         let get = |name| attribute(element, name);
         // Steps 2 to 4.
         let own_vocabulary = get("vocab").map(|iri| self.vocabulary(iri)).transpose()?;
@@ -133,7 +133,7 @@ impl<'a> Reader<'a, '_> {
         }
         // Step 13.
         let scope = if nodes.is_skipped {
-            Scope {
+            EvaluationContext {
                 subject: outer.subject.clone(),
                 object: outer.object.clone(),
                 incomplete: outer.incomplete,
@@ -142,7 +142,7 @@ impl<'a> Reader<'a, '_> {
             }
         } else {
             let object = nodes.object.or_else(|| Some(subject.clone()));
-            Scope { subject: subject.clone(), object, incomplete: &incomplete, language, vocabulary }
+            EvaluationContext { subject: subject.clone(), object, incomplete: &incomplete, language, vocabulary }
         };
         // Lists belong to this subject, and reach children about another only to be completed.
         let object = scope.object.clone().filter(|object| scope.incomplete.is_empty() && *object != subject);
@@ -156,7 +156,7 @@ impl<'a> Reader<'a, '_> {
         self.close_lists(&subject, own_lists)
     }
 
-    fn vocabulary(&mut self, reference: &str) -> Work<Option<NamedNode>> {
+    fn vocabulary(&mut self, reference: &str) -> WithinBudget<Option<NamedNode>> {
         match self.names.iri(reference) {
             NamedOrBlankNode::NamedNode(iri) if !reference.trim_ascii().is_empty() => {
                 self.graph.add(TripleRef::new(&*self.document, USES_VOCABULARY, &iri))?;
@@ -167,7 +167,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     /// Steps 5 and 6.
-    fn establish(&mut self, element: ElementRef<'a>, outer: &Scope<'_>, has_link: bool) -> Work<Nodes> {
+    fn establish(&mut self, element: ElementRef<'a>, outer: &EvaluationContext<'_>, has_link: bool) -> WithinBudget<Nodes> {
         let get = |name| attribute(element, name);
         let about = self.node(get("about").and_then(|value| self.names.resource(value)))?;
         let resource = get("resource").and_then(|value| self.names.resource(value));
@@ -207,7 +207,7 @@ impl<'a> Reader<'a, '_> {
         has_link: bool,
         language: Option<&str>,
         vocabulary: Option<&NamedNode>,
-    ) -> Work<Term> {
+    ) -> WithinBudget<Term> {
         let get = |name| attribute(element, name);
         let datatype =
             get("datatype").map(|word| self.predicates(word.split_ascii_whitespace(), vocabulary)).transpose()?;
@@ -235,7 +235,7 @@ impl<'a> Reader<'a, '_> {
         }))
     }
 
-    fn node(&mut self, node: Option<NamedOrBlankNode>) -> Work<Option<Node>> {
+    fn node(&mut self, node: Option<NamedOrBlankNode>) -> WithinBudget<Option<RdfaNode>> {
         if let Some(NamedOrBlankNode::NamedNode(iri)) = &node {
             self.graph.spend(iri.as_str().len())?;
         }
@@ -246,7 +246,7 @@ impl<'a> Reader<'a, '_> {
         &mut self,
         words: impl Iterator<Item = &'w str>,
         vocabulary: Option<&NamedNode>,
-    ) -> Work<Vec<NamedOrBlankNode>> {
+    ) -> WithinBudget<Vec<NamedOrBlankNode>> {
         let mut nodes = Vec::new();
         for word in words {
             nodes.extend(self.node(self.names.word(word, vocabulary))?.map(Rc::unwrap_or_clone));
@@ -258,18 +258,18 @@ impl<'a> Reader<'a, '_> {
         &mut self,
         words: impl Iterator<Item = &'w str>,
         vocabulary: Option<&NamedNode>,
-    ) -> Work<Vec<NamedNode>> {
+    ) -> WithinBudget<Vec<NamedNode>> {
         Ok(self.words(words, vocabulary)?.into_iter().filter_map(|node| Term::from(node).try_into().ok()).collect())
     }
 
     fn link(
         &mut self,
-        subject: &Node,
+        subject: &RdfaNode,
         predicate: &NamedNode,
         direction: Direction,
-        object: &Node,
+        object: &RdfaNode,
         lists: &mut Lists,
-    ) -> Work {
+    ) -> WithinBudget {
         match direction {
             Direction::Reverse => self.graph.add(TripleRef::new(&**object, predicate, &**subject)),
             _ => self.state(subject, predicate, direction, &NamedOrBlankNode::clone(object).into(), lists),
@@ -278,12 +278,12 @@ impl<'a> Reader<'a, '_> {
 
     fn state(
         &mut self,
-        subject: &Node,
+        subject: &RdfaNode,
         predicate: &NamedNode,
         direction: Direction,
         object: &Term,
         lists: &mut Lists,
-    ) -> Work {
+    ) -> WithinBudget {
         self.graph.add(TripleRef::new(&**subject, predicate, object))?;
         if matches!(direction, Direction::InList) {
             // A member is paid for as the triple that it will become.
@@ -293,7 +293,7 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
-    fn close_lists(&mut self, subject: &Node, lists: Lists) -> Work {
+    fn close_lists(&mut self, subject: &RdfaNode, lists: Lists) -> WithinBudget {
         for (predicate, members) in lists {
             let mut rest = NamedOrBlankNode::from(rdf::NIL);
             for member in members.iter().rev() {

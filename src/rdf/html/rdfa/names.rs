@@ -9,7 +9,7 @@ use scraper::ElementRef;
 use crate::rdf::html::resolve;
 
 /// A subject or object, which is handed down the tree without copies.
-pub(super) type Node = Rc<NamedOrBlankNode>;
+pub(super) type RdfaNode = Rc<NamedOrBlankNode>;
 
 const XHTML: &str = "http://www.w3.org/1999/xhtml/vocab#";
 
@@ -71,14 +71,14 @@ const PREFIXES: [(&str, &str); 46] = [
 ];
 
 /// The base and the prefixes that are in force.
-pub(super) struct Names<'a> {
+pub(super) struct PrefixScope<'a> {
     base: Option<&'a str>,
     prefixes: HashMap<String, &'a str>,
     /// What each declaration in force replaced.
     replaced: Vec<(String, Option<&'a str>)>,
 }
 
-impl<'a> Names<'a> {
+impl<'a> PrefixScope<'a> {
     pub fn new(base: Option<&'a str>) -> Self {
         let prefixes = PREFIXES.iter().map(|&(prefix, iri)| (prefix.to_owned(), iri)).collect();
         Self { base, prefixes, replaced: Vec::new() }

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use oxrdf::vocab::rdf;
 use oxrdf::{NamedNodeRef, TermRef, Triple, TripleRef};
 
-use crate::rdf::html::graph::{Graph, Work};
+use crate::rdf::html::graph::{BoundedGraph, WithinBudget};
 
 const COPY: NamedNodeRef<'_> = NamedNodeRef::new_unchecked("http://www.w3.org/ns/rdfa#copy");
 const PATTERN: NamedNodeRef<'_> = NamedNodeRef::new_unchecked("http://www.w3.org/ns/rdfa#Pattern");
@@ -18,7 +18,7 @@ fn subject(triple: &Triple) -> TermRef<'_> {
 }
 
 /// Gives each subject the properties of the patterns that it copies, and removes those patterns.
-pub(super) fn copy(graph: &mut Graph) -> Work {
+pub(super) fn copy(graph: &mut BoundedGraph) -> WithinBudget {
     if !graph.triples.iter().any(marks_pattern) {
         return Ok(());
     }
