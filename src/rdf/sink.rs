@@ -15,7 +15,7 @@ pub(super) const BATCH_BYTES: usize = 1 << 20;
 /// Why a reader ends before its input does.
 pub(super) enum Stop {
     /// The findings have the reason: a limit, or an error that cannot be passed.
-    Tallied,
+    Recorded,
     /// These JSON-LD contexts have to be fetched first.
     Needs(Vec<String>),
     /// The input could not be read, or the output not written.
@@ -125,14 +125,14 @@ impl<'a> Sink<'a> {
     /// Counts an error, which ends a strict reading.
     pub fn error(&mut self, describe: impl FnOnce() -> Problem) -> Flow {
         self.findings.error(describe);
-        if self.options.strict { Err(Stop::Tallied) } else { Ok(()) }
+        if self.options.strict { Err(Stop::Recorded) } else { Ok(()) }
     }
 
     pub fn limit(&mut self, at: impl Into<Option<Position>>, message: impl Display) -> Stop {
         self.findings.limited = true;
         self.findings.errors += 1;
         self.findings.problems.insert(0, Problem::new(at, message));
-        Stop::Tallied
+        Stop::Recorded
     }
 
     pub fn too_deep(&mut self, at: impl Into<Option<Position>>) -> Stop {

@@ -11,7 +11,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::document::not_rdf;
 use super::surroundings::Surroundings;
 use super::guard::guarded;
-use super::lines::Block;
+use super::lines::ParsedLines;
 use super::sink::{BATCH_BYTES, Deliver, Flow, Sink, Stop};
 use super::sniff::{self, HEAD_BYTES, Syntax};
 use super::turtle::Turtle;
@@ -66,9 +66,9 @@ impl<'a> Stream<'a> {
             )?
         };
         let surroundings = self.surroundings;
-        let kind = Syntax::of(&input.peek(HEAD_BYTES)?, surroundings.declared, &self.options);
+        let syntax = Syntax::of(&input.peek(HEAD_BYTES)?, surroundings.declared, &self.options);
         let sink = &mut Sink::delivering(&self.options, deliver);
-        let flow = match kind {
+        let flow = match syntax {
             Syntax::Lines => read_blocks(input, surroundings.base, parallel, sink),
             Syntax::Turtle => beside_delivery(sink, |sink| read_turtle(&mut input, surroundings.base, sink)),
             Syntax::Strict(format) => guarded(sink, |sink| strict::read(&mut input, format, surroundings.base, sink)),
@@ -78,7 +78,7 @@ impl<'a> Stream<'a> {
             Syntax::NotRdf => not_rdf(surroundings.declared, sink),
         };
         match sink.flush().and(flow) {
-            Ok(()) | Err(Stop::Tallied) => Ok(std::mem::take(&mut sink.findings).summary(surroundings.declared)),
+            Ok(()) | Err(Stop::Recorded) => Ok(std::mem::take(&mut sink.findings).summary(surroundings.declared)),
             Err(Stop::Needs(urls)) => Err(NeedsContexts(urls).into()),
             Err(Stop::Failed(error)) => Err(error),
         }
@@ -145,7 +145,7 @@ fn read_blocks(input: Input, base: Option<&str>, parallel: Option<StatementVisit
     let work = |worker: &mut Worker, text: input::Block<'_>| {
         visit_accepted(worker)?;
         text.bytes.clone_into(&mut worker.text);
-        let block = (!is_turtle.load(Relaxed)).then(|| Block::read(text.bytes)).filter(|Block { findings, .. }| {
+        let block = (!is_turtle.load(Relaxed)).then(|| ParsedLines::read(text.bytes)).filter(|ParsedLines { findings, .. }| {
             let is_suspect = text.index == 0
                 || findings.errors * 10 > findings.triples
                 || (findings.errors > 0 && sniff::has_directive(text.bytes));
@@ -153,7 +153,7 @@ fn read_blocks(input: Input, base: Option<&str>, parallel: Option<StatementVisit
         });
         Ok((block, text.first_line))
     };
-    let consume = |worker: &mut Worker, (block, line): (Option<Block>, u64)| {
+    let consume = |worker: &mut Worker, (block, line): (Option<ParsedLines>, u64)| {
         let flow = match block.filter(|_| turtle.is_none()) {
             Some(block) => {
                 sink.findings.add(block.findings, line - 1);

@@ -60,7 +60,7 @@ impl Json<'_> {
                 let start = error.location().start;
                 let at = Position { line: start.line + 1, column: start.column + 1 };
                 sink.findings.error(|| Problem::new(at, error.message()));
-                Stop::Tallied
+                Stop::Recorded
             }
         })
     }

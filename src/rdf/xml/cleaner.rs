@@ -88,9 +88,9 @@ impl<'a, 's> Cleaner<'a, 's> {
                 Ok(Event::DocType(raw)) => self.entities.declare(&raw).or_else(|bad| self.bad_text(bad))?,
                 Ok(Event::Eof) if self.open.is_empty() && self.root.is_some() => {
                     self.stray_text()?;
-                    return Err(Stop::Tallied);
+                    return Err(Stop::Recorded);
                 }
-                Ok(Event::Eof) if self.root.is_none() && self.text.is_empty() => return Err(Stop::Tallied),
+                Ok(Event::Eof) if self.root.is_none() && self.text.is_empty() => return Err(Stop::Recorded),
                 Ok(Event::Eof) if self.root.is_none() => return self.fatal("the document is not XML"),
                 Ok(Event::Eof) => return self.fatal("the document ends inside an element"),
                 Ok(_) => {}
@@ -106,7 +106,7 @@ impl<'a, 's> Cleaner<'a, 's> {
     pub fn abandon_node(&mut self, error: impl Display) -> Flow {
         self.error(error)?;
         let has_siblings = self.open.first().is_some_and(|root| root.content == ElementContent::Nodes && root.children > 0);
-        let Some(root) = self.root.as_ref().filter(|_| has_siblings) else { return Err(Stop::Tallied) };
+        let Some(root) = self.root.as_ref().filter(|_| has_siblings) else { return Err(Stop::Recorded) };
         self.out.clone_from(root);
         self.shown = 1;
         match self.entities.allowance.checked_sub(root.len() as u64 / 20) {
@@ -125,7 +125,7 @@ impl<'a, 's> Cleaner<'a, 's> {
     }
 
     fn fatal(&mut self, message: impl Display) -> Flow {
-        self.error(message).and(Err(Stop::Tallied))
+        self.error(message).and(Err(Stop::Recorded))
     }
 
     /// Counts an error that costs the innermost shown element its value.
@@ -222,11 +222,11 @@ impl<'a, 's> Cleaner<'a, 's> {
             return self.fatal("an element follows the root element").map(|()| false);
         }
         if !element.is_surely_rdf && !is_meant {
-            return Err(Stop::Tallied);
+            return Err(Stop::Recorded);
         }
         self.stray_text()?;
         if let Err(bad) = cleaned {
-            return self.bad_text(bad).and(Err(Stop::Tallied));
+            return self.bad_text(bad).and(Err(Stop::Recorded));
         }
         if (element.attributes * element.bytes) as u64 > self.sink.options.max_statement_bytes() {
             return Err(self.sink.too_many_statements(self.position));
