@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::guard::guarded;
-use super::lines::Block;
+use super::lines::ParsedLines;
 use super::sink::Sink;
 use super::summary::SummaryBuilder;
 use super::{Format, Options, turtle};
@@ -165,7 +165,7 @@ fn trial(head: &[u8]) -> Option<SummaryBuilder> {
     if head.iter().take(256).any(|&byte| byte == 0) {
         return None;
     }
-    let as_lines = Block::read(head).findings;
+    let as_lines = ParsedLines::read(head).findings;
     Some(as_turtle(head, &as_lines, Some("file:///")).unwrap_or(as_lines))
 }
 

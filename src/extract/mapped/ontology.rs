@@ -38,7 +38,7 @@ pub enum Range {
     /// Text with a language tag.
     Text,
     /// An amount in one unit, which is its datatype.
-    MeasureUnit(&'static MeasureUnit),
+    Unit(&'static MeasureUnit),
     /// Any other datatype.
     Datatype(NamedNode),
 }
