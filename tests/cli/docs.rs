@@ -129,15 +129,17 @@ fn source(path: &Path) -> String {
 }
 
 #[test]
-fn modules_use_only_those_before_them_in_the_architecture_table() {
-    let (page, library) = (read("docs/architecture.md"), read("src/lib.rs"));
-    let cells = found(r"(?m)^\| (`[a-z]+`(?:, `[a-z]+`)*) \|", &page).join(" ");
-    let order = found(r"`(\w+)`", &cells);
-    assert_eq!(order.iter().copied().sorted().collect_vec(), found(r"(?m)^pub mod (\w+);", &library));
+fn modules_use_only_those_above_them_in_the_architecture_table_and_no_stage_uses_another() {
+    let page = read("docs/architecture.md");
+    let order = found(r"(?m)^\| [A-Za-z ]+ \| `([a-z]+)` \|", &page);
+    let stages = found(r"(?m)^\| Stages \| `([a-z]+)` \|", &page);
+    assert_eq!(order.iter().copied().sorted().collect_vec(), found(r"(?m)^(?:pub )?mod (\w+);", &read("src/lib.rs")));
+    assert!(stages.contains(&"crawl"));
     for (index, module) in order.iter().enumerate() {
         let folder = path(&format!("src/{module}"));
         let code = source(&if folder.is_dir() { folder } else { folder.with_extension("rs") });
         let used = found(r"crate::(\{[^}]*|\w+)", &code).into_iter().flat_map(|names| names.split([' ', '{', ',']));
-        assert_eq!(used.filter(|name| order[index + 1..].contains(name)).join(" "), "", "{module}");
+        let is_other_stage = |name: &&str| name != module && stages.contains(name) && stages.contains(module);
+        assert_eq!(used.filter(|name| order[index + 1..].contains(name) || is_other_stage(name)).join(" "), "", "{module}");
     }
 }

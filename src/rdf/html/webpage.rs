@@ -117,6 +117,7 @@ impl WebpageBuilder {
             }
             CallbackEvent::EndTag { name } => self.close(name),
             CallbackEvent::String { value } => self.add_text(value),
+            CallbackEvent::Doctype { name, .. } => self.is_html |= name == b"html",
             _ => {}
         }
     }
