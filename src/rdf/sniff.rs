@@ -177,7 +177,8 @@ pub(super) fn as_turtle(text: &[u8], as_lines: &SummaryBuilder, base: Option<&st
     let mut sink = Sink::new(&Options { max_bytes: text.len().max(HEAD_BYTES) as u64, ..Options::default() });
     let _ = guarded(&mut sink, |sink| turtle::read(text, base, sink));
     let findings = sink.findings;
-    let is_no_worse = findings.triples == as_lines.triples && (findings.errors == 0 || findings.limited || has_directive(text));
+    let is_no_worse =
+        findings.triples == as_lines.triples && (findings.errors == 0 || findings.limited || has_directive(text));
     (findings.triples > as_lines.triples || is_no_worse).then_some(findings)
 }
 

@@ -9,11 +9,11 @@ use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::document::not_rdf;
-use super::surroundings::Surroundings;
 use super::guard::guarded;
 use super::lines::ParsedLines;
 use super::sink::{BATCH_BYTES, Deliver, Flow, Sink, Stop};
 use super::sniff::{self, HEAD_BYTES, Syntax};
+use super::surroundings::Surroundings;
 use super::turtle::Turtle;
 use super::{Contexts, NeedsContexts, Options, Statements, Summary, html, jsonld, strict, xml};
 use crate::io::input::{self, Input};
@@ -145,12 +145,14 @@ fn read_blocks(input: Input, base: Option<&str>, parallel: Option<StatementVisit
     let work = |worker: &mut Worker, text: input::Block<'_>| {
         visit_accepted(worker)?;
         text.bytes.clone_into(&mut worker.text);
-        let block = (!is_turtle.load(Relaxed)).then(|| ParsedLines::read(text.bytes)).filter(|ParsedLines { findings, .. }| {
-            let is_suspect = text.index == 0
-                || findings.errors * 10 > findings.triples
-                || (findings.errors > 0 && sniff::has_directive(text.bytes));
-            !is_suspect || sniff::as_turtle(text.bytes, findings, base).is_none()
-        });
+        let block = (!is_turtle.load(Relaxed)).then(|| ParsedLines::read(text.bytes)).filter(
+            |ParsedLines { findings, .. }| {
+                let is_suspect = text.index == 0
+                    || findings.errors * 10 > findings.triples
+                    || (findings.errors > 0 && sniff::has_directive(text.bytes));
+                !is_suspect || sniff::as_turtle(text.bytes, findings, base).is_none()
+            },
+        );
         Ok((block, text.first_line))
     };
     let consume = |worker: &mut Worker, (block, line): (Option<ParsedLines>, u64)| {

@@ -1,7 +1,7 @@
 //! What a reader knows of a document besides its text.
 
-use super::format::Format;
 use super::Contexts;
+use super::format::Format;
 
 #[derive(Clone, Copy)]
 pub(super) struct Surroundings<'a> {

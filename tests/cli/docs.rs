@@ -140,6 +140,10 @@ fn modules_use_only_those_above_them_in_the_architecture_table_and_no_stage_uses
         let code = source(&if folder.is_dir() { folder } else { folder.with_extension("rs") });
         let used = found(r"crate::(\{[^}]*|\w+)", &code).into_iter().flat_map(|names| names.split([' ', '{', ',']));
         let is_other_stage = |name: &&str| name != module && stages.contains(name) && stages.contains(module);
-        assert_eq!(used.filter(|name| order[index + 1..].contains(name) || is_other_stage(name)).join(" "), "", "{module}");
+        assert_eq!(
+            used.filter(|name| order[index + 1..].contains(name) || is_other_stage(name)).join(" "),
+            "",
+            "{module}"
+        );
     }
 }

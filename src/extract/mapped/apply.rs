@@ -6,7 +6,7 @@ use oxrdf::NamedNode;
 use super::index::Mappings;
 use super::objects::{date, objects};
 use super::ontology::Property;
-use super::rules::{Case, Condition, PointSource, MappingRule, ValueOptions, field, templates};
+use super::rules::{Case, Condition, MappingRule, PointSource, ValueOptions, field, templates};
 use crate::extract::dates::Date;
 use crate::extract::graph::{Triples, Wiki};
 use crate::extract::templates::{Point, angle};
@@ -87,7 +87,8 @@ impl<'a> MappedArticle<'a> {
         let is_more_specific = self.lineage.first().is_none_or(|class| case.lineage.contains(class));
         let is_related = is_more_specific || self.lineage.contains(&case.lineage[0]);
         // Stub notices and pointers to other articles occur beside any infobox, and may repeat.
-        let is_marker = case.lineage[0] == THING || case.rules.iter().all(|rule| matches!(rule, MappingRule::Constant { .. }));
+        let is_marker =
+            case.lineage[0] == THING || case.rules.iter().all(|rule| matches!(rule, MappingRule::Constant { .. }));
         let part_of = case.part_of.as_ref().filter(|(class, _)| self.lineage.contains(class));
         let is_further = part_of.is_some() || !is_marker && (is_repeat || !is_related);
         let subject = if is_further { self.new_node(&case.lineage[0]) } else { self.page.clone() };
@@ -125,7 +126,9 @@ impl<'a> MappedArticle<'a> {
                         }
                     }
                 }
-                MappingRule::Node { lineage, property, rules } => self.add_node(subject, property, lineage, rules, template),
+                MappingRule::Node { lineage, property, rules } => {
+                    self.add_node(subject, property, lineage, rules, template)
+                }
             }
         }
         let has_values = self.triples.count > before;

@@ -15,8 +15,13 @@ use super::tree::{attribute, own_language};
 
 /// Adds the triples of all items under `root` to `graph`.
 pub(super) fn extract(root: ElementRef<'_>, base: Option<&str>, graph: &mut BoundedGraph) -> WithinBudget {
-    let mut reader =
-        MicrodataReader { base, graph, by_id: HashMap::default(), subjects: HashMap::default(), queue: VecDeque::new() };
+    let mut reader = MicrodataReader {
+        base,
+        graph,
+        by_id: HashMap::default(),
+        subjects: HashMap::default(),
+        queue: VecDeque::new(),
+    };
     for element in root.descendent_elements() {
         if let Some(id) = attribute(element, "id") {
             reader.by_id.entry(id).or_insert(element);

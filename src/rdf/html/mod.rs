@@ -15,10 +15,10 @@ use self::graph::BoundedGraph;
 use self::webpage::WebpageBuilder;
 pub use self::webpage::{Webpage, count_words};
 use super::Format;
-use super::surroundings::Surroundings;
 use super::jsonld::{self, JsonOrigin};
 use super::options::MAX_ATTRIBUTES;
 use super::sink::{Flow, Sink, Stop};
+use super::surroundings::Surroundings;
 
 /// What a page says besides its statements.
 #[derive(Default)]
@@ -36,7 +36,12 @@ pub(super) fn stream(input: &mut dyn Read, surroundings: Surroundings<'_>, sink:
     read(&html, surroundings, None, sink)
 }
 
-pub(super) fn read(html: &[u8], surroundings: Surroundings<'_>, parts: Option<&mut PageParts>, sink: &mut Sink<'_>) -> Flow {
+pub(super) fn read(
+    html: &[u8],
+    surroundings: Surroundings<'_>,
+    parts: Option<&mut PageParts>,
+    sink: &mut Sink<'_>,
+) -> Flow {
     sink.findings.format = Some(Format::Html);
     let extract = sink.options.extract;
     let mut builder = parts.is_some().then(WebpageBuilder::default);

@@ -19,9 +19,9 @@ use serde_json::Value;
 pub use self::context::{Context, Contexts, Lookup, NoContexts};
 use self::cost::Outline;
 use self::survey::{Flaw, JsonOutline};
-use super::surroundings::Surroundings;
 use super::guard::guarded;
 use super::sink::{Flow, Sink, Stop};
+use super::surroundings::Surroundings;
 use super::{Format, Position, Problem};
 
 /// The most remote contexts of one document.
@@ -68,11 +68,20 @@ pub(super) fn stream(input: &mut dyn Read, surroundings: Surroundings<'_>, sink:
     split::read(&mut text.chain(input), surroundings, sink)
 }
 
-pub(super) fn read_block(text: &[u8], origin: JsonOrigin<'_>, surroundings: Surroundings<'_>, sink: &mut Sink<'_>) -> Flow {
+pub(super) fn read_block(
+    text: &[u8],
+    origin: JsonOrigin<'_>,
+    surroundings: Surroundings<'_>,
+    sink: &mut Sink<'_>,
+) -> Flow {
     let is_script = matches!(origin, JsonOrigin::Script(_));
     let is_declared = is_script || surroundings.declared == Some(Format::JsonLd);
     let read_sound = |text: &[u8], survey: &JsonOutline<'_>, sink: &mut Sink<'_>| {
-        if is_declared || survey.is_json_ld() { JsonBlock { text, origin, surroundings }.read(survey, sink) } else { Ok(()) }
+        if is_declared || survey.is_json_ld() {
+            JsonBlock { text, origin, surroundings }.read(survey, sink)
+        } else {
+            Ok(())
+        }
     };
     let is_meant = || is_declared || memchr::memmem::find(text, b"\"@context\"").is_some();
     let (offset, message, sound, closers) = match JsonOutline::new(text) {

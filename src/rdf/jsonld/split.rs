@@ -7,9 +7,9 @@ use std::io::Read;
 use json_event_parser::{JsonEvent, JsonParseError, ReaderJsonParser, WriterJsonSerializer};
 
 use super::{JsonOrigin, read_block};
-use crate::rdf::surroundings::Surroundings;
 use crate::rdf::options::MAX_DEPTH;
 use crate::rdf::sink::{Flow, Sink, Stop};
+use crate::rdf::surroundings::Surroundings;
 use crate::rdf::{Position, Problem};
 
 const PIECE_BYTES: usize = 256 << 10;

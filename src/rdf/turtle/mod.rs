@@ -155,7 +155,8 @@ impl ClauseParser {
 
     /// Reads statements by the fast path for as long as it is sure of them, and returns their length.
     fn take_ordinary_statements(&mut self, text: &str, sink: &mut Sink<'_>) -> Flow<usize> {
-        let is_ready = self.previous == ClauseEnd::Statement && self.recovery == Recovery::None && self.graph.is_empty();
+        let is_ready =
+            self.previous == ClauseEnd::Statement && self.recovery == Recovery::None && self.graph.is_empty();
         if !is_ready || text.trim_ascii_start().starts_with('@') {
             return Ok(0);
         }
@@ -274,7 +275,8 @@ impl ClauseParser {
             }
         }
         // After some bad escapes the library waits for a closing quote that it has already passed.
-        let may_be_silent = clause.terms == 0 || clause.end == ClauseEnd::GraphOpen || is_directive(&text[first.clone()]);
+        let may_be_silent =
+            clause.terms == 0 || clause.end == ClauseEnd::GraphOpen || is_directive(&text[first.clone()]);
         Ok((is_silent && !may_be_silent).then(|| (first.start, "a statement is malformed".to_owned())))
     }
 

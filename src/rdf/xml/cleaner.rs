@@ -8,7 +8,7 @@ use quick_xml::escape::partial_escape;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::name::QName;
 
-use super::element::{ElementContent, Element};
+use super::element::{Element, ElementContent};
 use super::source::XmlSource;
 use super::text::{self, BadText, Entities};
 use crate::rdf::options::{MAX_ATTRIBUTES, MAX_DEPTH};
@@ -105,7 +105,8 @@ impl<'a, 's> Cleaner<'a, 's> {
     /// readies `out` for a new parser.
     pub fn abandon_node(&mut self, error: impl Display) -> Flow {
         self.error(error)?;
-        let has_siblings = self.open.first().is_some_and(|root| root.content == ElementContent::Nodes && root.children > 0);
+        let has_siblings =
+            self.open.first().is_some_and(|root| root.content == ElementContent::Nodes && root.children > 0);
         let Some(root) = self.root.as_ref().filter(|_| has_siblings) else { return Err(Stop::Recorded) };
         self.out.clone_from(root);
         self.shown = 1;
@@ -204,7 +205,8 @@ impl<'a, 's> Cleaner<'a, 's> {
         }
         // The library copies the subject for each attribute, the namespaces for each element of a
         // literal and the base for each member of a collection, before it hands out a statement.
-        let is_gathered = content == ElementContent::Markup || (content == ElementContent::Nodes && self.open.len() > 1);
+        let is_gathered =
+            content == ElementContent::Markup || (content == ElementContent::Nodes && self.open.len() > 1);
         let copies = own_attributes + if is_gathered { children } else { 0 };
         if (copies * element.bytes) as u64 > self.sink.options.max_statement_bytes() {
             return Err(self.sink.too_many_statements(self.position));

@@ -13,8 +13,8 @@ use oxrdfxml::RdfXmlParser;
 
 use self::cleaner::Cleaner;
 use super::Format;
-use super::surroundings::Surroundings;
 use super::sink::{Flow, Sink, Stop};
+use super::surroundings::Surroundings;
 
 /// Reads UTF-8 XML if its root shows that it is RDF. If it is declared to be RDF/XML, naming
 /// RDF's namespace there is enough.

@@ -20,7 +20,13 @@ const USES_VOCABULARY: NamedNodeRef<'_> = NamedNodeRef::new_unchecked("http://ww
 pub(super) fn extract(root: ElementRef<'_>, base: Option<&str>, graph: &mut BoundedGraph) -> WithinBudget {
     let names = PrefixScope::new(base);
     let document = Rc::new(names.iri(""));
-    let scope = EvaluationContext { subject: document.clone(), object: None, incomplete: &[], language: None, vocabulary: None };
+    let scope = EvaluationContext {
+        subject: document.clone(),
+        object: None,
+        incomplete: &[],
+        language: None,
+        vocabulary: None,
+    };
     RdfaReader { names, document, graph }.visit(root, &scope, &mut Lists::new())?;
     patterns::copy(graph)
 }
@@ -78,7 +84,12 @@ fn link_words<'a>(element: ElementRef<'a>, name: &str) -> Option<Vec<&'a str>> {
 }
 
 impl<'a> RdfaReader<'a, '_> {
-    fn visit(&mut self, element: ElementRef<'a>, outer: &EvaluationContext<'_>, outer_lists: &mut Lists) -> WithinBudget {
+    fn visit(
+        &mut self,
+        element: ElementRef<'a>,
+        outer: &EvaluationContext<'_>,
+        outer_lists: &mut Lists,
+    ) -> WithinBudget {
         let get = |name| attribute(element, name);
         // Steps 2 to 4.
         let own_vocabulary = get("vocab").map(|iri| self.vocabulary(iri)).transpose()?;
@@ -167,7 +178,12 @@ impl<'a> RdfaReader<'a, '_> {
     }
 
     /// Steps 5 and 6.
-    fn establish(&mut self, element: ElementRef<'a>, outer: &EvaluationContext<'_>, has_link: bool) -> WithinBudget<Nodes> {
+    fn establish(
+        &mut self,
+        element: ElementRef<'a>,
+        outer: &EvaluationContext<'_>,
+        has_link: bool,
+    ) -> WithinBudget<Nodes> {
         let get = |name| attribute(element, name);
         let about = self.node(get("about").and_then(|value| self.names.resource(value)))?;
         let resource = get("resource").and_then(|value| self.names.resource(value));
