@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{crawl, fuse, identity, misuse, print, query, reparse, run, seeds};
+use super::{crawl, fuse, identity, misuse, print, query, recrawl, reparse, run, seeds};
 use crate::analysis::Snapshot;
 use crate::analysis::sql::Question;
-use crate::cluster::{self, Kind, Spark};
+use crate::cluster::{self, JobKind, Spark};
 use crate::io::input::Share;
 use crate::io::progress::Monitor;
 use crate::io::spill::BUCKETS;
@@ -31,6 +31,8 @@ enum Command {
     Seeds(OnSpark<seeds::Args>),
     /// Fetch a study's seeds, one shard of pay-level domains a task
     Crawl(OnSpark<crawl::Args>),
+    /// Measure a study's seeds again, in a new study that is crawled on Spark
+    Recrawl(OnSpark<recrawl::Args>),
     /// Parse a study's stored responses again, some parts a task
     Reparse(OnSpark<reparse::Args>),
     /// Make seeds and crawl on Spark, then write the report into STUDY/report
@@ -42,7 +44,7 @@ enum Command {
     /// Fuse sources into one graph over global IRIs, and enrich each from the others
     Fuse(OnSpark<fuse::Args>),
     #[command(hide = true)]
-    Step { kind: Kind, step: String, folder: PathBuf, memory: u64 },
+    Step { kind: JobKind, step: String, folder: PathBuf, memory: u64 },
 }
 
 #[derive(clap::Args)]
@@ -60,7 +62,7 @@ struct SparkFlags {
     /// Spark's master, such as spark://HOST:7077, yarn or local[4]
     #[arg(long, value_name = "URL")]
     master: String,
-    /// Tasks for each step, and shards of a crawl [default: as many as can run at once]
+    /// Tasks for each step, and shards of a crawl [default: as many as can run at once; for a crawl at most --per-ip]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=BUCKETS as i64))]
     tasks: Option<u16>,
     /// How long to wait for the first executor
@@ -116,7 +118,14 @@ impl SparkFlags {
             binary: self.executor_binary.map_or_else(std::env::current_exe, Ok)?,
             verbose: self.spark_log,
             options: settings.chain(self.options).collect(),
+            monitor: Monitor::stderr(),
         };
+        if spark.asks_for_cluster_mode() {
+            misuse(
+                "--deploy-mode cluster is not supported, since the driver must run beside ldhealth; leave it out, \
+                 and start ldhealth on a node that sees the shared file system",
+            );
+        }
         spark.check().map(|()| spark)
     }
 }
@@ -133,6 +142,15 @@ pub fn run(args: Args) -> Result<()> {
             check_crawl(&args.flags)?;
             spark.checked()?.crawl(&args.study, &args.flags.settings, own_arguments()?)
         }
+        Command::Recrawl(OnSpark { args, spark }) => {
+            check_crawl(&args.crawl)?;
+            let spark = spark.checked()?;
+            let study = args.output.clone();
+            let flags = recrawl::prepare(args)?;
+            // The earlier study may have passed on a `--depth`.
+            check_crawl(&flags)?;
+            spark.crawl(&study, &flags.settings, own_arguments()?)
+        }
         Command::Run(OnSpark { args, spark }) => {
             check_crawl(&args.crawl)?;
             let (spark, study) = (spark.checked()?, &args.seeds.output);
@@ -143,7 +161,7 @@ pub fn run(args: Args) -> Result<()> {
         Command::Reparse(OnSpark { args, spark }) => {
             let spark = spark.checked()?;
             let inputs = [args.study.as_path()];
-            let runner = spark.runner(Kind::Reparse, &inputs, 0);
+            let runner = spark.runner(JobKind::Reparse, &inputs, 0);
             let done = crate::reparse::run_on(&args.study, &args.settings, &runner, &Monitor::stderr())?;
             print(format_args!("{done}\n"))
         }
@@ -156,14 +174,14 @@ pub fn run(args: Args) -> Result<()> {
         Command::Identity(OnSpark { args, spark }) => {
             let (spark, options) = (spark.checked()?, args.flags.options(args.inputs, args.output));
             let inputs: Vec<_> = options.inputs.iter().chain(&options.previous).map(PathBuf::as_path).collect();
-            let runner = spark.runner(Kind::Identity, &inputs, args.flags.memory.bytes);
+            let runner = spark.runner(JobKind::Identity, &inputs, args.flags.memory.bytes);
             identity::print(&crate::identity::run_on(&options, &runner, &Monitor::stderr())?)
         }
         Command::Fuse(OnSpark { args, spark }) => {
             let (spark, memory, options) = (spark.checked()?, args.memory.bytes, args.options());
             let mut inputs = paths(&options.sources);
             inputs.push(&options.identity);
-            print(crate::fusion::run_on(&options, &spark.runner(Kind::Fuse, &inputs, memory), &Monitor::stderr())?)
+            print(crate::fusion::run_on(&options, &spark.runner(JobKind::Fuse, &inputs, memory), &Monitor::stderr())?)
         }
         Command::Step { .. } => misuse("only Spark runs a step"),
     }
@@ -176,16 +194,17 @@ fn run_task(command: Command, shard: Share) -> Result<()> {
         }
         Command::Crawl(OnSpark { args, .. }) => (args.study, args.flags),
         Command::Run(OnSpark { args, .. }) => (args.seeds.output, args.crawl),
+        Command::Recrawl(OnSpark { args, .. }) => (args.output, args.crawl),
         _ => misuse("only Spark gives --task"),
     };
     flags.resume(&study)?;
     flags.start_log()?;
-    cluster::crawl_shard(&study, &flags.settings, &crate::crawl::Options { shard, ..flags.options })
+    cluster::crawl_shard(&study, &flags.settings, &crate::crawl::Options { shard, ..flags.options }, &Monitor::stderr())
 }
 
 fn make_seeds(spark: &Spark, args: &seeds::Args) -> Result<Seeded> {
     let inputs = paths(&args.files);
-    let runner = spark.runner(Kind::Seeds, &inputs, args.flags.memory.bytes);
+    let runner = spark.runner(JobKind::Seeds, &inputs, args.flags.memory.bytes);
     crate::seeds::run_on(&args.files, &args.output, &args.flags.settings(), &runner, &Monitor::stderr())
 }
 

@@ -16,17 +16,23 @@ pub struct Args {
     study: PathBuf,
     /// The study to make
     #[arg(short, long, value_name = "NEW")]
-    output: PathBuf,
+    pub output: PathBuf,
     /// Take only a part of the seeds
     #[arg(long, value_enum, value_name = "WHICH")]
     only: Option<Subset>,
     #[command(flatten)]
     memory: super::Memory,
     #[command(flatten)]
-    crawl: crawl::Flags,
+    pub crawl: crawl::Flags,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    let study = args.output.clone();
+    prepare(args)?.crawl(&study)
+}
+
+/// Makes the new study, and returns the flags to crawl it with.
+pub fn prepare(args: Args) -> Result<crawl::Flags> {
     let previous = Study::open(&args.study)?;
     let mut flags = args.crawl;
     let known_good_was_given = !flags.settings.known_good.is_empty();
@@ -40,5 +46,5 @@ pub fn run(args: Args) -> Result<()> {
     if !known_good_was_given && !prepared.known_good.is_empty() {
         flags.settings.known_good = prepared.known_good.into_iter().map(String::from).collect();
     }
-    flags.crawl(&args.output)
+    Ok(flags)
 }

@@ -6,20 +6,21 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::Spark;
-use super::submit::{Plan, Stage};
+use super::submit::{Stage, Submission};
 use crate::crawl::{self, Options, Settings};
 use crate::io::output::Scratch;
+use crate::io::progress::Monitor;
 use crate::study::Study;
 use crate::study::rows::Request;
 use crate::study::table::Row;
 use crate::web::client::terms::{self, Terms};
 
 /// How long a task waits for an attempt that Spark has given up to let go of the shard.
-const PATIENCE: Duration = Duration::from_secs(120);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
 
 impl Spark {
     /// Crawls what is left of a study. Each task runs `ldhealth cluster --task=I/N` with `arguments`,
-    /// which must lead to [`crawl_shard`].
+    /// which must crawl that shard.
     pub fn crawl(&self, path: &Path, settings: &Settings, arguments: Vec<String>) -> Result<()> {
         let study = Study::open(path)?;
         let shards = study.manifest.get::<Terms>(terms::STAGE)?.map(|terms| terms.shards);
@@ -32,20 +33,30 @@ impl Spark {
         }
         let scratch = Scratch::inside(path)?;
         let files = [settings.exclude.as_deref(), settings.ca_file.as_deref()];
-        let shared: Vec<_> = files.into_iter().flatten().chain([path]).collect();
-        let stages = vec![Stage { name: "crawl", arguments, tasks: begun.or(self.tasks) }];
-        self.submit(&Plan { name: "crawl", folder: scratch.path(), shared: &shared, stages, query: None })?;
+        let read: Vec<_> = files.into_iter().flatten().collect();
+        // Each shard asks an address for at least one thing at a time, so more shards would exceed `--per-ip`.
+        let stage = Stage { name: "crawl", arguments, tasks: begun.or(self.tasks), most_tasks: settings.per_ip.max(1) };
+        let folder = scratch.path();
+        self.submit(&Submission {
+            name: "crawl",
+            folder,
+            read: &read,
+            written: &[path],
+            stages: vec![stage],
+            query: None,
+        })?;
         study.compact()
     }
 }
 
 /// Does one task of [`Spark::crawl`].
-pub fn crawl_shard(path: &Path, settings: &Settings, options: &Options) -> Result<()> {
-    let (study, deadline) = (Study::open(path)?, Instant::now() + PATIENCE);
+pub(crate) fn crawl_shard(path: &Path, settings: &Settings, options: &Options, monitor: &Monitor) -> Result<()> {
+    let study = Study::open(path)?;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     while crawl::lock_shard(&study, options.shard.index()).is_err_and(|error| error.is::<crawl::Busy>())
         && Instant::now() < deadline
     {
         std::thread::sleep(Duration::from_millis(250));
     }
-    crawl::run(path, settings, options, &crate::io::progress::Monitor::stderr()).map(drop)
+    crawl::run(path, settings, options, monitor).map(drop)
 }

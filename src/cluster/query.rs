@@ -1,5 +1,7 @@
 //! SQL over a study, run by Spark.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,12 +11,12 @@ use rayon::prelude::*;
 use serde_json::{Map, json};
 
 use super::Spark;
-use super::submit::{Plan, path_text};
+use super::submit::{Submission, path_text};
 use crate::analysis::queries::HOSTS_VIEW;
 use crate::analysis::sql::Question;
 use crate::analysis::{Snapshot, layouts};
 use crate::io::output::Scratch;
-use crate::query::Rows;
+use crate::query::{self, OutputFormat, Rows};
 use crate::study::ORIGINS;
 use crate::study::table::{self, BatchWriter, Kind, Layout};
 
@@ -25,7 +27,9 @@ impl Spark {
     pub fn query(&self, study: &Snapshot, questions: &[Question], shared: &Path) -> Result<Vec<Rows<'static>>> {
         questions.iter().try_for_each(|question| question.check(study))?;
         let scratch = Arc::new(Scratch::inside(shared)?);
-        let text = |path: &PathBuf| path_text(&std::path::absolute(path)?);
+        // Spark makes its folders in here writable by all. A file system with no modes refuses this, and needs none.
+        let _ = fs::set_permissions(scratch.path(), Permissions::from_mode(0o700));
+        let text = |path: &PathBuf| path_text(path);
         let folders = (0..questions.len()).map(|number| scratch.path().join(number.to_string())).collect_vec();
         let sql = questions.iter().map(|question| match question {
             Question::Named(query) => query.sql(),
@@ -48,10 +52,11 @@ impl Spark {
         }
         let results = sql.zip(&folders).map(|(sql, folder)| Ok((sql, text(folder)?))).collect::<Result<Vec<_>>>()?;
         let query = Some(json!({ "tables": tables, "views": views, "results": results }));
-        self.submit(&Plan {
+        self.submit(&Submission {
             name: "query",
             folder: scratch.path(),
-            shared: &[&study.path],
+            read: &[&study.path],
+            written: &[],
             stages: Vec::new(),
             query,
         })?;
@@ -68,6 +73,13 @@ impl Spark {
 
 /// A table's files with all of today's columns. A file of an older format is copied into `scratch` with them.
 fn current_files(study: &Snapshot, layout: &Layout, scratch: &Path) -> Result<Vec<PathBuf>> {
+    let files = study.files(layout.name)?;
+    if layout.name == ORIGINS && !files.iter().map(|file| table::schema(file).ok()).all_equal() {
+        // Spark would take the columns of the first file for those of all.
+        let copy = scratch.join("origins.parquet");
+        query::print(study.sql(&format!("SELECT * FROM {ORIGINS}"))?, OutputFormat::Parquet, Some(&copy))?;
+        return Ok(vec![copy]);
+    }
     let names = layout.columns.iter().map(|column| column.name).collect_vec();
     let current = |(number, path): (usize, &PathBuf)| {
         let stored = Rows::of_parquet(std::slice::from_ref(path))?.schema();
@@ -79,7 +91,7 @@ fn current_files(study: &Snapshot, layout: &Layout, scratch: &Path) -> Result<Ve
         table::batches(path, &names)?.try_for_each(|batch| writer.write(&batch?))?;
         writer.finish().map(|()| copy)
     };
-    study.files(layout.name)?.par_iter().enumerate().map(current).collect()
+    files.par_iter().enumerate().map(current).collect()
 }
 
 /// A table's columns as Spark SQL declares them, so that a table with no files has them too.
