@@ -2,14 +2,17 @@
 # All run in a network namespace that has only loopback, which needs iproute2.
 #
 # make test-archive   against pywb
-# make test-cluster   against Spark; needs Java 17
+# make test-cluster   against Spark; needs Java 17, and root to run executors as another user
 # make test-sql       against DuckDB
 # make test-tools     against wget, serdi, Chromium and pdflatex, which must be installed
+# make bench-sql      times ten queries beside DuckDB
 
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ldhealth
 export TOOLS
+SPARK_VERSION ?= 4.3.0
+DUCKDB_VERSION ?= 2.0.1
 
-.PHONY: test-archive test-cluster test-sql test-tools
+.PHONY: test-archive test-cluster test-sql test-tools bench-sql
 
 # $(call install,NAME,VERSION)
 install = { [ -x "$$TOOLS-$1/bin/pip" ] || python3 -m venv "$$TOOLS-$1"; } && \
@@ -27,12 +30,16 @@ test-archive:
 	$(call sealed_tests,pywb,archive::pywb::)
 
 test-cluster:
-	$(call install,pyspark,4.3.0)
+	$(call install,pyspark,$(SPARK_VERSION))
 	$(call sealed_tests,pyspark,cluster::)
 
 test-sql:
-	$(call install,duckdb,2.0.1)
+	$(call install,duckdb,$(DUCKDB_VERSION))
 	$(call sealed_tests,duckdb,duckdb::)
 
 test-tools:
 	$(call sealed_tests,none,with_tools_)
+
+bench-sql:
+	$(call install,duckdb,$(DUCKDB_VERSION))
+	PATH="$$TOOLS-duckdb/bin:$$PATH" $(CARGO) bench --locked --bench stages -- sql $(BENCH)

@@ -14,6 +14,7 @@ mod report;
 mod rough;
 mod seeds;
 mod serve;
+mod sql;
 
 use std::path::PathBuf;
 
@@ -53,6 +54,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("report", report::run),
     ("report-queries", report::queries),
     ("series", report::series),
+    ("sql", sql::run),
     ("parse", parse::run),
 ];
 

@@ -1,7 +1,7 @@
 //! `report`, `compare` and `series` on generated studies.
 
 #[path = "../../tests/cli/generated.rs"]
-mod generated;
+pub mod generated;
 
 use std::ffi::OsStr;
 use std::path::Path;

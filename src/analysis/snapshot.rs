@@ -17,7 +17,7 @@ use super::queries::{Query, QueryRoute, named};
 use super::scan::{BatchVisitor, Parts};
 use super::{Unknown, fold, footer, records};
 use crate::io::progress::Progress;
-use crate::query::{self, Catalog, Options, Rows, Source, Table};
+use crate::query::{self, Catalog, Options, QueryTable, Rows, TableFiles};
 use crate::study::mementos::Memento;
 use crate::study::origins::Origin;
 use crate::study::table::{Layout, Row};
@@ -251,18 +251,18 @@ impl Catalog for Studies<'_> {
         layouts().map(|layout| layout.name).collect()
     }
 
-    fn table(&self, name: &str) -> Result<Table> {
+    fn table(&self, name: &str) -> Result<QueryTable> {
         let layout =
             layouts().find(|layout| layout.name == name).with_context(|| format!("no table is named {name}"))?;
         let source = |study: &Snapshot| {
             let paths = if name == HostRow::LAYOUT.name { &study.host_view()?.paths } else { study.files(name)? };
-            Ok(Source { label: self.label(study), paths: paths.into() })
+            Ok(TableFiles { label: self.label(study), paths: paths.into() })
         };
         let sources = self.0.iter().map(source).collect::<Result<_>>()?;
         if name == study::ORIGINS {
-            Table::union(&layout.schema(), sources)
+            QueryTable::union(&layout.schema(), sources)
         } else {
-            Table::of_study(&layout.schema(), sources)
+            QueryTable::of_study(&layout.schema(), sources)
         }
     }
 }

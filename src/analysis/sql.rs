@@ -12,7 +12,7 @@ use super::snapshot::Studies;
 use super::{Snapshot, Value, frame, layouts};
 use crate::io::input;
 use crate::io::output::Scratch;
-use crate::query::{self, Format, Options, Rows, Source};
+use crate::query::{self, Options, OutputFormat, Rows, TableFiles};
 
 /// The longest SQL that is read, in bytes.
 const LONGEST: u64 = 1_000_000;
@@ -72,8 +72,8 @@ fn run_on_each<'a>(studies: &[Snapshot], query: &Query, options: &Options) -> Re
     let mut sources = Vec::new();
     for (number, study) in studies.iter().enumerate() {
         let path = scratch.path().join(format!("{number}.parquet"));
-        query::print(study.stream(query, options)?, Format::Parquet, Some(&path))?;
-        sources.push(Source { label: Studies(studies).label(study), paths: vec![path] });
+        query::print(study.stream(query, options)?, OutputFormat::Parquet, Some(&path))?;
+        sources.push(TableFiles { label: Studies(studies).label(study), paths: vec![path] });
     }
     Ok(Rows::of_sources(sources)?.keeping(scratch))
 }

@@ -13,7 +13,7 @@ use crate::io::output::{self, Scratch, Staged};
 use crate::io::progress::Monitor;
 use crate::io::units;
 use crate::iri::Iri;
-use crate::query::{self, Format, Rows};
+use crate::query::{self, OutputFormat, Rows};
 use crate::report::{self, archive::ArchivedUris};
 
 /// Measures URIs in web archives, and gets dead IRIs back from one
@@ -53,7 +53,7 @@ struct Stats {
     targets: bool,
     /// How rows are printed [default: table]
     #[arg(long, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<OutputFormat>,
     /// Write Parquet, tables and figures into this new folder, and print rows only with --format
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -167,7 +167,7 @@ fn run_stats(mut args: Stats, monitor: &Monitor) -> Result<()> {
             let parts = if args.targets { stats::target_parts(&folder)? } else { stats::uri_parts(&folder)? };
             let rows = Rows::of_parquet(&parts)?;
             let format = format.unwrap_or_default();
-            query::print(if format == Format::Table { rows.rounded(4) } else { rows }, format, None)
+            query::print(if format == OutputFormat::Table { rows.rounded(4) } else { rows }, format, None)
         }
     }
 }

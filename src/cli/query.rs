@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::analysis::sql::{self, Question};
 use crate::analysis::{Snapshot, queries};
 use crate::io::units;
-use crate::query::{self, Format, Options, Rows};
+use crate::query::{self, Options, OutputFormat, Rows};
 
 /// Run SQL, a file of SQL or a named query on a study's tables
 ///
@@ -45,7 +45,7 @@ pub struct Args {
 pub struct Output {
     /// How to write the result [default: by the extension of --output, or else table]
     #[arg(long, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<OutputFormat>,
     /// The file to write, in place of stdout
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -55,7 +55,7 @@ impl Output {
     /// Writes the rows.
     pub fn print(&self, rows: Rows) -> Result<()> {
         let file = self.output.as_deref();
-        query::print(rows, self.format.unwrap_or(Format::of(file)), file)
+        query::print(rows, self.format.unwrap_or(OutputFormat::of(file)), file)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Takes a query from its text to a stream of rows, within a memory limit.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -8,7 +8,7 @@ use arrow::array::RecordBatch;
 use datafusion::common::TableReference;
 use datafusion::error::DataFusionError;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
-use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
@@ -25,11 +25,13 @@ use tokio::task::JoinHandle;
 
 use super::errors::{explain, suggestion};
 use super::rows::Rows;
-use super::table::Table;
-use super::{files, functions, syntax, typed};
+use super::table::QueryTable;
+use super::{files, functions, operators, syntax, typed};
 use crate::io::output::Scratch;
 
 const LEAST_MEMORY: u64 = 50_000_000;
+/// The program itself, decoded pages, and batches on their way.
+const BASE_MEMORY: u64 = 150_000_000;
 /// Each partition needs buffers that DataFusion does not count, and room to merge what it has spilled.
 const MEMORY_PER_PARTITION: u64 = 200_000_000;
 /// Up to this many rows are read by one thread, which keeps them in the order of their files.
@@ -44,7 +46,7 @@ pub trait Catalog {
     fn names(&self) -> Vec<&str>;
 
     /// One of them. It is asked for only if the query reads it.
-    fn table(&self, name: &str) -> Result<Table>;
+    fn table(&self, name: &str) -> Result<QueryTable>;
 }
 
 /// How a query is run.
@@ -81,7 +83,7 @@ pub fn run(sql: &str, catalog: &dyn Catalog, options: &Options) -> Result<Rows<'
         .thread_stack_size(STACK_BYTES)
         .build()?;
     let (sender, batches) = mpsc::channel(2);
-    let task = Some(runtime.spawn(Box::pin(produce(context.state(), statement, sender))));
+    let task = Some(runtime.spawn(Box::pin(produce(context.state(), statement, scratch.path().into(), sender))));
     let mut running = Running { batches, task, runtime, _scratch: scratch };
     let first = running.next().context("the query ended with no result")??;
     let rows = Rows::new(&first.schema(), Box::new(std::iter::once(Ok(first)).chain(running)));
@@ -94,7 +96,7 @@ fn tables(
     catalog: &dyn Catalog,
     options: &Options,
     scratch: &Scratch,
-) -> Result<Vec<(String, Table)>> {
+) -> Result<Vec<(String, QueryTable)>> {
     let added = options.tables.iter().map(|(name, _)| name.to_lowercase()).collect_vec();
     let names = || catalog.names().into_iter().chain(added.iter().map(String::as_str));
     if let Some(name) = names().duplicates().next() {
@@ -118,37 +120,46 @@ fn tables(
 fn session(partitions: usize, memory: u64, scratch: &Scratch) -> Result<SessionContext> {
     let mut config = SessionConfig::new().with_target_partitions(partitions);
     config.options_mut().sql_parser.enable_subquery_sort_elimination = false;
+    // A join that spills sees only some of its keys at a time, so it cannot tell the scans which keys there are.
+    config.options_mut().optimizer.enable_join_dynamic_filter_pushdown = false;
     let disk = DiskManagerBuilder::default()
         .with_mode(DiskManagerMode::Directories(vec![scratch.path().into()]))
         .with_max_temp_directory_size(u64::MAX);
-    // The rest is for what DataFusion does not count: decoded pages, batches on their way, and the allocator's slack.
-    let pool = FairSpillPool::new((memory / 10 * 6).try_into()?);
+    // The rest is for what is not counted: hash tables while they grow, and the allocator's slack.
+    let counted = memory.saturating_sub(BASE_MEMORY).max(LEAST_MEMORY) / 10 * 6;
+    let pool = operators::QueryPool::new(counted.try_into()?);
     let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(pool)).with_disk_manager_builder(disk);
     let builder = SessionStateBuilder::new()
         .with_config(config)
         .with_runtime_env(runtime.build_arc()?)
-        .with_expr_planners(vec![Arc::new(typed::Rules)]);
+        .with_expr_planners(vec![Arc::new(typed::TypedRules)]);
     let context = SessionContext::new_with_state(builder.with_default_features().build());
     functions::all().for_each(|function| context.register_udf(function));
     Ok(context)
 }
 
 /// Sends the result's batches. There is always a first one, which tells the columns.
-async fn produce(mut state: SessionState, mut statement: Statement, sender: mpsc::Sender<RecordBatch>) -> Result<()> {
+async fn produce(
+    mut state: SessionState,
+    mut statement: Statement,
+    scratch: PathBuf,
+    sender: mpsc::Sender<RecordBatch>,
+) -> Result<()> {
     let plan = |statement: Statement| {
         let planned = state.statement_to_plan(Planned::Statement(statement.into())).now_or_never();
         planned.context("a table is not ready")?.map_err(explain)
     };
     syntax::rewrite(&mut statement, &plan)?;
-    let plan = plan(statement)?;
+    let plan = super::plan::correct(plan(statement)?).map_err(explain)?;
 
-    let mut started = start(&state, &plan).await;
+    let mut started = start(&state, &plan, &scratch).await;
     if started.as_ref().is_err_and(|error| matches!(error.find_root(), DataFusionError::ResourcesExhausted(_))) {
-        // A hash join cannot spill, but a merge join can. DataFusion plans that only for several partitions.
+        // A side of a join may have been taken for small, and shared by all partitions. Only a divided one can spill.
         let options = state.config_mut().options_mut();
-        options.optimizer.prefer_hash_join = false;
+        options.optimizer.hash_join_single_partition_threshold = 0;
+        options.optimizer.hash_join_single_partition_threshold_rows = 0;
         options.execution.target_partitions = options.execution.target_partitions.max(2);
-        started = start(&state, &plan).await;
+        started = start(&state, &plan, &scratch).await;
     }
     let (mut batch, mut stream) = started.map_err(explain)?;
     while sender.send(batch).await.is_ok() {
@@ -161,8 +172,13 @@ async fn produce(mut state: SessionState, mut statement: Statement, sender: mpsc
 async fn start(
     state: &SessionState,
     plan: &LogicalPlan,
+    scratch: &Path,
 ) -> Result<(RecordBatch, SendableRecordBatchStream), DataFusionError> {
-    let mut stream = execute_stream(state.create_physical_plan(plan).await?, state.task_ctx())?;
+    let mut steps = state.create_physical_plan(plan).await?;
+    if let MemoryLimit::Finite(memory) = state.runtime_env().memory_pool.memory_limit() {
+        steps = operators::replace(steps, memory, scratch)?;
+    }
+    let mut stream = execute_stream(steps, state.task_ctx())?;
     match stream.next().await {
         Some(first) => Ok((first?, stream)),
         None => {

@@ -19,28 +19,47 @@ pub fn explain(error: DataFusionError) -> Error {
                 );
             }
             SchemaError::AmbiguousReference { field } => {
-                format!("several tables have a column \"{}\"; put the table's name before it", field.name)
+                let advice = "put its table's name before it, or give the result's column another name";
+                format!("several columns are named \"{}\"; {advice}", field.name)
             }
             _ => "two columns or tables have the same name; rename one with AS".into(),
         },
-        DataFusionError::ResourcesExhausted(_) => {
-            "it needs more memory than --memory allows, in a step that cannot use the disk; raise --memory".into()
+        DataFusionError::ResourcesExhausted(cause) => {
+            // DataFusion's own messages name its operators, and mean nothing to a user.
+            let cause =
+                if cause.contains('[') || cause.contains("memory") { "a step cannot use the disk" } else { cause };
+            format!("it needs more memory than --memory allows, since {cause}; raise --memory")
         }
         DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::ArithmeticOverflow(_)) => {
             "a whole number needs more than 64 bits; cast an operand to DOUBLE".into()
         }
-        DataFusionError::NotImplemented(text) if text.contains("OuterReferenceColumn") || text.contains("ubquery") => {
-            "a subquery in this place or form is not supported; write it as a join".into()
+        DataFusionError::NotImplemented(text) if text.contains("retract_batch") => {
+            "this aggregate cannot slide over a frame; start the frame at UNBOUNDED PRECEDING".into()
         }
-        _ => without_trees(&root.message()),
+        DataFusionError::NotImplemented(text) if text.contains("OuterReferenceColumn") || text.contains("ubquery") => {
+            "a subquery in this place or form is not supported; write it as a join, and unnest(…) as a column".into()
+        }
+        _ => unknown_function(&root.message()).unwrap_or_else(|| without_trees(&root.message())),
     };
     anyhow!("the query cannot run: {cause:.400}")
+}
+
+/// DataFusion's message on an unknown function, with its suggestion only if that is close.
+fn unknown_function(message: &str) -> Option<String> {
+    let mut quoted = message.strip_prefix("Invalid function ")?.split('\'').skip(1).step_by(2);
+    let name = quoted.next()?;
+    let hint = suggestion(name, &mut quoted);
+    Some(format!("there is no function {name} with these arguments{hint}"))
 }
 
 /// A message without the lists of signatures, and the dumps of syntax trees, that DataFusion appends.
 fn without_trees(message: &str) -> String {
     let mut lines = message.lines();
-    let first = lines.next().unwrap_or_default().replace("Internal error: ", "");
+    let first = lines.next().unwrap_or_default().replace("Internal error: ", "").replace("Execution error: ", "");
+    let first = match first.split_once("No function matches the given name and argument types ") {
+        Some((_, call)) => format!("no function takes these types: {}", call.replace("Utf8View", "Utf8")),
+        None => first,
+    };
     let first = match first.split_once(" { ") {
         Some((before, _)) => before.rsplit_once(' ').map_or(before, |(words, _tree)| words).trim_end_matches(':'),
         None => &first,

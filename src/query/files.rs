@@ -13,7 +13,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 
 use super::rows::unique_names;
-use super::table::{Source, Table, cast_or_fail};
+use super::table::{QueryTable, TableFiles, cast_or_fail};
 use crate::io::input::{self, Input};
 use crate::io::output::Scratch;
 use crate::study;
@@ -24,8 +24,8 @@ const HEAD_BYTES: usize = 1 << 16;
 const BATCH_ROWS: usize = 8192;
 
 /// Opens a Parquet file, a folder of them, or a CSV file, which is copied into `scratch` as Parquet.
-pub fn open(path: &Path, scratch: &Scratch) -> Result<Table> {
-    let table = |columns: &Schema, paths| Table::union(columns, vec![Source { label: None, paths }]);
+pub fn open(path: &Path, scratch: &Scratch) -> Result<QueryTable> {
+    let table = |columns: &Schema, paths| QueryTable::union(columns, vec![TableFiles { label: None, paths }]);
     if path.is_dir() {
         let paths = study::table::files(path)?;
         ensure!(!paths.is_empty(), "{} holds no Parquet files", path.display());

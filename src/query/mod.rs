@@ -1,25 +1,29 @@
 //! Runs SQL on Parquet files with DataFusion, and prints results.
 //!
 //! A query gives the answer that PostgreSQL and DuckDB agree on, or an error. Where DataFusion would give another,
-//! the query is rewritten or refused: in `syntax` on its syntax tree, and in `typed` where the types decide.
+//! the query is rewritten or refused: in `syntax` on its syntax tree, in `typed` where the types of an expression
+//! decide, and in `plan` for whole steps.
 
 mod cells;
 mod engine;
 mod errors;
 mod files;
 mod functions;
+mod operators;
+mod plan;
 mod print;
 mod rows;
 mod scan;
+mod sliding;
 pub(crate) mod syntax;
 mod table;
 mod typed;
 
 pub use engine::{Catalog, Options, run};
 pub(crate) use errors::suggestion;
-pub use print::{Format, print, write};
+pub use print::{OutputFormat, print, write};
 pub use rows::Rows;
-pub use table::{Source, Table};
+pub use table::{QueryTable, TableFiles};
 
 /// A table's or column's name as SQL must spell it, whatever characters it holds.
 pub fn quoted(name: &str) -> String {

@@ -21,7 +21,7 @@ const GROUP_ROWS: usize = 1 << 17;
 
 /// How a result is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
+pub enum OutputFormat {
     /// Aligned columns, for people.
     #[default]
     Table,
@@ -33,7 +33,7 @@ pub enum Format {
     Parquet,
 }
 
-impl Format {
+impl OutputFormat {
     /// The format that a file's extension names, or else a table.
     pub fn of(path: Option<&Path>) -> Self {
         let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
@@ -47,24 +47,24 @@ impl Format {
 }
 
 /// Writes rows as they come: to `file`, whole or not at all, or to stdout.
-pub fn print(rows: Rows, format: Format, file: Option<&Path>) -> Result<()> {
+pub fn print(rows: Rows, format: OutputFormat, file: Option<&Path>) -> Result<()> {
     if let Some(path) = file.filter(|file| *file != Path::new("-")) {
         return output::write_with(path, |out| write(rows, format, out));
     }
     let terminal = io::stdout().is_terminal();
-    ensure!(!terminal || format != Format::Parquet, "Parquet is not for a terminal; name a file with -o");
+    ensure!(!terminal || format != OutputFormat::Parquet, "Parquet is not for a terminal; name a file with -o");
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    if terminal && format == Format::Csv { csv(rows, &mut out, true) } else { write(rows, format, &mut out) }?;
+    if terminal && format == OutputFormat::Csv { csv(rows, &mut out, true) } else { write(rows, format, &mut out) }?;
     Ok(out.flush()?)
 }
 
 /// Writes rows as they come.
-pub fn write(rows: Rows, format: Format, out: &mut dyn Write) -> Result<()> {
+pub fn write(rows: Rows, format: OutputFormat, out: &mut dyn Write) -> Result<()> {
     match format {
-        Format::Table => table(rows, out),
-        Format::Csv => csv(rows, out, false),
-        Format::Json => json(rows, out),
-        Format::Parquet => parquet(rows, out),
+        OutputFormat::Table => table(rows, out),
+        OutputFormat::Csv => csv(rows, out, false),
+        OutputFormat::Json => json(rows, out),
+        OutputFormat::Parquet => parquet(rows, out),
     }
 }
 

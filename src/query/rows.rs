@@ -10,7 +10,7 @@ use arrow::datatypes::{DataType, Field, Float64Type, Schema, SchemaRef, TimeUnit
 use itertools::Itertools;
 
 use super::functions;
-use super::table::{Batches, Source, Table, cast_or_fail};
+use super::table::{Batches, QueryTable, TableFiles, cast_or_fail};
 
 /// The rows of a result, which are computed as they are taken.
 ///
@@ -30,12 +30,12 @@ impl<'a> Rows<'a> {
 
     /// The rows of Parquet files with the same columns, in order.
     pub fn of_parquet(paths: &[PathBuf]) -> Result<Self> {
-        Self::of_sources(vec![Source { label: None, paths: paths.into() }])
+        Self::of_sources(vec![TableFiles { label: None, paths: paths.into() }])
     }
 
     /// The rows of Parquet files, in order, with every column that any of them has.
-    pub fn of_sources(sources: Vec<Source>) -> Result<Self> {
-        let table = Table::union(&Schema::empty(), sources)?;
+    pub fn of_sources(sources: Vec<TableFiles>) -> Result<Self> {
+        let table = QueryTable::union(&Schema::empty(), sources)?;
         let stored = table.files.first().map_or(table.schema.clone(), |file| file.footer.schema().clone());
         let columns = table.schema.clone();
         let read = table.files.into_iter().flat_map(move |file| {

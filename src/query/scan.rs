@@ -1,4 +1,4 @@
-//! Offers a [`Table`] to DataFusion, with its row groups divided among the partitions.
+//! Offers a [`QueryTable`] to DataFusion, with its row groups divided among the partitions.
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::source::{DataSource, DataSourceExec};
-use datafusion::error::{DataFusionError, Result};
+use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_expr::projection::ProjectionExprs;
@@ -18,11 +18,12 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan, Partitioning};
 use itertools::Itertools;
 
-use super::table::{Table, TableFile};
+use super::operators::execution_error;
+use super::table::{QueryTable, TableFile};
 
 /// What one thread reads at a time.
 #[derive(Clone, Debug)]
-struct Piece {
+struct ScanPiece {
     file: Arc<TableFile>,
     /// None for the whole file.
     group: Option<usize>,
@@ -32,11 +33,11 @@ struct Piece {
 #[derive(Debug)]
 struct TableScan {
     columns: SchemaRef,
-    partitions: Vec<Vec<Piece>>,
+    partitions: Vec<Vec<ScanPiece>>,
 }
 
 #[async_trait::async_trait]
-impl TableProvider for Table {
+impl TableProvider for QueryTable {
     fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
@@ -59,7 +60,7 @@ impl TableProvider for Table {
         let mut pieces = Vec::new();
         for file in &self.files {
             let sizes = file.footer.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
-            let piece = |group, rows| Piece { file: file.clone(), group, rows };
+            let piece = |group, rows| ScanPiece { file: file.clone(), group, rows };
             if file.must_derive(&columns) {
                 pieces.push(piece(None, sizes.sum()));
             } else {
@@ -81,10 +82,9 @@ impl TableProvider for Table {
 impl DataSource for TableScan {
     fn open(&self, partition: usize, _context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let columns = self.columns.clone();
-        let read = move |piece: Piece| piece.file.read(piece.group, columns.clone());
+        let read = move |piece: ScanPiece| piece.file.read(piece.group, columns.clone());
         let batches = self.partitions[partition].clone().into_iter().map(read).flatten_ok();
-        let batches =
-            batches.map(|batch| batch.flatten().map_err(|error| DataFusionError::Execution(format!("{error:#}"))));
+        let batches = batches.map(|batch| batch.flatten().map_err(execution_error));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.columns.clone(), futures_util::stream::iter(batches))))
     }
 

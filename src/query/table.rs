@@ -22,7 +22,7 @@ const LABEL: &str = "study";
 pub(super) type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + 'a>;
 
 /// The files that one study, or one other source, gives to a table.
-pub struct Source {
+pub struct TableFiles {
     /// With a label, the table has a column `study` that holds it.
     pub label: Option<String>,
     /// The Parquet files, in order.
@@ -31,7 +31,7 @@ pub struct Source {
 
 /// The rows of some Parquet files. Its columns are named in lower case.
 #[derive(Debug)]
-pub struct Table {
+pub struct QueryTable {
     pub(super) schema: SchemaRef,
     pub(super) files: Vec<Arc<TableFile>>,
 }
@@ -46,15 +46,15 @@ pub(super) struct TableFile {
     derives: bool,
 }
 
-impl Table {
+impl QueryTable {
     /// A table of a study, with exactly these columns. Files of an older format get those that they lack.
-    pub fn of_study(columns: &Schema, sources: Vec<Source>) -> Result<Self> {
+    pub fn of_study(columns: &Schema, sources: Vec<TableFiles>) -> Result<Self> {
         let labelled = sources.iter().any(|source| source.label.is_some());
         Ok(Self::new(columns.fields().iter().cloned().collect(), labelled, open(sources, true)?))
     }
 
     /// A table with these columns and all others that any file has. Where files disagree on a type, it is text.
-    pub fn union(first: &Schema, sources: Vec<Source>) -> Result<Self> {
+    pub fn union(first: &Schema, sources: Vec<TableFiles>) -> Result<Self> {
         let labelled = sources.iter().any(|source| source.label.is_some());
         let files = open(sources, false)?;
         let mut columns: Vec<FieldRef> = first.fields().iter().cloned().collect();
@@ -98,7 +98,7 @@ fn engine_type(stored: &DataType) -> DataType {
     }
 }
 
-fn open(sources: Vec<Source>, derives: bool) -> Result<Vec<Arc<TableFile>>> {
+fn open(sources: Vec<TableFiles>, derives: bool) -> Result<Vec<Arc<TableFile>>> {
     let paths = sources.iter().flat_map(|source| source.paths.iter().map(|path| (path, &source.label))).collect_vec();
     let open = |(path, label): (&PathBuf, &Option<String>)| -> Result<_> {
         let footer = footer(path).with_context(|| format!("cannot read {}", path.display()))?;

@@ -1,6 +1,6 @@
 //! The corrections to DataFusion that depend on the types of operands. They apply as each expression is planned.
 
-use arrow::datatypes::{DataType, TimeUnit};
+use arrow::datatypes::{DataType, IntervalUnit, TimeUnit};
 use datafusion::common::{DFSchema, ScalarValue, plan_err};
 use datafusion::error::Result;
 use datafusion::functions::expr_fn as builtin;
@@ -19,7 +19,7 @@ const TIME: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
 const MOST_PLACES: i8 = 9;
 
 #[derive(Debug)]
-pub struct Rules;
+pub struct TypedRules;
 
 /// An expression with its type.
 struct Operand {
@@ -48,6 +48,17 @@ impl Operand {
         call("interval_seconds", vec![self.value.clone()])
     }
 
+    /// The operand as a float. A time or a span gives its seconds.
+    fn quantity(&self) -> Expr {
+        match self.kind {
+            _ if self.is_span() => self.seconds(),
+            DataType::Timestamp(..) | DataType::Date32 => {
+                cast(cast(self.to(TIME), DataType::Int64), DataType::Float64) / lit(1e6)
+            }
+            _ => self.float(),
+        }
+    }
+
     /// The operand as an exact decimal, if it is one in PostgreSQL and DuckDB, and whether it has a fraction.
     fn exact(&self, schema: &DFSchema) -> Option<(Expr, bool)> {
         match &self.value {
@@ -74,13 +85,15 @@ impl Operand {
                 let trimmed = builtin::rtrim(vec![builtin::rtrim(vec![digits, lit("0")]), lit(".")]);
                 Ok(if zone.is_some() { binary_expr(trimmed, Operator::StringConcat, lit("+00")) } else { trimmed })
             }
+            DataType::Float64 => Ok(call("float_text", vec![self.value.clone()])),
+            kind if kind.is_integer() => Ok(self.to(DataType::Utf8)),
             _ if self.is_span() => plan_err!("an interval cannot become text; epoch(…) gives its seconds"),
             _ => Ok(self.value.clone()),
         }
     }
 }
 
-impl ExprPlanner for Rules {
+impl ExprPlanner for TypedRules {
     fn plan_binary_op(&self, raw: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
         if matches!(raw.op, Sql::And | Sql::Or) {
             return Ok(PlannerResult::Original(raw));
@@ -88,7 +101,15 @@ impl ExprPlanner for Rules {
         let left = Operand::new(&raw.left, schema)?;
         let right = Operand::new(&raw.right, schema)?;
         let (left, right) = match raw.op {
+            Sql::StringConcat if left.kind.is_nested() || right.kind.is_nested() => (left.value, right.value),
             Sql::StringConcat => (left.text()?, right.text()?),
+            // DataFusion compares intervals field by field, so that one day is more than 25 hours.
+            Sql::Eq | Sql::NotEq | Sql::Lt | Sql::LtEq | Sql::Gt | Sql::GtEq if left.is_span() || right.is_span() => {
+                if left.kind.is_numeric() || right.kind.is_numeric() {
+                    return plan_err!("an interval cannot be compared with a number; epoch(…) gives its seconds");
+                }
+                (call("interval_length", vec![left.value]), call("interval_length", vec![right.value]))
+            }
             _ => match operation(&left, &raw.op, &right, schema) {
                 Some(planned) => return Ok(PlannerResult::Planned(planned)),
                 None => (beside(&left, &right), beside(&right, &left)),
@@ -104,11 +125,35 @@ impl ExprPlanner for Rules {
                 DataType::Int64 | DataType::UInt64 => x.to(WHOLE),
                 DataType::Boolean => x.to(DataType::Int32),
                 DataType::Float32 => x.float(),
+                _ if x.is_span() => x.seconds(),
                 _ => x.value.clone(),
             },
-            ("sum_result", [x]) if matches!(x.kind, DataType::Decimal128(_, 0)) => x.to(DataType::Int64),
-            ("avg_input", [x]) if x.kind.is_numeric() => x.float(),
-            ("sum_result" | "avg_input", [x]) => x.value.clone(),
+            ("avg_input", [x]) if x.kind.is_numeric() || x.kind.is_temporal() => x.quantity(),
+            ("sum_result" | "avg_result", [x, item]) if item.is_span() => call("to_seconds", vec![x.value.clone()]),
+            ("avg_result", [x, item]) if item.kind.is_temporal() => time_of_seconds(x),
+            ("sum_result", [x, _]) if matches!(x.kind, DataType::Decimal128(_, 0)) => x.to(DataType::Int64),
+            ("negate", [x]) if x.kind.is_integer() => call("checked_subtract", vec![lit(0i64), x.to(DataType::Int64)]),
+            ("negate", [x]) if x.kind.is_floating() => lit(0.0) - x.value.clone(),
+            ("negate", [x]) => -x.value.clone(),
+            ("in_utc", [x]) if matches!(x.kind, DataType::Timestamp(_, Some(_))) => x.to(utc_time()),
+            ("whole_number_input", [x]) if x.kind.is_string() => call("rounded_text", vec![x.value.clone()]),
+            ("sum_result" | "avg_result" | "avg_input" | "in_utc" | "whole_number_input", [x, ..]) => x.value.clone(),
+            ("to_timestamp", [x]) if x.kind.is_numeric() => time_of_seconds(x),
+            ("date_bin", [_, x, ..]) if x.kind == DataType::Date32 => cast(raw.func.call(raw.args), DataType::Date32),
+            ("round", [x, ..])
+                if x.kind == DataType::Float64
+                    && let Some((exact, true)) = x.exact(schema) =>
+            {
+                raw.args[0] = exact;
+                cast(raw.func.call(raw.args), DataType::Float64)
+            }
+            ("greatest" | "least", all) if all.iter().any(Operand::is_span) => {
+                call("to_seconds", vec![raw.func.call(all.iter().map(Operand::seconds).collect())])
+            }
+            ("coalesce", [first, ..]) if first.kind.is_temporal() => {
+                let typed = |x: &Operand| if x.kind.is_string() { x.to(first.kind.clone()) } else { x.value.clone() };
+                raw.func.call(arguments.iter().map(typed).collect())
+            }
             ("as_text", [x]) if x.kind.is_string() => x.value.clone(),
             ("as_text", [x]) => cast(x.text()?, DataType::Utf8),
             ("character_length", [x]) if x.kind.is_nested() => cast(array_length(x.value.clone()), DataType::Int64),
@@ -131,6 +176,14 @@ impl ExprPlanner for Rules {
         };
         Ok(PlannerResult::Planned(planned))
     }
+}
+
+fn utc_time() -> DataType {
+    DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
+}
+
+fn time_of_seconds(seconds: &Operand) -> Expr {
+    cast(cast(builtin::round(vec![seconds.float() * lit(1e6)]), DataType::Int64), utc_time())
 }
 
 /// An operation for which DataFusion would truncate, wrap or do something else; none where it is right.
@@ -156,11 +209,21 @@ fn operation(left: &Operand, operator: &Sql, right: &Operand, schema: &DFSchema)
         Sql::Minus if numbers => exactly(Operator::Minus)?,
         Sql::Multiply if numbers => exactly(Operator::Multiply)?,
         Sql::Modulo if numbers => exactly(Operator::Modulo)?,
+        Sql::Plus | Sql::Minus if matches!(left.kind, DataType::Duration(_)) && right.is_span() => {
+            span(if *operator == Sql::Plus {
+                left.seconds() + right.seconds()
+            } else {
+                left.seconds() - right.seconds()
+            })
+        }
+        Sql::Plus if matches!(left.kind, DataType::Timestamp(..)) && right.kind.is_string() => {
+            left.value.clone() + right.to(DataType::Interval(IntervalUnit::MonthDayNano))
+        }
         Sql::Multiply if left.is_span() && right.kind.is_numeric() => scaled(left, right, span)?,
         Sql::Multiply if right.is_span() && left.kind.is_numeric() => scaled(right, left, span)?,
         Sql::Divide if left.is_span() && right.kind.is_numeric() => span(left.seconds() / right.float()),
         Sql::Divide | Sql::DuckIntegerDivide if !left.kind.is_temporal() && !right.kind.is_temporal() => {
-            left.float() / right.float()
+            call("divide_floats", vec![left.float(), right.float()])
         }
         Sql::BitwiseXor => builtin::power(left.float(), right.float()),
         Sql::PGRegexMatch => matching(),
@@ -192,6 +255,10 @@ fn part_of_span(part: &Expr, span: &Operand) -> Result<Expr> {
     let count = |unit: f64| cast(span.seconds() / lit(unit), DataType::Int64);
     Ok(match name.trim_matches('\'').trim_end_matches('s') {
         "epoch" => span.seconds(),
+        // An interval that was written out keeps its days and its hours apart.
+        "day" | "hour" if matches!(span.kind, DataType::Interval(_)) => {
+            builtin::date_part(part.clone(), span.value.clone())
+        }
         "day" => count(86_400.0),
         "hour" => count(3600.0) % lit(24i64),
         "minute" => count(60.0) % lit(60i64),

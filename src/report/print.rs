@@ -3,11 +3,11 @@
 use anyhow::Result;
 use polars::prelude::DataFrame;
 
-use crate::query::{self, Format};
+use crate::query::{self, OutputFormat};
 
 /// A whole result as CSV.
 pub(super) fn to_csv(frame: &DataFrame) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    query::write(frame.try_into()?, Format::Csv, &mut bytes)?;
+    query::write(frame.try_into()?, OutputFormat::Csv, &mut bytes)?;
     Ok(bytes)
 }

@@ -36,6 +36,7 @@ mod seeds;
 mod series;
 mod serve;
 mod show;
+mod sql;
 mod stored;
 mod support;
 mod verdicts;

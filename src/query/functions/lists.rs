@@ -89,6 +89,15 @@ pub fn mode(args: &[ArrayRef]) -> Result<ArrayRef> {
     })
 }
 
+/// The value of a subquery that may give at most one row, from the list of all that it gives.
+pub fn only_item(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let lists = lists(&args[0])?;
+    if lists.iter().flatten().any(|items| items.len() > 1) {
+        return exec_err!("a subquery that stands for one value gives several rows; aggregate them, or add LIMIT 1");
+    }
+    choose(lists, &|_, _| Ok(0))
+}
+
 /// Takes from each list the item whose position among the sorted ones `position` gives for its row.
 fn choose(lists: &ListArray, position: &dyn Fn(usize, &ArrayRef) -> Result<usize>) -> Result<ArrayRef> {
     let chosen = |(row, items): (usize, Option<ArrayRef>)| -> Result<Option<u64>> {

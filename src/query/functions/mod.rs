@@ -5,12 +5,15 @@ mod native;
 mod text;
 mod time;
 
-use arrow::array::ArrayRef;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Float64Array};
 use arrow::compute::kernels::numeric;
-use arrow::datatypes::{DataType, IntervalUnit, TimeUnit};
+use arrow::datatypes::{DataType, Float64Type, IntervalUnit, TimeUnit};
 use datafusion::common::plan_err;
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, ScalarUDF};
+use openssl::hash::MessageDigest;
 
 use native::Native;
 pub use time::to_duration;
@@ -24,8 +27,15 @@ const FUNCTIONS: &[Native] = &[
     Native::new("checked_add", 2, WHOLE, |args| Ok(numeric::add(&args[0], &args[1])?)),
     Native::new("checked_subtract", 2, WHOLE, |args| Ok(numeric::sub(&args[0], &args[1])?)),
     Native::new("checked_multiply", 2, WHOLE, |args| Ok(numeric::mul(&args[0], &args[1])?)),
+    Native::new("divide_floats", 2, |_| DataType::Float64, divide_floats),
+    Native::new("float_text", 1, TEXT, text::float_text),
+    Native::new("fixed_point", 2, TEXT, text::fixed_point),
+    Native::new("rounded_text", 1, TEXT, text::rounded_text),
+    Native::new("url_decode", 1, TEXT, text::url_decode),
+    Native::new("url_encode", 1, TEXT, text::url_encode),
+    Native::new("sha256", 1, TEXT, |args| text::digest(MessageDigest::sha256(), &args[0])),
     Native::new("seed_iri", 1, TEXT, text::seed_iri),
-    Native::new("md5", 1, TEXT, text::md5),
+    Native::new("md5", 1, TEXT, |args| text::digest(MessageDigest::md5(), &args[0])),
     Native::new("string_split", 2, TEXTS, text::split),
     Native::new("regexp_extract", 3, TEXT, text::regexp_extract),
     Native::new("regexp_extract_all", 3, TEXTS, text::regexp_extract_all),
@@ -33,19 +43,33 @@ const FUNCTIONS: &[Native] = &[
     Native::new("regexp_substring", 2, TEXT, text::regexp_substring),
     Native::new("regexp_operator", 2, BOOLEAN, text::regexp_operator),
     Native::new("interval_seconds", 1, |_| DataType::Float64, time::interval_seconds),
+    Native::new("interval_length", 1, WHOLE, time::interval_length),
+    Native::new("chrono_format", 1, TEXT, time::chrono_format),
     Native::new("to_seconds", 1, |_| DataType::Duration(TimeUnit::Microsecond), time::to_seconds),
     Native::new("without_months", 1, |_| DataType::Interval(IntervalUnit::MonthDayNano), time::without_months),
     Native::new("date_diff", 3, WHOLE, time::date_diff),
     Native::new("list_quantile_cont", 2, lists::interpolated_type, lists::quantile_cont),
     Native::new("list_quantile_disc", 2, lists::item_type, lists::quantile_disc),
     Native::new("list_mode", 1, lists::item_type, lists::mode),
+    Native::new("only_item", 1, lists::item_type, lists::only_item),
     // `typed` replaces each of these by what suits the type of its argument.
     Native::new("sum_input", 1, WHOLE, replaced),
-    Native::new("sum_result", 1, WHOLE, replaced),
+    Native::new("sum_result", 2, WHOLE, replaced),
     Native::new("avg_input", 1, WHOLE, replaced),
+    Native::new("avg_result", 2, WHOLE, replaced),
+    Native::new("negate", 1, WHOLE, replaced),
+    Native::new("in_utc", 1, WHOLE, replaced),
+    Native::new("whole_number_input", 1, WHOLE, replaced),
     Native::new("as_text", 1, TEXT, replaced),
     Native::new("epoch_ms", 1, WHOLE, replaced),
 ];
+
+/// The processor gives `0 / 0` a minus sign, with which it would sort below all numbers, and not above them.
+fn divide_floats(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let quotients = numeric::div(&args[0], &args[1])?;
+    let unsigned = |quotient: f64| if quotient.is_nan() { f64::NAN } else { quotient };
+    Ok(Arc::new(quotients.as_primitive::<Float64Type>().unary(unsigned) as Float64Array))
+}
 
 fn replaced(_: &[ArrayRef]) -> Result<ArrayRef> {
     plan_err!("a function is used in a place where the type of its argument is not known")

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanBuilder, ListBuilder, StringArray, StringBuilder, StringViewArray};
-use arrow::datatypes::{DataType, Int64Type};
+use arrow::datatypes::{DataType, Float64Type, Int64Type, UInt8Type};
 use datafusion::common::{exec_datafusion_err, exec_err};
 use datafusion::error::Result;
 use openssl::hash::{MessageDigest, hash};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use regex::Regex;
 
 use crate::query::table::cast_or_fail;
@@ -20,11 +21,53 @@ pub fn seed_iri(args: &[ArrayRef]) -> Result<ArrayRef> {
     Ok(Arc::new(texts(&args[0])?.iter().map(|text| seed(text?)).collect::<StringArray>()))
 }
 
-pub fn md5(args: &[ArrayRef]) -> Result<ArrayRef> {
-    let digest =
-        |text: &str| hash(MessageDigest::md5(), text.as_bytes()).map(|sum| data_encoding::HEXLOWER.encode(&sum));
-    let digests: Result<StringArray, _> = texts(&args[0])?.iter().map(|text| text.map(digest).transpose()).collect();
-    Ok(Arc::new(digests.map_err(|error| exec_datafusion_err!("md5 failed: {error}"))?))
+pub fn digest(kind: MessageDigest, array: &ArrayRef) -> Result<ArrayRef> {
+    let digest = |text: &str| hash(kind, text.as_bytes()).map(|sum| data_encoding::HEXLOWER.encode(&sum));
+    let digests: Result<StringArray, _> = texts(array)?.iter().map(|text| text.map(digest).transpose()).collect();
+    Ok(Arc::new(digests.map_err(|error| exec_datafusion_err!("a digest failed: {error}"))?))
+}
+
+pub fn url_decode(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let decode = |text: &str| {
+        let decoded = percent_decode_str(text).decode_utf8().map(String::from);
+        decoded.map_err(|_| exec_datafusion_err!("url_decode of {text} is not UTF-8"))
+    };
+    let decoded: Result<StringArray> = texts(&args[0])?.iter().map(|text| text.map(decode).transpose()).collect();
+    Ok(Arc::new(decoded?))
+}
+
+pub fn url_encode(args: &[ArrayRef]) -> Result<ArrayRef> {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    let encode = |text: &str| utf8_percent_encode(text, RESERVED).to_string();
+    Ok(Arc::new(texts(&args[0])?.iter().map(|text| text.map(encode)).collect::<StringArray>()))
+}
+
+/// Floats as PostgreSQL and DuckDB write them, with a sign and two digits in an exponent.
+pub fn float_text(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let write = |number: f64| {
+        let text = format!("{number:?}").to_lowercase();
+        let parts = text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)));
+        parts.map_or(text.clone(), |(digits, exponent)| format!("{digits}e{exponent:+03}"))
+    };
+    Ok(Arc::new(args[0].as_primitive::<Float64Type>().iter().map(|number| number.map(write)).collect::<StringArray>()))
+}
+
+/// Numbers with a given count of decimal places.
+pub fn fixed_point(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let numbers = cast_or_fail(&args[0], &DataType::Float64)?;
+    let places = cast_or_fail(&args[1], &DataType::UInt8)?;
+    let rows = numbers.as_primitive::<Float64Type>().iter().zip(places.as_primitive::<UInt8Type>());
+    let written = rows.map(|(number, places)| Some(format!("{:.*}", places?.into(), number?)));
+    Ok(Arc::new(written.collect::<StringArray>()))
+}
+
+/// Texts such as `1.7` and `1e3` as the whole numbers that DuckDB's TRY_CAST makes of them; others as they are.
+pub fn rounded_text(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let round = |text: &str| match text.trim().parse::<f64>() {
+        Ok(number) if text.contains(['.', 'e', 'E']) => format!("{:.0}", number.round()),
+        _ => text.into(),
+    };
+    Ok(Arc::new(texts(&args[0])?.iter().map(|text| text.map(round)).collect::<StringArray>()))
 }
 
 /// An empty separator splits into characters.
@@ -109,7 +152,13 @@ pub fn regexp_extract_all(args: &[ArrayRef]) -> Result<ArrayRef> {
 
 pub fn regexp_split(args: &[ArrayRef]) -> Result<ArrayRef> {
     let mut lists = ListBuilder::new(StringBuilder::new());
-    search(args, str::to_owned, &mut |row| lists.append_option(row.map(|row| row.pattern.split(row.text).map(Some))))?;
+    search(args, str::to_owned, &mut |row| {
+        // A match of no characters separates nothing from the start or the end.
+        lists.append_option(row.map(|Search { text, pattern, .. }| {
+            let keeps_empty = text.is_empty() || !pattern.is_match("");
+            pattern.split(text).filter(move |piece| keeps_empty || !piece.is_empty()).map(Some)
+        }));
+    })?;
     Ok(Arc::new(lists.finish()))
 }
 

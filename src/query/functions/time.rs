@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, DurationMicrosecondArray, Float64Array, Int64Array};
+use arrow::array::{ArrayRef, AsArray, DurationMicrosecondArray, Float64Array, Int64Array, StringArray};
 use arrow::datatypes::{DataType, DurationMicrosecondType, Float64Type, Int64Type, IntervalMonthDayNanoType};
 use arrow::datatypes::{IntervalUnit, TimeUnit};
 use chrono::{DateTime, Datelike};
 use datafusion::common::{exec_datafusion_err, exec_err};
 use datafusion::error::Result;
+use itertools::Itertools;
 
 use super::text::texts;
 use crate::query::table::cast_or_fail;
@@ -40,6 +41,31 @@ pub fn interval_seconds(args: &[ArrayRef]) -> Result<ArrayRef> {
     let spans = to_duration(&args[0])?;
     let seconds: Float64Array = spans.as_primitive::<DurationMicrosecondType>().unary(|micros| micros as f64 / 1e6);
     Ok(Arc::new(seconds))
+}
+
+/// The microseconds by which spans are compared. As in PostgreSQL and DuckDB, a month counts as 30 days.
+pub fn interval_length(args: &[ArrayRef]) -> Result<ArrayRef> {
+    if let DataType::Duration(_) = args[0].data_type() {
+        return Ok(cast_or_fail(&to_duration(&args[0])?, &DataType::Int64)?);
+    }
+    let intervals = cast_or_fail(&args[0], &DataType::Interval(IntervalUnit::MonthDayNano))?;
+    let lengths: Int64Array = intervals.as_primitive::<IntervalMonthDayNanoType>().unary(|interval| {
+        let days = i64::from(interval.months) * 30 + i64::from(interval.days);
+        days.saturating_mul(DAY_MICROS).saturating_add(interval.nanoseconds / 1000)
+    });
+    Ok(Arc::new(lengths))
+}
+
+/// DuckDB's formats for `strftime`, as chrono writes them.
+pub fn chrono_format(args: &[ArrayRef]) -> Result<ArrayRef> {
+    #[rustfmt::skip]
+    const PATTERNS: [(&str, &str); 8] = [
+        ("%f", "%6f"), ("%g", "%3f"), ("%n", "%9f"), ("%c", "%F %T"), ("%x", "%F"), ("%X", "%T"), ("%Z", "UTC"), ("%z", "+00"),
+    ];
+    let translate = |part: &str| PATTERNS.iter().fold(part.to_owned(), |part, (from, to)| part.replace(from, to));
+    let formats = texts(&args[0])?;
+    let translated = formats.iter().map(|format| Some(format?.split("%%").map(translate).join("%%")));
+    Ok(Arc::new(translated.collect::<StringArray>()))
 }
 
 pub fn to_seconds(args: &[ArrayRef]) -> Result<ArrayRef> {

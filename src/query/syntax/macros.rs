@@ -2,26 +2,30 @@
 
 use anyhow::{Result, bail, ensure};
 use datafusion::sql::sqlparser::ast::{
-    Array, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, OrderBySort, Value,
+    Array, DuplicateTreatment, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments,
+    OrderBySort,
 };
 use datafusion::sql::sqlparser::parser::Parser;
 use itertools::Itertools;
 
+use super::formats;
 use super::parser::parse_with;
-use super::template::{self, expression};
+use super::template::{self, expression, text_of};
 use super::walk::own_expressions;
 
 /// Names, the number of arguments, and the definition. A definition is not expanded again.
 /// `OVER ()` marks each aggregate that takes over the call's DISTINCT, ORDER BY, FILTER and OVER.
+/// The `min` in a sum or an average only tells the type of the argument, and is never computed.
 #[rustfmt::skip]
 const MACROS: &[(&str, usize, &str)] = &[
-    ("sum fsum", 1, "sum_result(sum(sum_input($1)) OVER ())"),
-    ("avg mean", 1, "avg(avg_input($1)) OVER ()"),
+    ("sum fsum", 1, "sum_result(sum(sum_input($1)) OVER (), min($1) OVER ())"),
+    ("avg mean", 1, "avg_result(avg(avg_input($1)) OVER (), min($1) OVER ())"),
     ("count_if countif", 1, "sum(CAST($1 AS INT)) OVER ()"),
     ("approx_count_distinct", 1, "count(DISTINCT $1) OVER ()"),
     ("variance", 1, "var_samp($1) OVER ()"),
     ("every", 1, "bool_and($1) OVER ()"),
     ("geomean geometric_mean", 1, "exp(avg(ln($1)) OVER ())"),
+    ("weighted_avg wavg", 2, "(sum($1 * avg_input($2)) OVER () / sum($1 * 0 + avg_input($2)) OVER ())"),
     ("list", 1, "array_agg($1) OVER ()"),
     ("string_agg group_concat listagg", 1, "string_agg(as_text($1), ',') OVER ()"),
     ("string_agg group_concat listagg", 2, "string_agg(as_text($1), $2) OVER ()"),
@@ -32,11 +36,13 @@ const MACROS: &[(&str, usize, &str)] = &[
     ("arg_min argmin min_by", 2, "first_value($1 ORDER BY $2) FILTER ($1 IS NOT NULL AND $2 IS NOT NULL) OVER ()"),
     ("median", 1, "list_quantile_cont(array_agg($1) OVER (), 0.5)"),
     ("quantile_cont percentile_cont", 2, "list_quantile_cont(array_agg($1) OVER (), $2)"),
-    ("quantile_disc percentile_disc quantile", 2, "list_quantile_disc(array_agg($1) OVER (), $2)"),
+    ("quantile_disc percentile_disc quantile approx_quantile", 2, "list_quantile_disc(array_agg($1) OVER (), $2)"),
     ("mode", 1, "list_mode(array_agg($1) OVER ())"),
 
     ("if iif", 3, "CASE WHEN $1 THEN $2 ELSE $3 END"),
     ("sign", 1, "CAST(signum($1) AS INT)"),
+    ("isinf", 1, "(abs($1) = CAST('inf' AS DOUBLE))"),
+    ("isfinite", 1, "(abs($1) < CAST('inf' AS DOUBLE))"),
     ("ceiling", 1, "ceil($1)"),
     ("mod", 2, "($1 % $2)"),
     ("div", 2, "($1 // $2)"),
@@ -48,6 +54,7 @@ const MACROS: &[(&str, usize, &str)] = &[
 
     ("len", 1, "length($1)"),
     ("strlen", 1, "octet_length($1)"),
+    ("unicode ord", 1, "ascii($1)"),
     ("lcase", 1, "lower($1)"),
     ("ucase", 1, "upper($1)"),
     ("prefix", 2, "starts_with($1, $2)"),
@@ -58,10 +65,19 @@ const MACROS: &[(&str, usize, &str)] = &[
     ("regexp_matches", 3, "regexp_like($1, $2, $3)"),
     ("regexp_full_match", 2, "regexp_like($1, '^(?:' || $2 || ')$')"),
     ("regexp_extract", 2, "regexp_extract($1, $2, 0)"),
+    ("regexp_extract", 4, "regexp_extract($1, '(?' || $4 || ')' || $2, $3)"),
     ("regexp_extract_all", 2, "regexp_extract_all($1, $2, 0)"),
-    ("regexp_replace", 3, "regexp_replace($1, $2, replace($3, '$', '$$'))"),
-    ("regexp_replace", 4, "regexp_replace($1, $2, replace($3, '$', '$$'), $4)"),
+    ("regexp_replace", 3, "regexp_replace($1, $2, replace(replace($3, '$', '$$'), '\\\\', '\\'))"),
+    ("regexp_replace", 4, "regexp_replace($1, $2, replace(replace($3, '$', '$$'), '\\\\', '\\'), $4)"),
     ("list_value", 1, "make_array($1)"),
+    ("list_first", 1, "array_element($1, 1)"),
+    ("list_last", 1, "array_element($1, -1)"),
+    ("list_sort array_sort", 1, "array_sort($1, 'ASC', 'NULLS LAST')"),
+    ("list_sort array_sort", 2, "array_sort($1, $2, 'NULLS LAST')"),
+    ("list_distinct array_distinct", 1, "array_distinct(array_compact($1))"),
+    ("list_has_any array_has_any", 2, "array_has_any(array_compact($1), $2)"),
+    ("list_has_all array_has_all", 2, "array_has_all($1, array_compact($2))"),
+    ("list_intersect array_intersect", 2, "array_compact(array_intersect($1, $2))"),
 
     ("year", 1, "date_part('year', $1)"),
     ("quarter", 1, "date_part('quarter', $1)"),
@@ -76,27 +92,21 @@ const MACROS: &[(&str, usize, &str)] = &[
     ("second", 1, "date_part('second', $1)"),
     ("millisecond", 1, "date_part('millisecond', $1)"),
     ("epoch", 1, "date_part('epoch', $1)"),
+    ("epoch_us", 1, "CAST(round(date_part('epoch', $1) * 1e6) AS BIGINT)"),
+    ("last_day", 1, "CAST(date_trunc('month', $1) + INTERVAL '1 month' - INTERVAL '1 day' AS DATE)"),
     ("date", 1, "CAST($1 AS DATE)"),
     ("dayname", 1, "to_char($1, '%A')"),
     ("monthname", 1, "to_char($1, '%B')"),
-    ("strftime", 2, "to_char($1, replace(replace($2, '%f', '%6f'), '%g', '%3f'))"),
+    ("strftime", 2, "to_char($1, chrono_format($2))"),
     ("strptime", 2, "to_timestamp($1, $2)"),
     ("datediff", 3, "date_diff($1, $2, $3)"),
     ("date_add", 2, "($1 + $2)"),
-    ("timezone", 2, "($2 AT TIME ZONE $1)"),
+    ("timezone", 2, "in_utc($2 AT TIME ZONE $1)"),
     ("time_bucket", 2, "date_bin(without_months($1), $2, TIMESTAMP '2000-01-03 00:00:00')"),
     ("to_milliseconds", 1, "to_seconds($1 / 1000)"),
     ("to_minutes", 1, "to_seconds($1 * 60)"),
     ("to_hours", 1, "to_seconds($1 * 3600)"),
     ("to_days", 1, "to_seconds($1 * 86400)"),
-];
-
-/// The patterns of PostgreSQL's `to_char`, each before those that start it, and their equivalents in `strftime`.
-#[rustfmt::skip]
-const TIME_PATTERNS: &[(&str, &str)] = &[
-    ("YYYY", "%Y"), ("YY", "%y"), ("IYYY", "%G"), ("IW", "%V"), ("MM", "%m"), ("Mon", "%b"), ("DDD", "%j"), ("DD", "%d"),
-    ("Dy", "%a"), ("HH24", "%H"), ("HH12", "%I"), ("HH", "%I"), ("MI", "%M"), ("SS", "%S"), ("MS", "%3f"), ("US", "%6f"),
-    ("AM", "%p"), ("PM", "%p"), ("FMMonth", "%B"), ("FMDay", "%A"), ("\"T\"", "T"), ("\"Z\"", "Z"),
 ];
 
 /// A function's name, in lower case.
@@ -114,29 +124,35 @@ pub fn arguments(call: &Function) -> Option<Vec<&Expr>> {
     plain.collect()
 }
 
-/// The text of a literal.
-pub(super) fn text_of(expression: &Expr) -> Option<&str> {
-    let Expr::Value(value) = expression else { return None };
-    if let Value::SingleQuotedString(text) = &value.value { Some(text) } else { None }
-}
-
 /// The definition of a call, if it has one here.
 pub(super) fn expand(call: &mut Function) -> Result<Option<Expr>> {
     let name = function_name(call);
     move_within_group(call, &name)?;
-    if let FunctionArguments::List(list) = &call.args {
-        let is_row =
-            |argument: &FunctionArg| matches!(argument, FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(_)));
-        ensure!(!list.args.iter().any(is_row), "{name}(table.*) is not supported; name a column that is never null");
-    }
+    let FunctionArguments::List(list) = &call.args else { return Ok(None) };
+    let is_distinct = list.duplicate_treatment == Some(DuplicateTreatment::Distinct);
+    let is_row =
+        |argument: &FunctionArg| matches!(argument, FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(_)));
+    ensure!(!list.args.iter().any(is_row), "{name}(table.*) is not supported; name a column that is never null");
     let Some(mut arguments) = arguments(call) else { return Ok(None) };
     match (name.as_str(), &mut arguments[..]) {
-        ("to_char", [time, format]) => return to_char(time, format).map(Some),
+        ("to_char", [time, format]) => return formats::to_char(time, format).map(Some),
+        ("printf" | "format", [format, values @ ..]) => return formats::interpolate(&name, format, values).map(Some),
+        ("time_bucket", [width, time]) if let Some(unit) = calendar_unit(width) => {
+            return expression(&format!("date_trunc('{unit}', $1)"), &[time]).map(Some);
+        }
+        // The keys of an ORDER BY must be the distinct values themselves, and not their text.
+        ("string_agg", [value, separator]) if is_distinct => {
+            let joined = "array_to_string(array_agg($1) FILTER ($1 IS NOT NULL) OVER (), $2)";
+            return instantiate(joined, call, &[value, separator]).map(Some);
+        }
         ("strftime", [first, second]) if text_of(first).is_some() && text_of(second).is_none() => {
             std::mem::swap(first, second)
         }
         // DataFusion's own median slides over a window, where a list would be made for every row.
-        ("median", _) if call.over.is_some() => return Ok(None),
+        ("median", [_]) if call.over.is_some() => {
+            return instantiate("avg_result(median(avg_input($1)) OVER (), min($1) OVER ())", call, &arguments)
+                .map(Some);
+        }
         _ => {}
     }
     let is_defined = |(names, count, _): &&(&str, usize, &str)| {
@@ -147,12 +163,19 @@ pub(super) fn expand(call: &mut Function) -> Result<Option<Expr>> {
         return instantiate(definition, call, &arguments).map(Some);
     }
     ensure!(call.over.is_none(), "{name} cannot be a window function; compute it with GROUP BY, and join the result");
+    ensure!(list.clauses.is_empty(), "{name} takes its ORDER BY in WITHIN GROUP (…)");
     if let [value, Expr::Array(fractions)] = arguments[..] {
         let elem =
             fractions.elem.iter().map(|fraction| instantiate(definition, call, &[value, fraction])).try_collect()?;
         return Ok(Some(Expr::Array(Array { elem, named: false })));
     }
     instantiate(definition, call, &arguments).map(Some)
+}
+
+/// The unit of an interval that is one month or one year, which have no fixed length.
+fn calendar_unit(width: &Expr) -> Option<&'static str> {
+    let words = width.to_string().to_lowercase().replace(['\'', ' '], "");
+    ["month", "year"].into_iter().find(|unit| words.trim_start_matches("interval").strip_prefix('1') == Some(unit))
 }
 
 /// Turns `f(p) WITHIN GROUP (ORDER BY x)` into `f(x, p)`, or for a list of texts into `f(p ORDER BY x)`.
@@ -199,24 +222,4 @@ fn instantiate(definition: &str, call: &Function, arguments: &[&Expr]) -> Result
         Ok(())
     })?;
     template::fill(parsed, arguments)
-}
-
-/// PostgreSQL's `to_char` for times. DataFusion's would print such a format as it stands.
-fn to_char(time: &Expr, format: &Expr) -> Result<Expr> {
-    let Some(mut rest) = text_of(format) else {
-        bail!("the format of to_char must be written out; strftime takes any")
-    };
-    let mut translated = String::new();
-    while let Some(first) = rest.chars().next() {
-        let (pattern, equivalent) = match TIME_PATTERNS.iter().find(|(pattern, _)| rest.starts_with(pattern)) {
-            Some(known) => *known,
-            None if " -/:.,".contains(first) => (&rest[..1], &rest[..1]),
-            None => {
-                bail!("to_char does not know the pattern at '{rest}'; use strftime for times, and round for numbers")
-            }
-        };
-        translated.push_str(equivalent);
-        rest = &rest[pattern.len()..];
-    }
-    expression("to_char($1, $2)", &[time, &Expr::value(Value::SingleQuotedString(translated))])
 }

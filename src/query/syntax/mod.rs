@@ -1,12 +1,14 @@
 //! Parses a query, and rewrites or refuses what DataFusion would lack or misread. All of it works on the syntax tree.
 
 mod expressions;
+mod formats;
 mod joins;
 mod macros;
 mod names;
 mod parser;
 mod queries;
 mod scope;
+mod subqueries;
 pub mod template;
 pub mod walk;
 

@@ -10,7 +10,7 @@ use super::walk::{Pass, walk};
 /// Puts all names in lower case. Returns the heading of each column that is now called something else: its alias as
 /// it was typed, or the text of its expression.
 pub fn name_columns(statement: &mut Statement) -> Result<HashMap<String, String>> {
-    let mut names = Names::default();
+    let mut names = ColumnNamer::default();
     walk(statement, &mut names)?;
     Ok(names.headings)
 }
@@ -26,11 +26,11 @@ pub(super) fn column_name(expression: &Expr) -> Option<&Ident> {
 }
 
 #[derive(Default)]
-struct Names {
+struct ColumnNamer {
     headings: HashMap<String, String>,
 }
 
-impl Pass for Names {
+impl Pass for ColumnNamer {
     fn enter_select(&mut self, select: &mut Select) -> Result<()> {
         // DuckDB's `FROM t` with no SELECT means every column.
         if select.projection.is_empty() {
@@ -44,7 +44,7 @@ impl Pass for Names {
                 SelectItem::ExprWithAlias { expr, alias } => (expr, Some(alias)),
                 _ => continue,
             };
-            let column = column_name(expression).filter(|_| alias.is_none());
+            let column = column_name(expression).filter(|name| alias.is_none_or(|alias| alias.value == name.value));
             let heading = alias.or(column).map_or_else(|| expression.to_string(), |name| name.value.clone());
             let qualified = (column.is_some() && matches!(expression, Expr::CompoundIdentifier(_)))
                 .then(|| expression.to_string().to_lowercase());
@@ -55,6 +55,7 @@ impl Pass for Names {
             if clashes {
                 name = format!("{name}:{position}");
             } else if column.is_some() {
+                *item = SelectItem::UnnamedExpr(expression.clone());
                 continue;
             }
             *item = SelectItem::ExprWithAlias { expr: expression.clone(), alias: Ident::with_quote('"', &name) };

@@ -16,6 +16,9 @@ const MAX_DEPTH: usize = 200;
 /// A chain of more would overflow the stack before its depth is known.
 const MAX_TOKENS: usize = 20_000;
 
+pub(super) const NO_SAMPLES: &str =
+    "sampling clauses are not supported; write ORDER BY random() LIMIT 100, or WHERE random() < 0.01";
+
 /// What PostgreSQL and DuckDB accept, with their order of operators.
 #[derive(Debug)]
 struct Standard;
@@ -76,9 +79,10 @@ pub(super) fn parse_with<T>(sql: &str, read: fn(&mut Parser<'static>) -> Result<
     })
 }
 
-/// The tokens of `sql`, with DuckDB's `**` and `FILTER (x)` in the forms that the parser knows.
+/// The tokens of `sql`, with `**`, `FILTER (x)` and `ISNULL` in the forms that the parser knows.
 fn tokens(sql: &str) -> Result<Vec<TokenWithSpan>> {
     let is = |token: &Token, keyword| matches!(token, Token::Word(word) if word.keyword == keyword);
+    let is_unknown_join = |token: &Token| ["ASOF", "POSITIONAL"].contains(&&*token.to_string().to_uppercase());
     let mut tokens: Vec<TokenWithSpan> = Vec::new();
     for next in Tokenizer::new(&Standard, sql).tokenize_with_location()? {
         match (&mut tokens[..], &next.token) {
@@ -95,6 +99,20 @@ fn tokens(sql: &str) -> Result<Vec<TokenWithSpan>> {
             {
                 tokens.push(TokenWithSpan::new(Token::make_keyword("WHERE"), next.span));
             }
+            // The parser would take these words for aliases.
+            ([.., _], Token::Word(word)) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("isnull") => {
+                tokens.extend(["IS", "NULL"].map(|word| TokenWithSpan::new(Token::make_keyword(word), next.span)));
+                continue;
+            }
+            ([.., last], token) if is(token, Keyword::JOIN) && is_unknown_join(&last.token) => {
+                bail!("{} JOIN is not supported; join on row_number(), or use a window function", last.token)
+            }
+            // Only a part of a WITH clause that is random has to be stored, and that is found out later.
+            ([.., last], Token::LParen) if is(&last.token, Keyword::MATERIALIZED) => {
+                tokens.pop();
+                tokens.pop_if(|word| is(&word.token, Keyword::NOT));
+            }
+            ([.., last], token) if is(&last.token, Keyword::USING) && is(token, Keyword::SAMPLE) => bail!(NO_SAMPLES),
             ([], token) if is(token, Keyword::PIVOT) => {
                 bail!("PIVOT is not supported; write a column such as count(*) FILTER (WHERE x = 'a') for each value")
             }

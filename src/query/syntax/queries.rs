@@ -3,26 +3,26 @@
 use anyhow::{Result, bail, ensure};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, LimitClause, OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr, SetOperator, SetQuantifier,
-    Statement, TableFactor, Value, VisitMut, With,
+    Distinct, Expr, GroupByExpr, Ident, LimitClause, OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr,
+    SetOperator, SetQuantifier, Statement, TableFactor, Value, VisitMut, With,
 };
 use itertools::Itertools;
 
-use super::joins;
 use super::names::column_name;
-use super::scope::{Offered, Scope};
+use super::scope::{NameScope, Offered};
 use super::template::{self, check_size, expression};
 use super::walk::{Pass, own_expressions, walk};
+use super::{joins, subqueries};
 
 pub struct Queries<'a> {
-    scope: Scope<'a>,
+    scope: NameScope<'a>,
     /// How many expressions enclose the query in hand. Inside one, a name may belong to an enclosing query.
     expressions: usize,
 }
 
 impl<'a> Queries<'a> {
     pub fn new(plan: &'a dyn Fn(Statement) -> Result<LogicalPlan>) -> Self {
-        Self { scope: Scope { plan, clauses: Vec::new() }, expressions: 0 }
+        Self { scope: NameScope { plan, clauses: Vec::new() }, expressions: 0 }
     }
 
     fn body(&self, body: &mut SetExpr, order: &mut [OrderByExpr]) -> Result<()> {
@@ -71,6 +71,9 @@ impl<'a> Queries<'a> {
                 key.expr = Expr::value(Value::Number((position + 1).to_string(), false));
             }
         }
+        if !has_wildcard {
+            resolve_positions(select);
+        }
         let shared = joins::merge_shared_columns(select, &self.scope)?;
         if !shared.is_empty() {
             substitute_shared(select, order, &shared)?;
@@ -97,7 +100,10 @@ impl<'a> Queries<'a> {
             if let SelectItem::ExprWithAlias { expr, alias } = item {
                 substitute(expr, &|name| only_alias(&aliases, name))?;
                 check_size(expr)?;
-                aliases.push(Offered { name: alias.value.clone(), value: expr.clone() });
+                // A copy of a random expression would have another value.
+                if !subqueries::is_random(expr)? {
+                    aliases.push(Offered { name: alias.value.clone(), value: expr.clone() });
+                }
             }
         }
         substitute(&mut select.selection, &|name| only_alias(&aliases, name))?;
@@ -116,6 +122,7 @@ impl Pass for Queries<'_> {
         self.scope.clauses.push(clause);
         for mut part in parts {
             walk(&mut part, self)?;
+            subqueries::run_once_if_random(&mut part)?;
             if let Some(Some(With { cte_tables, .. })) = self.scope.clauses.last_mut() {
                 cte_tables.push(part);
             }
@@ -146,9 +153,8 @@ impl Pass for Queries<'_> {
     }
 
     fn leave_table(&mut self, table: &mut TableFactor) -> Result<()> {
-        let is_nested =
-            matches!(table, TableFactor::NestedJoin { table_with_joins, .. } if joins::needs_merging(table_with_joins));
-        ensure!(!is_nested, "a RIGHT or FULL JOIN in parentheses needs ON in place of USING");
+        let is_nested = matches!(table, TableFactor::NestedJoin { table_with_joins, .. } if joins::has_shared_columns(table_with_joins));
+        ensure!(!is_nested, "a join in parentheses needs ON in place of USING");
         Ok(())
     }
 
@@ -157,7 +163,14 @@ impl Pass for Queries<'_> {
         Ok(())
     }
 
-    fn leave_expression(&mut self, _: &mut Expr) -> Result<()> {
+    fn leave_expression(&mut self, original: &mut Expr) -> Result<()> {
+        // A subquery that cannot be planned alone refers to the enclosing query.
+        if let Expr::Subquery(query) = original
+            && let Some(aggregate) = subqueries::as_aggregate(query)?
+            && self.scope.columns(query.clone()).is_err()
+        {
+            *original = aggregate;
+        }
         self.expressions -= 1;
         Ok(())
     }
@@ -177,6 +190,27 @@ fn is_computed(key: &Expr) -> bool {
     column_name(key).is_none() && !matches!(key, Expr::Value(_))
 }
 
+/// Writes out the columns that numbers stand for in DISTINCT ON, ROLLUP and CUBE, where DataFusion sees constants.
+fn resolve_positions(select: &mut Select) {
+    let mut keys = Vec::new();
+    if let Some(Distinct::On(distinct)) = &mut select.distinct {
+        keys.extend(distinct);
+    }
+    if let GroupByExpr::Expressions(groups, _) = &mut select.group_by {
+        for group in groups {
+            if let Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets) = group {
+                keys.extend(sets.iter_mut().flatten());
+            }
+        }
+    }
+    for key in keys {
+        let position = key.to_string().parse::<usize>().ok();
+        if let Some((column, _)) = position.and_then(|at| parts(select.projection.get(at.checked_sub(1)?)?)) {
+            *key = column.clone();
+        }
+    }
+}
+
 /// Replaces each bare name for which `meaning` has an expression.
 fn substitute(node: &mut impl VisitMut, meaning: &dyn Fn(&str) -> Option<Expr>) -> Result<()> {
     own_expressions(node, &mut |expression| {
@@ -194,9 +228,9 @@ fn substitute_shared(select: &mut Select, order: &mut [OrderByExpr], shared: &[O
     let meaning = |name: &str| shared.iter().find(|column| column.name == name).map(|column| column.value.clone());
     for item in &mut select.projection {
         if let SelectItem::UnnamedExpr(Expr::Identifier(name)) = item
-            && let Some(expr) = meaning(&name.value)
+            && let Some(column) = shared.iter().find(|column| column.name == name.value)
         {
-            *item = SelectItem::ExprWithAlias { expr, alias: name.clone() };
+            *item = joins::select_item(column);
         }
     }
     substitute(select, &meaning)?;

@@ -14,13 +14,13 @@ pub struct Offered {
     pub value: Expr,
 }
 
-pub struct Scope<'a> {
+pub struct NameScope<'a> {
     pub plan: &'a dyn Fn(Statement) -> Result<LogicalPlan>,
     /// The WITH clause of each enclosing query, outermost first.
     pub clauses: Vec<Option<With>>,
 }
 
-impl Scope<'_> {
+impl NameScope<'_> {
     /// The columns of a query. It fails for one that refers to an enclosing query.
     pub fn columns(&self, mut query: Box<Query>) -> Result<Vec<Offered>> {
         for clause in self.clauses.iter().rev().flatten().filter(|clause| !clause.cte_tables.is_empty()) {

@@ -37,7 +37,7 @@ pub(super) fn of_body(body: SetExpr) -> Result<Box<Query>> {
 }
 
 pub(super) fn check_size(expression: &mut Expr) -> Result<()> {
-    walk(expression, &mut Size(0))
+    walk(expression, &mut NodeCount(0))
 }
 
 fn placeholder(expression: &Expr) -> Option<usize> {
@@ -75,12 +75,23 @@ impl Pass for Fill<'_> {
     }
 }
 
-struct Size(usize);
+struct NodeCount(usize);
 
-impl Pass for Size {
+impl Pass for NodeCount {
     fn enter_expression(&mut self, _: &mut Expr) -> Result<()> {
         self.0 += 1;
         ensure!(self.0 <= MAX_NODES, "an expression is too large; compute its parts in a WITH clause");
         Ok(())
     }
+}
+
+/// The text of a literal.
+pub(super) fn text_of(expression: &Expr) -> Option<&str> {
+    let Expr::Value(value) = expression else { return None };
+    if let Value::SingleQuotedString(text) = &value.value { Some(text) } else { None }
+}
+
+/// Text as a literal.
+pub(super) fn literal(text: impl Into<String>) -> Expr {
+    Expr::value(Value::SingleQuotedString(text.into()))
 }

@@ -14,7 +14,7 @@ use ldhealth::analysis::sql::Question;
 use ldhealth::cluster::Spark;
 use ldhealth::io::progress::Monitor;
 use ldhealth::query::{self, Options, OutputFormat, Rows};
-use ldhealth::sim::{Audit, Date, Server, World};
+use ldhealth::sim::{Audit, SimDate, SimServer, World};
 use ldhealth::study::{Study, table};
 use rustix::process::{Signal, kill_process};
 use serde_json::Value;
@@ -69,8 +69,8 @@ fn kill_an_executor(spark: &Deployment, job: &mut Running, halfway: impl Fn() ->
 fn a_run_that_loses_executors_and_its_recrawl_give_what_one_machine_gives() {
     let spark = Deployment::start();
     let scratch = &spark.scratch;
-    let world = World::new(200, Date::First);
-    let server = Server::start(Arc::new(world)).unwrap();
+    let world = World::new(200, SimDate::First);
+    let server = SimServer::start(Arc::new(world)).unwrap();
     fs::set_permissions(server.folder(), Permissions::from_mode(0o755)).unwrap();
     let network = server.flags();
     let network = network.each_ref().map(String::as_str);

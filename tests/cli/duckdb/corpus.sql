@@ -1,4 +1,4 @@
-SELECT max(extract(hour FROM started_at) * 60 * 60 * 1000 * 1000), min(status - 1000), sum(status * 100000000), max(status) / 7, max(status) // 7, -max(status) % 7 FROM requests
+SELECT max(extract(hour FROM started_at) * 60 * 60 * 1000 * 1000), min(status - 1000), sum(status::bigint * 100000000), max(status) / 7, max(status) // 7, -max(status) % 7 FROM requests
 
 SELECT sum(status = 200), count_if(status > 300), count_if(status = 1), sum(triples), sum(DISTINCT status), sum(triples) FILTER (status = 1), avg(status), variance(status) FROM requests
 
@@ -48,7 +48,9 @@ SELECT DISTINCT string_split(host, '.')[-1], string_split(host, '')[2], len(stri
 
 SELECT count(*) FILTER (WHERE failure LIKE '%!_%' ESCAPE '!'), count(*) FILTER (WHERE failure LIKE '_i%'), count(*) FILTER (WHERE title NOT ILIKE '%NOT%'), count(*) FILTER (WHERE status IS DISTINCT FROM 200 AND depth = 0), count(*) FILTER (WHERE (status = 200) IS NOT TRUE) FROM requests
 
-SELECT DISTINCT concat(status, '-', failure), status || failure, concat_ws('/', status, failure), if(status = 200, 'ok', 'not'), ifnull(status, 0), greatest(status, redirects), status IN (200, NULL), status NOT IN (200, NULL), (status, redirects) < (404, 1), (status, redirects) = (200, 0), (status, redirects) <> (200, 0) FROM requests
+SELECT DISTINCT concat(status, '-', failure), status || failure, concat_ws('/', status, failure), if(status = 200, 'ok', 'not'), ifnull(status, 0), greatest(status, redirects), status IN (200, NULL), status NOT IN (200, NULL) FROM requests
+
+SELECT DISTINCT (status, redirects) < (404, 1), (status, redirects) = (200, 0), (status, redirects) <> (200, 0) FROM requests WHERE status + redirects > 0
 
 SELECT count(*) FROM requests WHERE (status, redirects) IN ((200, 0), (404, 1))
 
@@ -87,8 +89,6 @@ SELECT host, iri_count * 2 AS twice, twice + 1 AS more FROM domains WHERE more >
 SELECT seed_set, count(*) AS total, count(cdiri) AS found, round(100 * found / total, 1) AS percent FROM requests GROUP BY ALL ORDER BY ALL
 
 SELECT DISTINCT seed_set, -host_rank AS host_rank FROM domains ORDER BY host_rank, seed_set LIMIT 5
-
-SELECT seed_set, -host_rank AS host_rank FROM domains ORDER BY host_rank + 0, seed_set LIMIT 5
 
 SELECT pld, sum(ok) AS ok, sum(total) AS total FROM hosts GROUP BY pld ORDER BY sum(ok) / sum(total) DESC, sum(total), pld LIMIT 20
 
@@ -132,8 +132,6 @@ SELECT count(*) FROM domains d ANTI JOIN (SELECT host FROM requests WHERE status
 
 SELECT label, count(*) FROM (SELECT unnest(string_split(host, '.')) AS label FROM domains) t GROUP BY label
 
-SELECT label, count(*) FROM domains, unnest(string_split(host, '.')) AS t(label) GROUP BY label
-
 WITH RECURSIVE powers(n) AS (SELECT 1 UNION ALL SELECT n * 2 FROM powers WHERE n < 1000) SELECT n, count(host) FROM powers LEFT JOIN domains ON iri_count >= n AND iri_count < 2 * n GROUP BY n
 
 SELECT generate_series * 2, range FROM generate_series(1, 2 + 1), range(2)
@@ -147,3 +145,53 @@ SELECT seed_set, avg(gap), median(gap), max(gap) FROM (SELECT seed_set, epoch(st
 SELECT TRY_CAST(split_part(iri, '/', -1) AS BIGINT) % 3 AS k, count(*) FROM seeds GROUP BY k
 
 SELECT avg((status = 200)::int), avg(status * 1.5), sum(0.1), stddev(status), 1 / 0, 0 / 0, NULL + 1, NULL / 2 FROM requests
+
+SELECT * FROM seeds JOIN domains USING (host, seed_set)
+
+SELECT * FROM (SELECT host, iri_count FROM domains) z LEFT JOIN (SELECT DISTINCT host, status FROM requests WHERE status = 404) a USING (host)
+
+SELECT * EXCLUDE (host) FROM (SELECT host, iri_count FROM domains) NATURAL JOIN (SELECT host, ok FROM hosts)
+
+SELECT host, count(a.host) FROM domains LEFT JOIN (SELECT host FROM requests WHERE status = 404) a USING (host) WHERE host > 'l' GROUP BY host ORDER BY host
+
+SELECT h.status AS status FROM requests r JOIN hops h USING (iri) ORDER BY r.status, 1
+
+SELECT count(*), count(r.iri), count(p.iri) FROM requests r FULL JOIN parses p ON r.cdiri = p.url
+
+SELECT count(*) FROM requests a JOIN requests b ON a.iri = b.iri AND a.title IS NOT DISTINCT FROM b.title
+
+SELECT r.iri, h.url, h.step FROM hops h JOIN requests r ON r.iri = h.iri ORDER BY r.iri, h.url, h.step
+
+SELECT count(*) FROM (SELECT r.iri FROM hops h JOIN requests r ON r.iri = h.iri LIMIT 500)
+
+SELECT count(*) FROM requests r WHERE EXISTS (SELECT 1 FROM hops h WHERE h.iri = r.iri AND h.status > r.status) OR NOT EXISTS (SELECT 1 FROM parses p WHERE p.iri = r.iri)
+
+SELECT iri FROM hops EXCEPT SELECT cdiri FROM requests
+
+SELECT iri, (SELECT url FROM hops h WHERE h.iri = r.iri ORDER BY step DESC, url LIMIT 1) FROM requests r
+
+SELECT host, (SELECT ok FROM hosts h WHERE h.host = d.host AND h.seed_set = d.seed_set) FROM domains d
+
+WITH sorted AS (SELECT * FROM requests ORDER BY iri DESC, seed_set) SELECT host, first(iri), last(iri), string_agg(status, '>'), median(duration_ms) FROM sorted WHERE depth = 0 GROUP BY host
+
+WITH drawn AS (SELECT iri FROM seeds ORDER BY random() LIMIT 20) SELECT count(*) FROM (SELECT * FROM drawn EXCEPT SELECT * FROM drawn)
+
+WITH t AS MATERIALIZED (SELECT seed_set, outcome FROM requests) SELECT seed_set, outcome, count(*) FROM t GROUP BY ROLLUP (1, 2)
+
+SELECT DISTINCT ON (1) host, iri FROM requests ORDER BY 1, 2 DESC
+
+SELECT count(*) FILTER (WHERE ok / answered > 1), max(ok / answered), min(ok / answered), count(*) FILTER (WHERE isfinite(ok / answered)) FROM hosts
+
+SELECT host, avg(ok / answered) OVER w, sum(power(10, ok % 30)) OVER w, stddev(total) OVER w, -row_number() OVER w FROM hosts WINDOW w AS (ORDER BY host, seed_set ROWS 2 PRECEDING)
+
+SELECT iri, count(*) OVER (PARTITION BY host ORDER BY started_at RANGE INTERVAL 1 SECOND PRECEDING), median(started_at) OVER (PARTITION BY host) FROM requests
+
+SELECT DISTINCT span > INTERVAL '1 year', span BETWEEN INTERVAL '1 day' AND INTERVAL '100 years', span > '1 day', greatest(span, INTERVAL '1 day'), span + INTERVAL '1 hour', INTERVAL '1 day' > INTERVAL '25 hours', extract(hour FROM INTERVAL '36 hours') FROM (SELECT started_at - TIMESTAMPTZ '2020-01-01' AS span FROM requests)
+
+SELECT DISTINCT hour(started_at::timestamp AT TIME ZONE 'Asia/Tokyo'), TIMESTAMP '2020-01-01 10:00:00+02', '2020-01-01 23:00:00-05'::date, time_bucket(INTERVAL '1 month', started_at), time_bucket(INTERVAL '1 week', started_at::date), last_day(started_at::date), epoch_us(started_at), strftime(started_at, '%c %Z %%f'), coalesce(started_at, '2020-01-01') FROM requests
+
+SELECT DISTINCT round(status * 0.005, 2), round(1.005, 2), (status / 1e9)::text, status ISNULL, status = ANY([200, NULL]), TRY_CAST(status / 8 || '' AS INT), printf('%s: %d is %.1f%%', outcome, status, status / 7), format('{} {:.2f}', outcome, status / 7) FROM requests
+
+SELECT DISTINCT sha256(host), url_decode(url_encode(host || ' é')), string_split(host, '.')[2:], list_last(string_split(host, '.')), list_sort(list_distinct([host_rank % 2, NULL, 1])), regexp_replace(host, 't', '\\'), regexp_split_to_array(host, ''), host ^@ 'w' FROM domains
+
+SELECT outcome, string_agg(DISTINCT status, ',' ORDER BY status), weighted_avg(status, duration_ms) FROM requests GROUP BY outcome

@@ -5,20 +5,20 @@ use std::process::Command;
 use ldhealth::analysis::Snapshot;
 use ldhealth::analysis::queries::{HOSTS_VIEW, QUERIES};
 use ldhealth::analysis::sql::Question;
-use ldhealth::query::{self, Format, Options};
+use ldhealth::query::{self, Options, OutputFormat};
 use serde_json::json;
 
 use crate::generated::Shape;
 use crate::support::Scratch;
 
 /// Runs each question on the scratch folder's study, and has DuckDB compare the result with its own.
-fn assert_same(scratch: &Scratch, questions: impl Iterator<Item = Question>) {
+fn assert_same(scratch: &Scratch, options: &Options) {
     let studies = [Snapshot::open(&scratch.path("study")).unwrap()];
     let mut cases = Vec::new();
-    for (number, question) in questions.enumerate() {
+    for (number, question) in questions().enumerate() {
         let file = scratch.path(format!("{number}.parquet"));
-        let rows = question.run(&studies, &Options::default());
-        let error = rows.and_then(|rows| query::print(rows, Format::Parquet, Some(&file))).err();
+        let rows = question.run(&studies, options);
+        let error = rows.and_then(|rows| query::print(rows, OutputFormat::Parquet, Some(&file))).err();
         let sql = match question {
             Question::Named(query) => query.sql(),
             Question::Sql(text) => text,
@@ -30,7 +30,8 @@ fn assert_same(scratch: &Scratch, questions: impl Iterator<Item = Question>) {
         let mut files = studies[0].files(table).unwrap().to_vec();
         if files.is_empty() {
             files.push(scratch.path(format!("{table}.parquet")));
-            query::print(studies[0].sql(&format!("FROM {table}")).unwrap(), Format::Parquet, Some(&files[0])).unwrap();
+            query::print(studies[0].sql(&format!("FROM {table}")).unwrap(), OutputFormat::Parquet, Some(&files[0]))
+                .unwrap();
         }
         tables.insert(table.into(), json!(files));
     }
@@ -50,14 +51,15 @@ fn questions() -> impl Iterator<Item = Question> {
 fn queries_on_the_demo_give_duckdbs_rows() {
     let scratch = Scratch::new();
     scratch.run(&["demo", "-o", "study", "--hosts", "300", "--depth", "1"]);
-    assert_same(&scratch, questions());
+    assert_same(&scratch, &Options::default());
 }
 
-/// Only tables of this size are divided among threads.
+/// Only tables of this size are divided among threads, and with the least memory their sorts, joins and groups spill.
 #[test]
 #[ignore = "needs DuckDB"]
 fn queries_on_many_rows_give_duckdbs_rows() {
     let scratch = Scratch::new();
     Shape { hosts: 36_000, largest: 5000, cap: 2000, year: 0 }.write(&scratch.path("study")).unwrap();
-    assert_same(&scratch, questions());
+    assert_same(&scratch, &Options::default());
+    assert_same(&scratch, &Options { memory: 100_000_000, ..Options::default() });
 }
