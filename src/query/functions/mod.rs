@@ -10,6 +10,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Float64Array};
 use arrow::compute::kernels::numeric;
 use arrow::datatypes::{DataType, Float64Type, IntervalUnit, TimeUnit};
+use arrow::row::{RowConverter, SortField};
 use datafusion::common::plan_err;
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, ScalarUDF};
@@ -28,6 +29,7 @@ const FUNCTIONS: &[Native] = &[
     Native::new("checked_subtract", 2, WHOLE, |args| Ok(numeric::sub(&args[0], &args[1])?)),
     Native::new("checked_multiply", 2, WHOLE, |args| Ok(numeric::mul(&args[0], &args[1])?)),
     Native::new("divide_floats", 2, |_| DataType::Float64, divide_floats),
+    Native::new("row_bytes", 1, |_| DataType::Binary, row_bytes),
     Native::new("float_text", 1, TEXT, text::float_text),
     Native::new("fixed_point", 2, TEXT, text::fixed_point),
     Native::new("rounded_text", 1, TEXT, text::rounded_text),
@@ -69,6 +71,12 @@ fn divide_floats(args: &[ArrayRef]) -> Result<ArrayRef> {
     let quotients = numeric::div(&args[0], &args[1])?;
     let unsigned = |quotient: f64| if quotient.is_nan() { f64::NAN } else { quotient };
     Ok(Arc::new(quotients.as_primitive::<Float64Type>().unary(unsigned) as Float64Array))
+}
+
+/// Bytes that are equal exactly where the values are.
+fn row_bytes(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let converter = RowConverter::new(vec![SortField::new(args[0].data_type().clone())])?;
+    Ok(Arc::new(converter.convert_columns(args)?.try_into_binary()?))
 }
 
 fn replaced(_: &[ArrayRef]) -> Result<ArrayRef> {

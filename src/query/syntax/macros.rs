@@ -140,6 +140,11 @@ pub(super) fn expand(call: &mut Function) -> Result<Option<Expr>> {
         ("time_bucket", [width, time]) if let Some(unit) = calendar_unit(width) => {
             return expression(&format!("date_trunc('{unit}', $1)"), &[time]).map(Some);
         }
+        // DataFusion needs kilobytes for each distinct row, but little for distinct bytes.
+        ("count", [row @ Expr::Tuple(_)]) if is_distinct => {
+            let row = *row;
+            return instantiate("count(row_bytes($1)) OVER ()", call, &[row]).map(Some);
+        }
         // The keys of an ORDER BY must be the distinct values themselves, and not their text.
         ("string_agg", [value, separator]) if is_distinct => {
             let joined = "array_to_string(array_agg($1) FILTER ($1 IS NOT NULL) OVER (), $2)";

@@ -21,6 +21,8 @@ def rows(database: duckdb.DuckDBPyConnection, sql: str, ordered: bool) -> list[R
     columns = [f"epoch_us(#{number})" if timed else f"#{number}" for number, timed in enumerate(is_timed, 1)]
     found: list[Row] = result.project(", ".join(columns)).fetchall()
     if not ordered:
+        # Fractions may differ in their last digits, so whole numbers decide among rows that are nearly equal.
+        found.sort(key=lambda row: [str(value) for value in row if isinstance(value, int)])
         found.sort(key=lambda row: [f"{float(value):.9g}" if is_number(value) else repr(value) for value in row])
     return found
 
