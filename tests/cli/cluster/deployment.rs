@@ -118,7 +118,9 @@ impl Deployment {
 impl Drop for Deployment {
     fn drop(&mut self) {
         // Each daemon leads a group that holds its executors too.
-        self.daemons.iter().for_each(|daemon| drop(kill_process_group(Pid::from_child(&daemon.0), Signal::KILL)));
+        for daemon in &self.daemons {
+            let _ = kill_process_group(Pid::from_child(&daemon.0), Signal::KILL);
+        }
     }
 }
 

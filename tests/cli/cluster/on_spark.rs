@@ -121,7 +121,7 @@ fn a_run_that_loses_executors_and_its_recrawl_give_what_one_machine_gives() {
     assert_same_study("here", "there");
 
     let sql = "SELECT seed_set, count(*) AS n, count(DISTINCT file) AS files FROM origins JOIN requests \
-               USING (seed_set, iri) GROUP BY ROLLUP (seed_set) ORDER BY n, 1";
+               USING (seed_set, iri) GROUP BY ROLLUP (seed_set) ORDER BY n, 1 NULLS LAST";
     assert_eq!(stdout(spark.job(&["query", "here", sql, "--format", "csv"])), ask("here", sql));
     let names = ["", "here", "there"].map(|folder| fs::read_dir(scratch.path(folder)).unwrap());
     let mut names = names.into_iter().flatten().map(|entry| entry.unwrap().file_name().display().to_string());
