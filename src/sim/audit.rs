@@ -1,6 +1,6 @@
 //! Holds a finished crawl to the simulation's truth, and any crawl to "each IRI exactly once".
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::hash::{BuildHasher, Hash};
 use std::io;
@@ -15,7 +15,7 @@ use crate::iri;
 use crate::study::Study;
 use crate::study::rows::{Exception, Hop, Parse, Request, Seed};
 
-const EXAMPLES: usize = 10;
+const EXAMPLES: usize = 20;
 
 /// What an audit found.
 #[derive(Debug, Default)]
@@ -24,7 +24,7 @@ pub struct Audit {
     pub rows: u64,
     /// The number of faults.
     pub faults: u64,
-    /// The first few, in words.
+    /// A few of them, in words. Wrong outcomes have one example for each kind.
     pub examples: Vec<String>,
 }
 
@@ -40,6 +40,7 @@ impl Audit {
     pub fn outcomes(study: &Study, world: &World) -> Result<Self> {
         let mut audit = Self::default();
         let mut cut_offs: HashMap<String, CutOffCount> = HashMap::new();
+        let mut wrong_kinds = BTreeMap::new();
         study.for_each::<Request>(|row| {
             if row.depth > 0 {
                 return Ok(());
@@ -49,7 +50,7 @@ impl Audit {
                 audit.fault(format!("{} is not of this web", row.iri));
                 return Ok(());
             };
-            let failure: Option<&str> = row.failure.map(Into::into);
+            let failure: Option<&'static str> = row.failure.map(Into::into);
             if let Some(rule) = truth.cut_off.take() {
                 let skip = rule.skips.iter().copied().find(|skip| failure == Some(skip));
                 let count = cut_offs.entry(rule.subject.clone());
@@ -62,9 +63,9 @@ impl Audit {
                 }
             }
             let found = (
-                (row.outcome.into(), row.status, failure),
+                (<&'static str>::from(row.outcome), row.status, failure),
                 (row.rdf_format.as_deref(), row.triples, row.cdiri.as_deref(), row.cdiri_rule.as_deref()),
-                (row.verdict.into(), row.replacement.as_deref().map(iri::key)),
+                (<&'static str>::from(row.verdict), row.replacement.as_deref().map(iri::key)),
             );
             let wanted = (
                 (truth.outcome, truth.status, truth.failure),
@@ -72,10 +73,16 @@ impl Audit {
                 (truth.verdict, truth.replacement.as_deref().map(iri::key)),
             );
             if found != wanted {
-                audit.fault(format!("{} is {found:?}, not {wanted:?}", row.iri));
+                let kind = [(found.0, found.2.0), (wanted.0, wanted.2.0)];
+                let describe = || (0, format!("{} is {found:?}, not {wanted:?}", row.iri));
+                wrong_kinds.entry(kind).or_insert_with(describe).0 += 1;
             }
             Ok(())
         })?;
+        for (count, example) in wrong_kinds.into_values() {
+            audit.fault(format!("{count} like this: {example}"));
+            audit.faults += count - 1;
+        }
         for (subject, CutOffCount { rule, asked, some_were_skipped }) in cut_offs {
             let asked = asked.len();
             let due = *rule.asked.start();
