@@ -17,6 +17,7 @@ use crate::iri::Iri;
 use crate::study::Study;
 use crate::study::mementos::Memento;
 use crate::study::rows::{Hop, Request};
+use crate::verdict::Verdict;
 
 const MEMORY: u64 = 256 << 20;
 
@@ -27,14 +28,22 @@ pub struct SeedSetPlace {
     pub depth: i32,
 }
 
+/// The "not found" page or parking page that the crawl got in place of a dead IRI's own.
+pub struct StandInPage {
+    pub verdict: Verdict,
+    pub verdict_reason: Option<String>,
+    pub digest: Option<String>,
+}
+
 /// A dead IRI that has not been looked up.
 pub struct Dead {
     pub iri: Iri,
     pub sets: Vec<SeedSetPlace>,
     /// When the crawl asked for it.
     pub asked_at: Option<Moment>,
-    /// The live redirects that led away from it, in order.
+    /// The live redirects that led away from it, in order; none if they led to its `stand_in`.
     pub redirects: Vec<RedirectStep>,
+    pub stand_in: Option<StandInPage>,
     /// An earlier run went past it without an answer.
     pub failed_before: bool,
 }
@@ -56,6 +65,9 @@ record! {
         seed_partition: &'a str,
         depth: i32,
         asked_at: Option<Moment>,
+        verdict: &'a str,
+        verdict_reason: Option<&'a str>,
+        digest: Option<&'a str>,
     }
 }
 
@@ -106,6 +118,9 @@ impl DeadIris {
                 seed_partition: &row.seed_partition,
                 depth: row.depth,
                 asked_at: row.started_at.map(Moment::from),
+                verdict: row.verdict.into(),
+                verdict_reason: row.verdict_reason.as_deref(),
+                digest: row.digest.as_deref(),
             };
             writer.add(&DeadIriFact { request: Some(request), ..DeadIriFact::about(&row.iri) })
         })?;
@@ -151,6 +166,7 @@ impl DeadIris {
     fn assemble(&self, iri: &str, records: &[Vec<u8>]) -> Result<Option<Dead>> {
         let mut sets = Vec::new();
         let mut asked_at = None;
+        let mut stand_in = None;
         let mut targets = HashMap::new();
         for record in records {
             let fact = DeadIriFact::read(record)?;
@@ -158,6 +174,12 @@ impl DeadIris {
                 let DeadRequest { seed_set, seed_partition, depth, .. } = request;
                 sets.push(SeedSetPlace { seed_set: seed_set.into(), seed_partition: seed_partition.into(), depth });
                 asked_at = request.asked_at;
+                let verdict = request.verdict.parse()?;
+                stand_in = matches!(verdict, Verdict::Soft404 | Verdict::Parked).then(|| StandInPage {
+                    verdict,
+                    verdict_reason: request.verdict_reason.map(String::from),
+                    digest: request.digest.map(String::from),
+                });
             } else if let Some(LiveRedirect { from, status, to }) = fact.redirect {
                 // Steps come in order, so the last attempt's redirect stays.
                 targets.extend(Iri::parse(to).map(|to| (from, (status, to.without_fragment()))));
@@ -168,9 +190,9 @@ impl DeadIris {
         if sets.is_empty() {
             return Ok(None);
         }
-        let first = targets.remove(iri);
+        let first = targets.remove(iri).filter(|_| stand_in.is_none());
         let redirects = std::iter::successors(first, |(_, url)| targets.remove(url.as_str())).collect();
         let failed_before = spill::hash(iri.as_bytes()) < self.reached;
-        Ok(Some(Dead { iri: Iri::parse(iri)?, sets, asked_at, redirects, failed_before }))
+        Ok(Some(Dead { iri: Iri::parse(iri)?, sets, asked_at, redirects, stand_in, failed_before }))
     }
 }

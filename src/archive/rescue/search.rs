@@ -57,6 +57,14 @@ pub async fn search(
             if trail.answer().is_some() {
                 reader.read(archive, &dead.iri, &dead.redirects[..live_redirects], trail, &mut found.row).await?;
             }
+            // An archive holds no controls, but the crawl's controls have judged this very page.
+            if let Some(page) = &dead.stand_in
+                && page.digest.as_deref().is_some_and(|digest| found.row.digest.as_deref() == Some(digest))
+            {
+                found.row.verdict = Some(page.verdict);
+                found.row.verdict_reason = page.verdict_reason.clone().map(Into::into);
+                found.row.replacement = None;
+            }
             // A 200 that is a "not found" page, a parking page or a wall does not bring the IRI back.
             if found.row.verdict.is_some_and(|verdict| verdict.is_rotten() || verdict == Verdict::Blocked) {
                 found.end = LookupResult::ArchivedError;

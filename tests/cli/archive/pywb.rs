@@ -173,11 +173,11 @@ fn iris_that_died_between_the_demos_dates_are_rescued() {
     let mut with_cdiri = 0;
     for row in &rows {
         let then = first.iter().find(|then| then["iri"] == row["iri"]).unwrap();
-        if then["status"] == 200 {
+        if then["verdict"] == "alive" || then["verdict"] == "moved" {
             assert_eq!(row["result"], "rescued", "{row}");
             assert_eq!(cells(row, "triples cdiri"), cells(then, "triples cdiri"), "{row}");
             with_cdiri += usize::from(row["cdiri"].is_string());
-        } else {
+        } else if then["verdict"] != "unknown" {
             assert_ne!(row["result"], "rescued", "{row}");
         }
     }

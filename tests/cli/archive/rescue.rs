@@ -89,6 +89,35 @@ fn verdicts_choose_the_iris_and_the_captures() {
 }
 
 #[test]
+fn the_page_that_a_site_gives_for_any_name_is_no_rescue() {
+    let page = |words: &str| format!("<html><title>Our shop</title><p>{}</p></html>", words.repeat(20));
+    let catch_all = page("We sell fine teas and cups of all kinds. ");
+    let captures = vec![
+        capture(&url("/rivers"), 2010, 200, &page("Rivers run to the sea. ")),
+        capture(&url("/rivers"), 2019, 200, &catch_all),
+        capture(&url("/lakes"), 2019, 200, &catch_all),
+        capture(&sim::http("c.test", "/offers/now"), 2019, 200, &page("Last year's offers. ")),
+    ];
+    let sites = [
+        (HOST, mock::site(captures)),
+        ("a.test", Site::always(Reply::ok("text/html", catch_all.clone()))),
+        (
+            "b.test",
+            Site::always(Reply::redirect(302, &sim::http("c.test", "/offers/now")))
+                .route("/robots.txt", Reply::status(404)),
+        ),
+        ("c.test", Site::always(Reply::ok("text/html", catch_all))),
+    ];
+    let web = Scripted::start(sites).unwrap();
+    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    crawl(&scratch, "study", &[url("/rivers"), url("/lakes"), sim::http("b.test", "/ponds")], &flags);
+    scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
+    let found: Vec<_> = rows.iter().map(|row| cells(row, "result verdict")).collect();
+    assert_eq!(found, ["archived_error soft_404", "rescued alive", "not_archived -"]);
+}
+
+#[test]
 fn an_outage_leaves_no_row_and_the_next_run_continues() {
     let seeds: Vec<_> = (0..8).map(|number| url(&format!("/{number}"))).collect();
     let captures: Vec<_> = seeds.iter().map(|seed| capture(seed, 2010, 200, "<html>")).collect();
