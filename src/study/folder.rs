@@ -214,9 +214,14 @@ impl Study {
         Ok(())
     }
 
-    /// Whether any response is stored.
+    /// Whether any response is stored. A study is whole without its folder of payloads, but not with some files of it.
     pub fn has_payloads(&self) -> Result<bool> {
-        Ok(!output::files(&self.folder(PAYLOADS), ".warc.gz")?.is_empty())
+        let folder = self.folder(PAYLOADS);
+        let listed = self.whole_contents()?.files_in(PAYLOADS).map(|file| file.path(&self.path)).collect_vec();
+        if let Some(missing) = listed.into_iter().find(|path| !path.exists()).filter(|_| folder.exists()) {
+            bail!("{}", Damage::Missing(missing));
+        }
+        Ok(!output::files(&folder, ".warc.gz")?.is_empty())
     }
 
     /// The path of a file that a `warc_file` column names.

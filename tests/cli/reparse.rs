@@ -86,14 +86,26 @@ fn the_same_settings_give_the_same_rows_and_new_ones_find_more() {
 }
 
 #[test]
-fn rows_whose_payload_is_gone_are_kept() {
+fn a_missing_warc_file_is_named_and_no_row_changes() {
     let trial = trial();
     trial.crawl(&["--delay", "0s"]);
     let before = tables(&trial);
     let warc = std::fs::read_dir(trial.scratch.path("study/warc")).unwrap().next().unwrap().unwrap().path();
     std::fs::rename(&warc, warc.with_file_name("other.warc.gz")).unwrap();
-    assert!(trial.scratch.run(&["reparse", "study"]).stdout.contains("4 kept"));
+    let message = trial.scratch.exits(1, &["reparse", "study"]).stderr;
+    assert!(message.contains(warc.file_name().unwrap().to_str().unwrap()), "{message}");
     assert_eq!(tables(&trial), before);
+}
+
+/// Format 1 does not list its WARC files, so only the rows show that one is gone.
+#[test]
+fn rows_of_format_1_whose_payload_is_gone_are_kept() {
+    let scratch = crate::stored::with_fixture();
+    let documents = || scratch.run(&["query", "study", "select iri, triples, cdiri from requests order by iri"]).stdout;
+    let before = documents();
+    std::fs::remove_file(scratch.path("study/warc/shard0-20270104T114629670-76d09dcd.warc.gz")).unwrap();
+    assert!(!scratch.run(&["reparse", "study"]).stdout.contains(" 0 kept"));
+    assert_eq!(documents(), before);
 }
 
 #[test]

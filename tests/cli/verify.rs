@@ -120,6 +120,9 @@ fn a_study_is_whole_without_its_warc_folder_but_not_without_a_file_of_it() {
     let payloads = first_file(&scratch, "study/warc");
     fs::remove_file(&payloads).unwrap();
     assert_eq!(scratch.exits(1, &["verify", "study"]).stdout.matches(name(&payloads)).count(), 1);
+    for command in &READERS[2..] {
+        assert!(scratch.exits(1, command).stderr.contains(name(&payloads)), "{command:?}");
+    }
     fs::remove_dir(scratch.path("study/warc")).unwrap();
     scratch.run(&["verify", "study"]);
 }
