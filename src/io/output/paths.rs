@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -67,11 +68,18 @@ pub fn create_folder(folder: &Path) -> Result<()> {
 pub fn ensure_free(path: &Path) -> Result<()> {
     ensure_local(path)?;
     match fs::read_dir(path).map(|mut entries| entries.next().is_none()) {
+        // A result takes the empty folder's place by a rename, which cannot replace a mount point.
+        Ok(true) if is_mount_point(path) => bail!("{} is a mount point; name a new folder inside it", path.display()),
         Ok(true) => Ok(()),
         Ok(false) => bail!("{} already holds files; name a new or empty folder", path.display()),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         Err(error) => Err(error).with_context(|| format!("cannot use {} as a folder", path.display())),
     }
+}
+
+fn is_mount_point(folder: &Path) -> bool {
+    let device = |path: &Path| fs::metadata(path).map(|found| found.dev());
+    matches!((device(folder), device(&folder.join(".."))), (Ok(inner), Ok(outer)) if inner != outer)
 }
 
 /// Renames, and waits until the new name is on the disk.
@@ -121,4 +129,15 @@ pub fn files(folder: &Path, suffix: &str) -> Result<Vec<PathBuf>> {
         entries.iter().filter(|entry| wanted(&entry.file_name().to_string_lossy())).map(fs::DirEntry::path).collect();
     paths.sort();
     Ok(paths)
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mount_point_is_told_from_a_folder() {
+        assert!(is_mount_point(Path::new("/proc")));
+        assert!(!is_mount_point(tempfile::tempdir().unwrap().path()));
+    }
 }

@@ -39,9 +39,14 @@ impl Staged {
     pub fn commit(self) -> Result<PathBuf> {
         ensure_free(&self.target)?;
         sync_tree(self.path())?;
+        let is_working_folder = std::env::current_dir().is_ok_and(|folder| folder == self.target);
         fs::rename(self.path(), &self.target).with_context(|| format!("cannot write {}", self.target.display()))?;
         // A command that fails leaves no result, which would stand in the way of its next run.
         sync_folder(parent(&self.target)).inspect_err(|_| drop(fs::rename(&self.target, self.path())))?;
+        if is_working_folder {
+            // The folder that `.` stood for has just been replaced.
+            std::env::set_current_dir(&self.target).with_context(|| format!("cannot use {}", self.target.display()))?;
+        }
         Ok(self.target)
     }
 
