@@ -174,3 +174,26 @@ fn a_path_with_a_scheme_is_refused() {
     }
     assert!(files(&scratch) == before && !scratch.path("s3:").exists());
 }
+
+#[test]
+fn a_run_can_make_its_study_in_the_working_folder() {
+    let trial = Trial::uniform(1, 2, alive);
+    std::fs::create_dir(trial.scratch.path("here")).unwrap();
+    let mut run = trial.scratch.command(&["run", "../a.txt", "-o", "."]);
+    let output = run.args(trial.web.flags()).current_dir(trial.scratch.path("here")).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert!(trial.scratch.path("here/report/index.html").exists());
+}
+
+#[test]
+fn a_table_is_the_same_whether_one_thread_or_several_encode_it() {
+    let scratch = Scratch::new();
+    scratch.write("a.txt", (0..10_000).map(|host| format!("http://h{host}.test/\n")).join(""));
+    let domains = |threads| {
+        let mut seeds = scratch.command(&["seeds", "a.txt", "-o", threads]);
+        assert!(seeds.env("RAYON_NUM_THREADS", threads).output().unwrap().status.success());
+        scratch.run(&["query", threads, "select * from domains", "--format", "csv"]).stdout
+    };
+    let alone = domains("1");
+    assert!(alone.lines().count() == 10_001 && alone == domains("8"));
+}

@@ -56,6 +56,15 @@ pub fn write_unsynced(path: &Path, bytes: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Has the system begin to write a file's bytes to the disk, so that a later sync has little to wait for.
+pub fn start_sync(file: &File) {
+    // SAFETY: the descriptor is open, and the call touches no memory. The later sync reports any error.
+    #[cfg(target_os = "linux")]
+    let _ = unsafe { libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+    #[cfg(not(target_os = "linux"))]
+    let _ = file;
+}
+
 /// Writes `columns`, and then each row's fields in that order.
 pub fn write_csv(path: &Path, columns: &[&str], rows: impl IntoIterator<Item = impl serde::Serialize>) -> Result<()> {
     write_with(path, |file| {

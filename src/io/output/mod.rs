@@ -6,7 +6,7 @@ mod scratch;
 mod staged;
 mod terminal_text;
 
-pub use file::{gzip_member, write, write_csv, write_unsynced, write_with};
+pub use file::{gzip_member, start_sync, write, write_csv, write_unsynced, write_with};
 pub use paths::{create_folder, ensure_free, ensure_local, files, parent, remove, rename, sync_folder};
 pub use scratch::{Scratch, remove_abandoned};
 pub use staged::{Staged, commit_update, finish_update, lock_updates};

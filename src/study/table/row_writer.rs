@@ -14,9 +14,13 @@ use super::column::{ColumnBatch, ColumnBuilder};
 use super::declare::{Layout, Row};
 use super::read::BATCH_ROWS;
 use super::write::{GROUP_ROWS, cannot_write, properties, start_file};
+use crate::io::{output, threads};
 
 /// A batch ends early at this much text, which keeps it far below arrow's 2 GB for one array.
 const BATCH_BYTES: usize = 16 << 20;
+
+/// A smaller batch is not worth handing to other threads.
+const SHARED_BATCH_ROWS: usize = 1024;
 
 /// Writes rows of one table to one file, in bounded memory.
 pub struct Writer<R> {
@@ -88,6 +92,7 @@ impl CellWriter {
         let is_large = || self.builders.iter().map(ColumnBuilder::text_bytes).sum::<usize>() > BATCH_BYTES;
         if self.group_rows == GROUP_ROWS {
             self.end_row_group()?;
+            output::start_sync(self.file.inner());
         } else if self.batch_rows == BATCH_ROWS || (self.batch_rows.is_multiple_of(16) && is_large()) {
             self.encode_batch().with_context(|| cannot_write(&self.path))?;
         }
@@ -109,19 +114,16 @@ impl CellWriter {
     }
 
     fn encode_batch(&mut self) -> Result<()> {
-        self.batch_rows = 0;
+        let rows = std::mem::take(&mut self.batch_rows);
         if self.encoders.is_empty() {
             self.encoders = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
         }
-        for (field, builder, encoder) in izip!(self.schema.fields(), &mut self.builders, &mut self.encoders) {
-            match builder.finish() {
-                ColumnBatch::Array(array) => {
-                    compute_leaves(field, &array)?.iter().try_for_each(|leaf| encoder.write(leaf))?
-                }
-                ColumnBatch::Pages(pages) => pages.end_batch()?,
-            }
+        let mut columns = izip!(self.schema.fields(), &mut self.builders, &mut self.encoders);
+        if rows < SHARED_BATCH_ROWS {
+            columns.try_for_each(encode_column)
+        } else {
+            threads::try_for_each_with_help(columns.collect(), encode_column)
         }
-        Ok(())
     }
 
     fn write_row_group(&mut self) -> Result<()> {
@@ -134,5 +136,14 @@ impl CellWriter {
             }
         }
         Ok(group.close().map(drop)?)
+    }
+}
+
+fn encode_column((field, builder, encoder): (&FieldRef, &mut ColumnBuilder, &mut ArrowColumnWriter)) -> Result<()> {
+    match builder.finish() {
+        ColumnBatch::Array(array) => {
+            Ok(compute_leaves(field, &array)?.iter().try_for_each(|leaf| encoder.write(leaf))?)
+        }
+        ColumnBatch::Pages(pages) => pages.end_batch(),
     }
 }
