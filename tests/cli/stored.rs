@@ -3,36 +3,88 @@
 use std::path::Path;
 use std::process::Command;
 
-use ldhealth::analysis::layouts;
+use arrow::datatypes::{FieldRef, SchemaRef};
+use ldhealth::study::manifest::FORMAT_VERSION;
+use ldhealth::study::mementos::Memento;
+use ldhealth::study::table::{self, Row};
+use ldhealth::study::{Study, TABLES};
 
 use crate::support::Scratch;
 
+/// A folder with a copy of the study of format 1.
 pub fn with_fixture() -> Scratch {
+    with_format(1)
+}
+
+fn with_format(version: u64) -> Scratch {
     let scratch = Scratch::new();
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/study-1");
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/study-{version}"));
     assert!(Command::new("cp").arg("-R").arg(fixture).arg(scratch.path("study")).status().unwrap().success());
     scratch
 }
 
-/// A table as release 0.1.0 printed it.
+/// A table as the release that wrote the study printed it.
 fn printed(scratch: &Scratch, table: &str) -> String {
     std::io::read_to_string(ldhealth::io::input::open(&scratch.path(format!("study/rows/{table}.csv.gz"))).unwrap())
         .unwrap()
 }
 
+/// Holds every row and column of each table to what was printed, and returns the number of tables.
+fn compare_tables(scratch: &Scratch) -> usize {
+    let tables = Study::open(&scratch.path("study")).unwrap().tables().unwrap();
+    for table in &tables {
+        let stored = printed(scratch, table);
+        let columns = stored.lines().next().unwrap().replace(',', "\", \"");
+        let sql = format!("select \"{columns}\" from {table}");
+        assert_eq!(scratch.run(&["query", "study", &sql, "--format", "csv"]).stdout, stored);
+        assert!(stored.lines().count() > 1, "{table}");
+    }
+    tables.len()
+}
+
 #[test]
 fn format_1_opens_with_every_row_and_column() {
-    let scratch = with_fixture();
-    let mut tables = 0;
-    for layout in layouts().filter(|layout| scratch.path(format!("study/rows/{}.csv.gz", layout.name)).exists()) {
-        let stored = printed(&scratch, layout.name);
-        let columns = stored.lines().next().unwrap().replace(',', "\", \"");
-        let sql = format!("select \"{columns}\" from {}", layout.name);
-        assert_eq!(scratch.run(&["query", "study", &sql, "--format", "csv"]).stdout, stored);
-        assert!(stored.lines().count() > 1, "{}", layout.name);
-        tables += 1;
+    assert_eq!(compare_tables(&with_fixture()), 10);
+}
+
+#[test]
+fn format_2_opens_with_every_row_column_payload_and_setting() {
+    let scratch = with_format(2);
+    assert_eq!(compare_tables(&scratch), 11);
+    assert!(scratch.run(&["verify", "study"]).stdout.contains("payloads match their checksums"));
+    let mut stored: serde_json::Value = serde_json::from_str(&scratch.read("study/manifest.json")).unwrap();
+    stored.as_object_mut().unwrap().remove("checksum").unwrap();
+    assert_eq!(serde_json::to_value(Study::open(&scratch.path("study")).unwrap().manifest).unwrap(), stored);
+}
+
+/// A change of a table's columns needs a new format version, a migration and a new fixture.
+#[test]
+fn the_tables_have_the_columns_of_the_present_formats_fixture() {
+    let scratch = with_format(FORMAT_VERSION);
+    let study = Study::open(&scratch.path("study")).unwrap();
+    let columns = |schema: SchemaRef| {
+        let column = |field: &FieldRef| (field.name().clone(), field.data_type().clone(), field.is_nullable());
+        schema.fields().iter().map(column).collect::<Vec<_>>()
+    };
+    for layout in TABLES.iter().copied().chain([Memento::LAYOUT]) {
+        let stored = table::schema(&study.parts(layout.name).unwrap()[0]).unwrap();
+        assert_eq!(columns(layout.schema()), columns(stored), "{}", layout.name);
     }
-    assert_eq!(tables, 10);
+}
+
+#[test]
+fn every_stage_works_on_format_2() {
+    let scratch = with_format(2);
+    scratch.run(&["report", "study", "--by", "year"]);
+    assert!(scratch.read("study/report/tables/by_year.csv").contains("2011"));
+    scratch.run(&["compare", "study", "study", "-o", "compared"]);
+    assert!(scratch.run(&["export", "btc", "study", "-o", "btc"]).stdout.contains("quads"));
+    scratch.run(&["export", "deposit", "study", "-o", "deposit"]);
+    scratch.run(&["identity", "study", "-o", "ids"]);
+    let documents = || scratch.run(&["query", "study", "select iri, triples, cdiri from requests order by iri"]).stdout;
+    let before = documents();
+    scratch.run(&["reparse", "study"]);
+    assert_eq!(documents(), before);
 }
 
 #[test]
