@@ -139,21 +139,23 @@ fn spill_study(
                 unreachable!("the columns are as named")
             };
             let verdicts = VerdictCode::of_rows(rows, verdict);
+            let hashes = (0..rows).map(|row| hash_of(iri, row)).collect_vec();
+            // A loop of its own lets the processor wait for many slots at once.
+            let is_remembered =
+                (0..rows).map(|row| depth.integer(row) == Some(0) && remember(remembered, hashes[row])).collect_vec();
             let mut writer = spill.writer();
             let mut seeds = 0;
             for row in (0..rows).filter(|&row| depth.integer(row) == Some(0)) {
                 let set = sets.binary_search_by(|known| Some(known.as_str()).cmp(&set.text(row)));
                 let spilled = StudyRow {
-                    iri: hash_of(iri, row),
+                    iri: hashes[row],
                     study,
                     set: set.ok().context("a seed set is missing from domains")? as u16,
                     verdict: verdicts[row],
                     is_given_up: class.text(row) == Some(GIVEN_UP_CLASS),
                     digest: digest.text(row).map(|_| hash_of(digest, row)),
                 };
-                // One row with an IRI's text is enough. A forgotten IRI only has its text spilled again.
-                let slot = &remembered[(spilled.iri % remembered.len() as u64) as usize];
-                let text = if slot.swap(spilled.iri, Relaxed) == spilled.iri { None } else { iri.text(row) };
+                let text = if is_remembered[row] { None } else { iri.text(row) };
                 writer.add(hash_of(host, row), &(spilled, Tail(text.unwrap_or_default().as_bytes())))?;
                 seeds += 1;
             }
@@ -163,6 +165,18 @@ fn spill_study(
         },
     )?;
     Ok(finished.into_inner())
+}
+
+/// Notes that an IRI's text is being spilled, and returns whether it has been before. One row with the text is
+/// enough, and an IRI that was forgotten only has its text spilled again.
+#[inline]
+fn remember(slots: &[AtomicU64], iri: u64) -> bool {
+    let slot = &slots[iri as usize % slots.len()];
+    let is_known = slot.load(Relaxed) == iri;
+    if !is_known {
+        slot.store(iri, Relaxed);
+    }
+    is_known
 }
 
 /// Reads a share of the hosts, and writes their IRIs' histories to `path`.
