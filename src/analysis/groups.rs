@@ -32,8 +32,7 @@ impl RowGroups {
                     keys.append(codes.values(), codes.nulls(), texts.len() as u32, |code| code as u32);
                 }
                 BatchColumn::Integer(numbers) => {
-                    let widen = |(least, most): (i64, i64), &number: &i64| (least.min(number), most.max(number));
-                    let (least, most) = numbers.values().iter().fold((i64::MAX, i64::MIN), widen);
+                    let (least, most) = range(numbers.values());
                     match most.abs_diff(least) {
                         span @ ..0x100_0000 => {
                             keys.append(numbers.values(), numbers.nulls(), span as u32 + 1, |it| (it - least) as u32);
@@ -117,6 +116,15 @@ impl PackedKeys {
             1..=ARRAY_BITS => RowGroups::by_slots(keys, vec![0; 1 << self.bits], |slots, key| &mut slots[key as usize]),
             _ => RowGroups::by_hash(keys),
         }
+    }
+}
+
+/// Two numbers between which all of these lie.
+fn range(numbers: &[i64]) -> (i64, i64) {
+    // Joining the bits is several times as fast as comparing, and close enough for small numbers.
+    match numbers.iter().fold(0, |bits, number| bits | number) {
+        bits @ 0..1024 => (0, bits),
+        _ => numbers.iter().fold((i64::MAX, i64::MIN), |(least, most), &it| (least.min(it), most.max(it))),
     }
 }
 

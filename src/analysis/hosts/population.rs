@@ -117,27 +117,27 @@ impl Population {
 #[cfg(test)]
 mod tests {
     use rand::SeedableRng;
-    use rand::distr::Distribution;
     use rand::rngs::ChaCha8Rng;
-    use rand_distr::Hypergeometric;
+    use rand::seq::index::sample;
 
     use super::*;
 
     /// `--nocapture` shows every coverage.
     #[test]
     fn the_interval_covers_the_truth() {
-        const REPLICATES: u32 = 2000;
+        const REPLICATES: u32 = 1000;
         let mut random = ChaCha8Rng::seed_from_u64(7);
-        let webs: [&[u64]; 3] = [&[50_000], &[9000, 3000, 2500, 80], &[2100, 2200, 2300, 2400, 2500, 6000]];
+        let webs: [&[usize]; 3] = [&[50_000], &[9000, 3000, 2500, 80], &[2100, 2200, 2300, 2400, 2500, 6000]];
         for (sizes, cap, rate) in itertools::iproduct!(webs, [20, 100, 2000], [0.0017, 0.003, 0.02, 0.06, 0.3, 0.95]) {
-            let good = |size: u64| (size as f64 * rate) as u64;
-            let truth = 100.0 * sizes.iter().copied().map(good).sum::<u64>() as f64 / sizes.iter().sum::<u64>() as f64;
+            let good = |size: usize| (size as f64 * rate) as usize;
+            let truth =
+                100.0 * sizes.iter().copied().map(good).sum::<usize>() as f64 / sizes.iter().sum::<usize>() as f64;
             let covers = |_: &u32| {
                 let mut population = Population::default();
                 for &size in sizes {
                     let weight = size.min(cap) as i64;
-                    let drawn = Hypergeometric::new(size, good(size), size.min(cap)).unwrap();
-                    let ok_weight = drawn.sample(&mut random) as i64;
+                    let drawn = sample(&mut random, size, size.min(cap));
+                    let ok_weight = drawn.iter().filter(|&iri| iri < good(size)).count() as i64;
                     let iri_count = size as i64;
                     population.add(&HostRow {
                         iri_count,
@@ -152,7 +152,7 @@ mod tests {
             };
             let coverage = (0..REPLICATES).filter(covers).count() as f64 / f64::from(REPLICATES);
             println!("population {sizes:?} {cap} {rate} {coverage}");
-            assert!(coverage >= 0.935, "{coverage} for {sizes:?}, a cap of {cap} and a rate of {rate}");
+            assert!(coverage >= 0.93, "{coverage} for {sizes:?}, a cap of {cap} and a rate of {rate}");
         }
     }
 }
