@@ -17,7 +17,7 @@ use crate::study::table::{Kind, Layout};
 type FoldedValue = (Option<Box<str>>, Option<i64>);
 
 /// The number of repeats of each distinct row.
-type Repeats = HashMap<Vec<FoldedValue>, i64>;
+type RepeatCounts = HashMap<Vec<FoldedValue>, i64>;
 
 /// The column that says how many rows of the table a folded row stands for.
 pub const REPEATS: &str = "repeats";
@@ -31,7 +31,8 @@ pub fn fold(parts: &Parts, sets: &[&BTreeSet<&str>], other: Option<&BatchVisitor
     let stands_alone = |set: &BTreeSet<&str>| MANY_VALUED.iter().any(|name| set.contains(name));
     let joint = sets.iter().filter(|set| !stands_alone(set)).copied().flatten().copied().unique().collect_vec();
     let source = |set: &BTreeSet<_>| if stands_alone(set) { set.iter().copied().collect() } else { joint.clone() };
-    let folds: HashMap<Vec<&str>, Mutex<Repeats>> = sets.iter().map(|set| (source(set), Mutex::default())).collect();
+    let folds: HashMap<Vec<&str>, Mutex<RepeatCounts>> =
+        sets.iter().map(|set| (source(set), Mutex::default())).collect();
     let visitors = folds.iter().map(|(names, repeats)| {
         BatchVisitor::new(names, |rows, columns| {
             add_batch(rows, names, columns, repeats);
@@ -57,7 +58,7 @@ pub fn fold(parts: &Parts, sets: &[&BTreeSet<&str>], other: Option<&BatchVisitor
     sets.iter().map(select).collect()
 }
 
-fn add_batch(rows: usize, names: &[&str], columns: &[BatchColumn], repeats: &Mutex<Repeats>) {
+fn add_batch(rows: usize, names: &[&str], columns: &[BatchColumn], repeats: &Mutex<RepeatCounts>) {
     let columns = names.iter().zip(columns).map(|(name, column)| shortened(name, column)).collect_vec();
     let values = |row| columns.iter().map(|column| (column.text(row).map(Box::from), column.integer(row))).collect();
     let groups = RowGroups::new(rows, &columns).groups;

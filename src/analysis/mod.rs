@@ -28,7 +28,7 @@ mod steps;
 mod unknown;
 
 pub use period::{Period, dated_name};
-pub use record::{Rate, ResultRow, Value, frame, records, rounded};
+pub use record::{Rate, ResultRow, ResultValue, frame, records, rounded};
 pub use results::{Counts, DistinctSeeds, Results, SeedScope};
 pub use snapshot::{Snapshot, layouts};
 pub use steps::{Measure, STEPS, State};

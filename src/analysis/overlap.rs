@@ -10,7 +10,7 @@ use polars::prelude::{DataFrame, df};
 use super::distinct::{MEMORY, SeedHosts};
 use super::groups::runs;
 use super::scan::{BatchColumn, Parts};
-use super::steps::{Ending, Endings, hash_of};
+use super::steps::{Endings, IriEnding, hash_of};
 use crate::io::spill::{Bucket, Record, Spill, SpillWriter, record};
 
 record! {
@@ -20,7 +20,7 @@ record! {
         /// For an IRI, more bits of hash, so that no two of billions are likely to collide. None for a host.
         iri: Option<u32>,
         set: u16,
-        ending: Option<Ending>,
+        ending: Option<IriEnding>,
     }
 }
 
@@ -71,7 +71,7 @@ impl OverlapWriter<'_> {
         host: u64,
         iris: &BatchColumn,
         rows: Range<usize>,
-        ending: impl Fn(usize) -> Option<Ending>,
+        ending: impl Fn(usize) -> Option<IriEnding>,
     ) -> Result<()> {
         self.0.add(host, &SetMember { iri: None, set, ending: None })?;
         for row in rows {

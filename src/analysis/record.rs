@@ -10,7 +10,7 @@ use polars::prelude::{AnyValue, Column, DataFrame, DataType, Series, TimeUnit};
 
 /// One value of a result.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Value<'a> {
+pub enum ResultValue<'a> {
     /// No value.
     Null,
     /// True or false.
@@ -23,7 +23,7 @@ pub enum Value<'a> {
     Text(Cow<'a, str>),
 }
 
-impl<'a> From<AnyValue<'a>> for Value<'a> {
+impl<'a> From<AnyValue<'a>> for ResultValue<'a> {
     fn from(value: AnyValue<'a>) -> Self {
         match value {
             AnyValue::Null => Self::Null,
@@ -46,7 +46,7 @@ impl<'a> From<AnyValue<'a>> for Value<'a> {
 
 macro_rules! value_from {
     ($($type:ty => $variant:ident),+) => {$(
-        impl<'a> From<$type> for Value<'a> {
+        impl<'a> From<$type> for ResultValue<'a> {
             fn from(value: $type) -> Self {
                 Self::$variant(value.into())
             }
@@ -56,13 +56,13 @@ macro_rules! value_from {
 
 value_from!(i64 => Integer, f64 => Float, String => Text, &'a str => Text);
 
-impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
+impl<'a, T: Into<ResultValue<'a>>> From<Option<T>> for ResultValue<'a> {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Null, Into::into)
     }
 }
 
-impl fmt::Display for Value<'_> {
+impl fmt::Display for ResultValue<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Null => Ok(()),
@@ -104,18 +104,18 @@ pub fn rounded(value: f64) -> f64 {
 #[derive(Clone, Debug)]
 pub struct ResultRow<'a> {
     names: Arc<[&'a str]>,
-    values: Vec<Value<'a>>,
+    values: Vec<ResultValue<'a>>,
 }
 
 impl<'a> ResultRow<'a> {
     /// The values in column order.
-    pub fn values(&self) -> &[Value<'a>] {
+    pub fn values(&self) -> &[ResultValue<'a>] {
         &self.values
     }
 
     /// A column's value.
-    pub fn get(&self, column: &str) -> &Value<'a> {
-        self.names.iter().position(|name| *name == column).map_or(&Value::Null, |index| &self.values[index])
+    pub fn get(&self, column: &str) -> &ResultValue<'a> {
+        self.names.iter().position(|name| *name == column).map_or(&ResultValue::Null, |index| &self.values[index])
     }
 
     /// Any value as text; empty for null.
@@ -125,12 +125,16 @@ impl<'a> ResultRow<'a> {
 
     /// A whole number.
     pub fn integer(&self, column: &str) -> Option<i64> {
-        if let Value::Integer(number) = self.get(column) { Some(*number) } else { None }
+        if let ResultValue::Integer(number) = self.get(column) { Some(*number) } else { None }
     }
 
     /// Any number.
     pub fn float(&self, column: &str) -> Option<f64> {
-        if let Value::Float(number) = self.get(column) { Some(*number) } else { Some(self.integer(column)? as f64) }
+        if let ResultValue::Float(number) = self.get(column) {
+            Some(*number)
+        } else {
+            Some(self.integer(column)? as f64)
+        }
     }
 
     /// A column's count out of the row's `total`; none if it is unknown.
@@ -147,16 +151,16 @@ pub fn records(frame: &DataFrame) -> Vec<ResultRow<'_>> {
 }
 
 /// Makes a result from rows, each of which has a value for every name.
-pub fn frame(names: &[&str], rows: &[Vec<Value>]) -> Result<DataFrame> {
+pub fn frame(names: &[&str], rows: &[Vec<ResultValue>]) -> Result<DataFrame> {
     let column = |(index, name): (usize, &&str)| -> Result<Column> {
         let values: Vec<_> = rows
             .iter()
             .map(|row| match &row[index] {
-                Value::Null => AnyValue::Null,
-                Value::Boolean(truth) => AnyValue::Boolean(*truth),
-                Value::Integer(number) => AnyValue::Int64(*number),
-                Value::Float(number) => AnyValue::Float64(*number),
-                Value::Text(text) => AnyValue::String(text),
+                ResultValue::Null => AnyValue::Null,
+                ResultValue::Boolean(truth) => AnyValue::Boolean(*truth),
+                ResultValue::Integer(number) => AnyValue::Int64(*number),
+                ResultValue::Float(number) => AnyValue::Float64(*number),
+                ResultValue::Text(text) => AnyValue::String(text),
             })
             .collect();
         let kind = values.iter().find(|value| !value.is_null()).map_or(DataType::String, AnyValue::dtype);

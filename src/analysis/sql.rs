@@ -9,7 +9,7 @@ use polars::prelude::DataFrame;
 
 use super::queries::{Query, named};
 use super::snapshot::Studies;
-use super::{Snapshot, Value, frame, layouts};
+use super::{ResultValue, Snapshot, frame, layouts};
 use crate::io::input;
 use crate::io::output::Scratch;
 use crate::query::{self, Options, OutputFormat, Rows, TableFiles};
@@ -82,7 +82,7 @@ fn run_on_each<'a>(studies: &[Snapshot], query: &Query, options: &Options) -> Re
 pub fn schema() -> Result<DataFrame> {
     let mut rows = Vec::new();
     for layout in layouts() {
-        rows.push(vec![layout.name.into(), Value::Null, Value::Null, layout.description.into()]);
+        rows.push(vec![layout.name.into(), ResultValue::Null, ResultValue::Null, layout.description.into()]);
         for column in layout.columns {
             rows.push(vec![
                 layout.name.into(),

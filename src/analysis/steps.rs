@@ -83,23 +83,23 @@ impl VerdictCode {
 /// It is one number, so that it compares fast. From the top it holds the detail (the status, or else one more than
 /// the position of the exception class) in 16 bits, the flags in 8, the verdict in 4, and the state in 4.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Ending(u32);
+pub struct IriEnding(u32);
 
-record_as!('a, Ending, u32, |ending: &Ending| ending.0, |bits| Some(Ending(bits)));
+record_as!('a, IriEnding, u32, |ending: &IriEnding| ending.0, |bits| Some(IriEnding(bits)));
 
 /// The endings of a batch's rows, whatever their depth.
 pub(super) struct BatchEndings {
     /// For each row, its ending's position in `endings`.
     pub of_row: Vec<u32>,
-    pub endings: Vec<Ending>,
+    pub endings: Vec<IriEnding>,
 }
 
 impl BatchEndings {
-    /// `columns` starts with those of [`Ending::COLUMNS`].
+    /// `columns` starts with those of [`IriEnding::COLUMNS`].
     pub fn new(rows: usize, columns: &[BatchColumn], contexts: &IrisWithoutContext) -> Self {
-        let [_depth, facts @ .., iris] = &columns[..Ending::COLUMNS.len()] else { unreachable!("there are more") };
+        let [_depth, facts @ .., iris] = &columns[..IriEnding::COLUMNS.len()] else { unreachable!("there are more") };
         let RowGroups { mut of_row, groups } = RowGroups::new(rows, facts);
-        let mut endings = groups.iter().map(|&(row, _)| Ending::of_row(facts, row)).collect_vec();
+        let mut endings = groups.iter().map(|&(row, _)| IriEnding::of_row(facts, row)).collect_vec();
         if !contexts.0.is_empty() {
             for (row, position) in of_row.iter_mut().enumerate() {
                 let may_lack = matches!(endings[*position as usize].state(), State::Rdf | State::Ok);
@@ -113,7 +113,7 @@ impl BatchEndings {
     }
 
     #[inline]
-    pub fn get(&self, row: usize) -> Ending {
+    pub fn get(&self, row: usize) -> IriEnding {
         self.endings[self.of_row[row] as usize]
     }
 }
@@ -170,7 +170,7 @@ impl Measure {
     pub const GIVEN_UP: Self = Self::Class(GIVEN_UP_CLASS);
 }
 
-impl Ending {
+impl IriEnding {
     /// The columns of `requests` that [`BatchEndings::new`] takes, to be scanned before any others.
     pub(super) const COLUMNS: [&str; 9] =
         ["depth", "status", "triples", "cdiri_rule", "body_bytes", "failure", "phase", "verdict", "iri"];
@@ -265,10 +265,10 @@ impl Ending {
 
 /// IRIs counted by how they ended.
 #[derive(Clone, Debug, Default)]
-pub struct Endings(HashMap<Ending, i64>);
+pub struct Endings(HashMap<IriEnding, i64>);
 
 impl Endings {
-    pub(super) fn add(&mut self, ending: Ending, iris: i64) {
+    pub(super) fn add(&mut self, ending: IriEnding, iris: i64) {
         *self.0.entry(ending).or_default() += iris;
     }
 

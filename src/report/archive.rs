@@ -7,8 +7,8 @@ use chrono::{Datelike, Month, NaiveDate};
 use polars::prelude::df;
 
 use super::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series};
-use super::page::{Page, Section};
-use super::table::Table;
+use super::page::{ReportPage, Section};
+use super::table::ReportTable;
 
 const STATUS_CLASSES: [&str; 4] = ["2xx", "3xx", "4xx and 5xx", "unknown"];
 
@@ -29,7 +29,7 @@ pub struct ArchivedUris {
 }
 
 /// The page, with its tables and figures.
-pub fn page(overview: &ArchivedUris) -> Result<Page> {
+pub fn page(overview: &ArchivedUris) -> Result<ReportPage> {
     let categories = df!(
         "category" => overview.categories.keys().cloned().collect::<Vec<_>>(),
         "uris" => column(&overview.categories, 0),
@@ -46,7 +46,7 @@ pub fn page(overview: &ArchivedUris) -> Result<Page> {
         history = history.figure(calendar(uri, days));
     }
     history = history
-        .table(Table::new("categories", "URIs by TimeMap category", categories))
+        .table(ReportTable::new("categories", "URIs by TimeMap category", categories))
         .figure(scatter(
             &overview.stability,
             "stability",
@@ -59,10 +59,10 @@ pub fn page(overview: &ArchivedUris) -> Result<Page> {
             "Reliability",
             "The share of mementos that end in 200. URIs for which only bounds are known are left out.",
         ));
-    let spans = Table::new("target_spans", "Where the target's span of time lies beside the URI's own", spans)
+    let spans = ReportTable::new("target_spans", "Where the target's span of time lies beside the URI's own", spans)
         .note("target_adds counts the targets' mementos from before a URI's first or after its last.");
     let targets = Section::new("Redirect targets", "Each URI and target is a row of targets/*.parquet.").table(spans);
-    Ok(Page { title: "Archived URIs".into(), sections: vec![history, targets], ..Page::default() })
+    Ok(ReportPage { title: "Archived URIs".into(), sections: vec![history, targets], ..ReportPage::default() })
 }
 
 fn calendar(uri: &str, days: &BTreeSet<StatusOnDay>) -> Figure {

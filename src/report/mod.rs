@@ -16,6 +16,6 @@ mod text;
 
 pub use figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, StackedBars};
 pub use folder::PAGE;
-pub use page::{Finding, Page, Section, Tile};
+pub use page::{Finding, ReportPage, Section, Tile};
 pub use study::{ReportPart, Settings, write};
-pub use table::{Heading, Table, TableCell};
+pub use table::{Heading, ReportTable, TableCell};

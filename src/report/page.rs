@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::figure::{self, Figure};
 use super::folder::{self, File};
-use super::table::{Heading, Table, TableCell};
+use super::table::{Heading, ReportTable, TableCell};
 use super::{print, text};
 use crate::io::output::printable;
 use crate::io::progress::Monitor;
@@ -47,7 +47,7 @@ pub struct Section {
     title: String,
     introduction: String,
     figures: Vec<Figure>,
-    tables: Vec<Table>,
+    tables: Vec<ReportTable>,
 }
 
 impl Section {
@@ -63,7 +63,7 @@ impl Section {
     }
 
     /// Adds a table, if there is one.
-    pub fn table(mut self, table: impl Into<Option<Table>>) -> Self {
+    pub fn table(mut self, table: impl Into<Option<ReportTable>>) -> Self {
         self.tables.extend(table.into());
         self
     }
@@ -71,7 +71,7 @@ impl Section {
 
 /// A whole report.
 #[derive(Clone, Debug, Default)]
-pub struct Page {
+pub struct ReportPage {
     /// The heading.
     pub title: String,
     /// A line below it.
@@ -96,7 +96,7 @@ pub struct Page {
     pub attachments: Vec<(String, PathBuf)>,
 }
 
-impl Page {
+impl ReportPage {
     /// Writes `index.html`, `tables` and `figures` into `folder`, and leaves other files there alone.
     pub fn write(&self, folder: &Path, monitor: &Monitor) -> Result<()> {
         let figures: Vec<_> = self.sections.iter().flat_map(|section| &section.figures).collect();
@@ -178,7 +178,7 @@ impl Page {
         self.tags.iter().find(|tag| tag.0 == name).map(|tag| tag.1)
     }
 
-    fn table(&self, table: &Table) -> Value {
+    fn table(&self, table: &ReportTable) -> Value {
         let flush_left = table.flush_left();
         let group = |(width, label): (usize, &str)| context! { width, label => shown(label) };
         let heading = |(heading, &left): (&Heading, &bool)| context! { left, label => shown(&heading.label) };

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use polars::prelude::DataFrame;
 
 use super::text;
-use crate::analysis::{Rate, Value, records};
+use crate::analysis::{Rate, ResultValue, records};
 
 /// A page shows this many rows of a long list. Its CSV file has them all.
 pub(super) const ROWS_SHOWN: usize = 50;
@@ -58,12 +58,12 @@ impl TableCell {
     }
 }
 
-impl From<&Value<'_>> for TableCell {
-    fn from(value: &Value) -> Self {
+impl From<&ResultValue<'_>> for TableCell {
+    fn from(value: &ResultValue) -> Self {
         match value {
-            Value::Null => Self::dash(),
-            Value::Integer(number) => Self::count(*number),
-            Value::Float(number) => Self::Number(format!("{number:.4}")),
+            ResultValue::Null => Self::dash(),
+            ResultValue::Integer(number) => Self::count(*number),
+            ResultValue::Float(number) => Self::Number(format!("{number:.4}")),
             _ => Self::Text(value.to_string()),
         }
     }
@@ -93,7 +93,7 @@ impl From<&str> for Heading {
 
 /// A table that is written as `tables/NAME.{csv,md,tex}` and shown on the page.
 #[derive(Clone, Debug)]
-pub struct Table {
+pub struct ReportTable {
     pub(super) name: String,
     pub(super) title: String,
     pub(super) note: String,
@@ -105,7 +105,7 @@ pub struct Table {
     pub(super) footer: Vec<Vec<TableCell>>,
 }
 
-impl Table {
+impl ReportTable {
     /// A table that shows `data` as it is.
     pub fn new(name: &str, title: &str, data: DataFrame) -> Self {
         let headings = data.columns().iter().map(|column| column.name().as_str().into()).collect();

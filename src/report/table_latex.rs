@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::table::{Table, TableCell};
+use super::table::{ReportTable, TableCell};
 use super::text;
 
 /// Beyond this many rows a table does not fit a page, so it breaks over several.
@@ -42,7 +42,7 @@ fn cell(cell: &TableCell) -> String {
     }
 }
 
-impl Table {
+impl ReportTable {
     pub(super) fn latex(&self, simulated: bool) -> String {
         let caption = format!("{}. {}", self.caption(simulated), self.note);
         let caption = format!("\\caption{{{}}}\\label{{tab:{}}}", text::latex(caption.trim_end()), self.name);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::host_change::HostChange;
 use super::side::SideRow;
-use crate::analysis::steps::Ending;
+use crate::analysis::steps::IriEnding;
 use crate::io::spill::Bucket;
 
 /// What the IRIs of one side have in common if they count alike.
@@ -15,7 +15,7 @@ pub struct SideEnding {
     pub side: u8,
     /// The bits of a partition.
     pub partitions: u8,
-    pub ending: Ending,
+    pub ending: IriEnding,
 }
 
 /// A host's IRIs, counted by side and ending. Hosts with equal lists are of one kind.
@@ -26,7 +26,7 @@ pub struct ComparisonCounts {
     /// For each side after the first: how many hosts are of each kind, on that side and on the first.
     pub hosts: Vec<HashMap<HostKind, i64>>,
     /// The IRIs that the first two sides both have, by their endings there.
-    pub pairs: HashMap<[Ending; 2], i64>,
+    pub pairs: HashMap<[IriEnding; 2], i64>,
     /// The hosts that died or came back, by their hashes.
     pub changes: HashMap<u64, HostChange>,
 }
@@ -82,13 +82,13 @@ impl ComparisonCounts {
 /// What the first side and one other say of an IRI. A side that lacks it has no partitions.
 #[derive(Clone, Copy)]
 struct RowPair {
-    endings: [Ending; 2],
+    endings: [IriEnding; 2],
     partitions: [u8; 2],
 }
 
 impl RowPair {
     /// The endings, if both sides have the IRI.
-    fn common(self) -> Option<[Ending; 2]> {
+    fn common(self) -> Option<[IriEnding; 2]> {
         (!self.partitions.contains(&0)).then_some(self.endings)
     }
 }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use strum::IntoEnumIterator;
 
 use crate::analysis::scan::Parts;
-use crate::analysis::steps::{Ending, Measure, hash_of};
+use crate::analysis::steps::{IriEnding, Measure, hash_of};
 use crate::verdict::Verdict;
 
 /// What became of a host. Only the IRIs that both sides have count.
@@ -38,7 +38,7 @@ pub struct HostChange {
 
 impl HostChange {
     /// Takes the endings on both sides of a host's common IRIs, each pair with its number. The name is left empty.
-    pub(super) fn of(pairs: &[([Ending; 2], i64)]) -> Option<Self> {
+    pub(super) fn of(pairs: &[([IriEnding; 2], i64)]) -> Option<Self> {
         let count = |side: usize, measure| -> i64 {
             pairs.iter().filter(|(endings, _)| endings[side].is(measure)).map(|(_, iris)| iris).sum()
         };

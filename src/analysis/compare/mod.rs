@@ -15,7 +15,7 @@ use itertools::Itertools;
 use super::distinct::MEMORY;
 use super::interval::Difference;
 use super::record::Rate;
-use super::steps::{Ending, Endings, Measure, State};
+use super::steps::{Endings, IriEnding, Measure, State};
 use crate::io::progress::Progress;
 use crate::io::spill::Spill;
 use counts::ComparisonCounts;
@@ -30,7 +30,7 @@ pub struct Comparison {
     /// By side and by the bits of [`Partition`].
     endings: HashMap<(usize, u8), Endings>,
     /// The IRIs that the first two sides both have, by their endings there.
-    pairs: HashMap<[Ending; 2], i64>,
+    pairs: HashMap<[IriEnding; 2], i64>,
     /// The best state that both of the first two sides can tell.
     best: State,
     /// The hosts that died or came back, largest first.
@@ -83,7 +83,7 @@ impl Comparison {
         self.count_pairs(|pair| pair[0].is(before) && pair[1].is(after))
     }
 
-    fn count_pairs(&self, wanted: impl Fn(&[Ending; 2]) -> bool) -> i64 {
+    fn count_pairs(&self, wanted: impl Fn(&[IriEnding; 2]) -> bool) -> i64 {
         self.pairs.iter().filter(|(pair, _)| wanted(pair)).map(|(_, iris)| iris).sum()
     }
 

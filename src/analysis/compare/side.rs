@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::analysis::groups::runs;
 use crate::analysis::period::dated_name;
 use crate::analysis::snapshot::Snapshot;
-use crate::analysis::steps::{BatchEndings, Ending, IrisWithoutContext, hash_of};
+use crate::analysis::steps::{BatchEndings, IriEnding, IrisWithoutContext, hash_of};
 use crate::io::progress::Progress;
 use crate::io::spill::{Record, Spill};
 
@@ -45,7 +45,7 @@ pub(super) struct SideRow {
     pub side: u8,
     /// The bits of [`Partition`].
     pub partitions: u8,
-    pub ending: Ending,
+    pub ending: IriEnding,
 }
 
 impl SideRow {
@@ -69,10 +69,11 @@ impl Side {
     pub(super) fn spill(&self, side: u8, spill: &Spill, progress: &Progress) -> Result<i64> {
         let contexts = IrisWithoutContext::read(self.study.parts("parses")?)?;
         let finished = AtomicI64::new(0);
-        let mut names = [&Ending::COLUMNS[..], &["seed_partition", "host"]].concat();
+        let mut names = [&IriEnding::COLUMNS[..], &["seed_partition", "host"]].concat();
         names.extend(self.set.as_ref().map(|_| "seed_set"));
         self.study.parts("requests")?.scan(&names, &|rows, columns| {
-            let ([depths, .., iris], keys @ [partitions, hosts, sets @ ..]) = columns.split_at(Ending::COLUMNS.len())
+            let ([depths, .., iris], keys @ [partitions, hosts, sets @ ..]) =
+                columns.split_at(IriEnding::COLUMNS.len())
             else {
                 unreachable!("the columns are as named")
             };

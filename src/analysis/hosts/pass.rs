@@ -10,7 +10,7 @@ use crate::analysis::distinct::{MEMORY, SeedHosts, StudyTotals};
 use crate::analysis::groups::runs;
 use crate::analysis::overlap::{Overlap, OverlapCounter};
 use crate::analysis::scan::{BatchColumn, BatchVisitor, Parts};
-use crate::analysis::steps::{BatchEndings, Ending, IrisWithoutContext, State, hash_of};
+use crate::analysis::steps::{BatchEndings, IriEnding, IrisWithoutContext, State, hash_of};
 use crate::io::spill::{Bucket, Record, Spill, record};
 use crate::iri;
 
@@ -19,7 +19,7 @@ record! {
     #[derive(Clone, Copy)]
     struct EqualRows {
         set: u16,
-        ending: Ending,
+        ending: IriEnding,
         rows: Varint,
         /// The sum of their weights, with 1 for a null.
         weight: Varint,
@@ -63,7 +63,7 @@ impl<'a> HostPass<'a> {
 
     /// What must see every batch of `requests` before [`Self::finish`].
     pub fn visitor(&self) -> BatchVisitor<'_> {
-        let names = [&Ending::COLUMNS[..], &["seed_set", "host", "weight"]].concat();
+        let names = [&IriEnding::COLUMNS[..], &["seed_set", "host", "weight"]].concat();
         BatchVisitor::new(&names, |rows, columns| self.spill_requests(rows, columns))
     }
 
@@ -73,7 +73,7 @@ impl<'a> HostPass<'a> {
         let mut writer = self.spill.writer();
         let mut overlap = self.overlap.writer();
         let empty =
-            |&ending: &Ending| EqualRows { set: 0, ending, rows: Varint(0), weight: Varint(0), lacks_weight: false };
+            |&ending: &IriEnding| EqualRows { set: 0, ending, rows: Varint(0), weight: Varint(0), lacks_weight: false };
         // The sums of the present run for each ending of the batch, and the positions of those that are not empty.
         let mut sums: Vec<_> = endings.endings.iter().map(empty).collect();
         let mut used = Vec::new();

@@ -1,6 +1,6 @@
 //! A row of the view `hosts` (`queries/views/hosts.sql`).
 
-use crate::analysis::steps::{Ending, Measure, State};
+use crate::analysis::steps::{IriEnding, Measure, State};
 use crate::study::table::Text;
 use crate::table;
 
@@ -75,7 +75,7 @@ table! {
 impl HostRow<'_> {
     /// Counts some rows of `requests` that ended alike. `weight` is the sum of their weights.
     #[inline]
-    pub(super) fn add(&mut self, ending: Ending, rows: i64, weight: i64) {
+    pub(super) fn add(&mut self, ending: IriEnding, rows: i64, weight: i64) {
         let answered = i64::from(ending.is(Measure::Reached(State::OtherStatus)));
         let ok = i64::from(ending.is(Measure::Reached(State::Ok)));
         let parsed = i64::from(ending.is(Measure::Reached(State::Rdf)));

@@ -9,7 +9,7 @@ use crate::analysis::{Measure, Rate, State, frame};
 use crate::report::study::{label, state_chart};
 use crate::report::table::ROWS_SHOWN;
 use crate::report::text::{count, counted, list, percent};
-use crate::report::{Figure, Finding, Heading, Table, TableCell};
+use crate::report::{Figure, Finding, Heading, ReportTable, TableCell};
 
 pub struct Changes<'a> {
     pub sides: &'a [Side],
@@ -53,7 +53,7 @@ impl Changes<'_> {
         State::VARIANTS.iter().filter_map(row).collect()
     }
 
-    pub fn transitions(&self) -> Result<Table> {
+    pub fn transitions(&self) -> Result<ReportTable> {
         let data: Vec<_> = self
             .pairs()
             .map(|(before, after, count)| vec![before.name().into(), after.name().into(), count.into()])
@@ -73,8 +73,13 @@ impl Changes<'_> {
                 .collect()
         };
         let rows = self.rows().into_iter().map(row).collect();
-        let table =
-            Table::laid_out("transitions", "Transitions", frame(&["before", "after", "count"], &data)?, headings, rows);
+        let table = ReportTable::laid_out(
+            "transitions",
+            "Transitions",
+            frame(&["before", "after", "count"], &data)?,
+            headings,
+            rows,
+        );
         let table = table.note(&format!(
             "Shared IRIs by their state in {} (rows) and in {} (columns). Percentages are of the row.",
             self.sides[0].dated(),
@@ -108,7 +113,7 @@ impl Changes<'_> {
         self.comparison.changes.iter().filter(move |change| change.fate == fate)
     }
 
-    pub fn hosts(&self, fate: HostFate) -> Result<Table> {
+    pub fn hosts(&self, fate: HostFate) -> Result<ReportTable> {
         let numbers = |number: fn(&HostChange) -> i64| self.changed(fate).map(number).collect::<Vec<_>>();
         let data = df! {
             "host" => self.changed(fate).map(|change| change.host.as_str()).collect::<Vec<_>>(),
@@ -143,7 +148,7 @@ impl Changes<'_> {
             self.sides[1 - working].dated()
         );
         let rows = self.changed(fate).take(ROWS_SHOWN).map(row).collect();
-        Ok(Table::laid_out(name, title, data, headings, rows).note(&note).shortened())
+        Ok(ReportTable::laid_out(name, title, data, headings, rows).note(&note).shortened())
     }
 
     pub fn findings(&self) -> Vec<Finding> {

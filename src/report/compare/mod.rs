@@ -8,9 +8,9 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::page::{Page, Section};
+use super::page::{ReportPage, Section};
 use super::study::host_curves;
-use super::table::{Heading, Table, TableCell};
+use super::table::{Heading, ReportTable, TableCell};
 use super::text::{counted, list};
 use super::{settings, studies};
 use crate::analysis::compare::{Comparison, HostFate, Partition, Side};
@@ -45,7 +45,7 @@ pub fn write(arguments: &[String], folder: &Path, monitor: &Monitor) -> Result<(
     let [iris_per_host, cumulative_share] = host_curves(&sizes);
     let settings = differing_settings(&sides)?;
     let [rot, verdicts, status, exceptions, linked_data, funnel, head, tail] = rates.tables()?;
-    let page = Page {
+    let page = ReportPage {
         title: "Crawls side by side".into(),
         subtitle: list(sides.iter().map(Side::dated)),
         simulated: sides.iter().any(|side| side.study.manifest.simulated),
@@ -75,7 +75,7 @@ pub fn write(arguments: &[String], folder: &Path, monitor: &Monitor) -> Result<(
             Section::new("Seeds", "").figure(iris_per_host).figure(cumulative_share).table(seed_table(&sides, &seeds)?),
             Section::new("Method", "").table(settings),
         ],
-        ..Page::default()
+        ..ReportPage::default()
     };
     page.write(folder, monitor)
 }
@@ -119,7 +119,7 @@ fn scope(side: &Side) -> SeedScope {
     SeedScope { set: side.set.clone(), partition: None }
 }
 
-fn notices(sides: &[Side], seeds: &[Results], comparison: &Comparison, settings: &Table) -> Vec<String> {
+fn notices(sides: &[Side], seeds: &[Results], comparison: &Comparison, settings: &ReportTable) -> Vec<String> {
     let mut notices = Vec::new();
     if let [first, second, .., last] = sides {
         let series = if sides.iter().map(|side| &side.date).all_equal() {
@@ -159,19 +159,19 @@ fn notices(sides: &[Side], seeds: &[Results], comparison: &Comparison, settings:
     notices
 }
 
-fn seed_table(sides: &[Side], seeds: &[Results]) -> Result<Table> {
+fn seed_table(sides: &[Side], seeds: &[Results]) -> Result<ReportTable> {
     let mut rows = Vec::new();
     for (side, results) in sides.iter().zip(seeds) {
         let parts = results.rows("seeds").into_iter().filter(|row| scope(side).holds(row));
         rows.extend(parts.map(|row| [&[side.label.as_str().into()], row.values()].concat()));
     }
     let data = frame(&["side", "seed_set", "seed_partition", "hosts", "iris", "sampled", "seeds"], &rows)?;
-    let mut table = Table::new("seeds", "Hosts and IRIs of each side", data);
+    let mut table = ReportTable::new("seeds", "Hosts and IRIs of each side", data);
     table.headings = ["Side", "Seed set", "Partition", "Hosts", "IRIs", "Sampled", "Seeds"].map(Heading::from).into();
     Ok(table)
 }
 
-fn differing_settings(sides: &[Side]) -> Result<Table> {
+fn differing_settings(sides: &[Side]) -> Result<ReportTable> {
     let flat: Vec<_> = sides.iter().map(|side| settings::shaping_results(&side.study.manifest)).collect();
     let names = flat.iter().flat_map(|settings| settings.keys()).sorted().dedup();
     let mut data = Vec::new();
@@ -193,7 +193,7 @@ fn differing_settings(sides: &[Side]) -> Result<Table> {
     }
     let headings =
         ["Setting"].into_iter().chain(sides.iter().map(|side| side.label.as_str())).map(Heading::from).collect();
-    let table = Table::laid_out(
+    let table = ReportTable::laid_out(
         "settings",
         "Settings that differ",
         frame(&["setting", "side", "value"], &data)?,

@@ -7,11 +7,11 @@ use strum::{IntoEnumIterator, VariantArray};
 use crate::analysis::compare::{Comparison, Partition, Side};
 use crate::analysis::interval::Difference;
 use crate::analysis::rounded;
-use crate::analysis::{Measure, Rate, State, Value, dated_name, frame};
+use crate::analysis::{Measure, Rate, ResultValue, State, dated_name, frame};
 use crate::report::figure::COLOURS;
 use crate::report::study::{PALE_END, label, state_chart, verdict_chart};
 use crate::report::text::{self, list, out_of, percent_of, signed};
-use crate::report::{Bar, Bars, Chart, Figure, Finding, Heading, Table, TableCell, Tile};
+use crate::report::{Bar, Bars, Chart, Figure, Finding, Heading, ReportTable, TableCell, Tile};
 use crate::verdict::Verdict;
 
 pub const INTRODUCTION: &str = "Each side's distinct seed IRIs, and its difference from the first side in percentage points. \
@@ -46,7 +46,7 @@ impl Rates<'_> {
     }
 
     /// Rot, verdicts, status, exceptions, Linked Data, and the funnel for all IRIs, the head and the tail.
-    pub fn tables(&self) -> Result<[Option<Table>; 8]> {
+    pub fn tables(&self) -> Result<[Option<ReportTable>; 8]> {
         let mut statuses = Vec::new();
         let mut classes = Vec::new();
         for measure in self.comparison.statuses_and_classes() {
@@ -90,7 +90,7 @@ impl Rates<'_> {
         key: &str,
         partition: Partition,
         measures: &[(String, Measure)],
-    ) -> Result<Table> {
+    ) -> Result<ReportTable> {
         let mut headings = vec![Heading::from(label(key))];
         let mut totals = vec![TableCell::text("Seed IRIs")];
         for (index, side) in self.sides.iter().enumerate() {
@@ -119,7 +119,7 @@ impl Rates<'_> {
                             .map(|text| text.map_or_else(TableCell::dash, TableCell::Number)),
                     );
                 }
-                let mut values: Vec<Value> = vec![
+                let mut values: Vec<ResultValue> = vec![
                     side.label.as_str().into(),
                     value.as_str().into(),
                     rate.map(|rate| rate.count).into(),
@@ -136,7 +136,7 @@ impl Rates<'_> {
             "Differences are from {}, in percentage points. An interval is wide where a few hosts hold many of the IRIs.",
             self.sides[0].dated()
         );
-        Ok(Table::laid_out(name, title, data, headings, rows).footer(totals).note(&note))
+        Ok(ReportTable::laid_out(name, title, data, headings, rows).footer(totals).note(&note))
     }
 
     pub fn verdicts(&self) -> Figure {

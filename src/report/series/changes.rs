@@ -6,18 +6,18 @@ use itertools::Itertools;
 use super::timeline::SeriesView;
 use crate::analysis::rounded;
 use crate::analysis::series::Outage;
-use crate::analysis::{Rate, Value, frame};
+use crate::analysis::{Rate, ResultValue, frame};
 use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series};
 use crate::report::page::Section;
 use crate::report::settings;
-use crate::report::table::{Heading, ROWS_SHOWN, Table, TableCell};
+use crate::report::table::{Heading, ROWS_SHOWN, ReportTable, TableCell};
 
 pub fn outages(timeline: &SeriesView) -> Result<Section> {
     let outages = &timeline.results.outages;
     let values = |outage: &Outage| {
         let mut values = timeline.values(outage.study);
-        values.extend([outage.kind.to_owned(), outage.name.clone()].map(Value::from));
-        values.extend([outage.hosts, outage.hosts_before, outage.came_back].map(Value::from));
+        values.extend([outage.kind.to_owned(), outage.name.clone()].map(ResultValue::from));
+        values.extend([outage.hosts, outage.hosts_before, outage.came_back].map(ResultValue::from));
         values.push(outage.examples.join(" ").into());
         values
     };
@@ -34,7 +34,7 @@ pub fn outages(timeline: &SeriesView) -> Result<Section> {
     let data = frame(&columns, &outages.iter().map(values).collect_vec())?;
     let headings = ["Shared", "Study", "Hosts down", "Came back", "For example"].map(Heading::from);
     let rows = outages.iter().take(ROWS_SHOWN).map(row).collect();
-    let table = Table::laid_out("outages", "Hosts that went down together", data, headings.into(), rows).note(
+    let table = ReportTable::laid_out("outages", "Hosts that went down together", data, headings.into(), rows).note(
         "Two or more hosts that went down in one study, and are at least half of those that had worked at one address \
          or in one pay-level domain. The percentage is of those. The largest groups come first.",
     );
@@ -53,14 +53,15 @@ pub fn content(timeline: &SeriesView) -> Result<Section> {
     if compared.is_empty() {
         return Ok(section);
     }
-    let values =
-        |rate: Rate| -> Vec<Value> { vec![rate.count.into(), rate.total.into(), rate.percent().map(rounded).into()] };
+    let values = |rate: Rate| -> Vec<ResultValue> {
+        vec![rate.count.into(), rate.total.into(), rate.percent().map(rounded).into()]
+    };
 
     let data = compared.iter().map(|&(study, rate)| [timeline.values(study), values(rate)].concat()).collect_vec();
     let row = |&(study, rate): &(usize, Rate)| {
         [timeline.cells(study), vec![TableCell::count(rate.total), TableCell::rate(rate)]].concat()
     };
-    let by_study = Table::laid_out(
+    let by_study = ReportTable::laid_out(
         "changes",
         "Changes of content in each study",
         frame(&["study", "date", "count", "total", "percent"], &data)?,
@@ -71,7 +72,7 @@ pub fn content(timeline: &SeriesView) -> Result<Section> {
     let total = results.changes.values().sum();
     let rates = || results.changes.iter().map(|(&changes, &count)| (changes as i64, Rate { count, total }));
     let data = rates().map(|(changes, rate)| [vec![changes.into()], values(rate)].concat()).collect_vec();
-    let by_count = Table::laid_out(
+    let by_count = ReportTable::laid_out(
         "change_counts",
         "Links by their number of changes",
         frame(&["changes", "count", "total", "percent"], &data)?,
@@ -96,18 +97,18 @@ pub fn content(timeline: &SeriesView) -> Result<Section> {
         .table(by_count.note("IRIs that were seen working, with a digest, at least twice.")))
 }
 
-pub fn settings(timeline: &SeriesView) -> Result<Table> {
+pub fn settings(timeline: &SeriesView) -> Result<ReportTable> {
     let flat = timeline.studies.iter().map(|dated| settings::shaping_results(&dated.study.manifest)).collect_vec();
     let mut rows = Vec::new();
     for (dated, (before, after)) in timeline.studies[1..].iter().zip(flat.iter().tuple_windows()) {
         let names = before.keys().merge(after.keys()).dedup();
         for name in names.filter(|name| before.get(*name) != after.get(*name)) {
             let values = [Some(name), Some(&dated.label), before.get(name), after.get(name)];
-            rows.push(values.map(|value| Value::from(value.map(String::as_str))).to_vec());
+            rows.push(values.map(|value| ResultValue::from(value.map(String::as_str))).to_vec());
         }
     }
     let mut table =
-        Table::new("settings", "Settings that changed", frame(&["setting", "study", "before", "after"], &rows)?);
+        ReportTable::new("settings", "Settings that changed", frame(&["setting", "study", "before", "after"], &rows)?);
     table.headings = ["Setting", "Study", "Before", "After"].map(Heading::from).into();
     Ok(table.note("Every setting and version in which a study differs from the one before.").shortened())
 }

@@ -11,7 +11,7 @@ use crate::analysis::series::survival::SurvivalStep;
 use crate::analysis::{Rate, records};
 use crate::report::page::{Finding, Tile};
 use crate::report::studies::gaps;
-use crate::report::table::Table;
+use crate::report::table::ReportTable;
 use crate::report::text::{count, counted, interval, list, out_of, outwards, percent, percent_of};
 
 /// A notice names this many studies or settings, and counts the rest.
@@ -22,7 +22,7 @@ fn some_of(names: Vec<String>) -> String {
     list(names.into_iter().take(NAMED).chain(more))
 }
 
-pub fn notices(timeline: &SeriesView, settings: &Table) -> Result<Vec<String>> {
+pub fn notices(timeline: &SeriesView, settings: &ReportTable) -> Result<Vec<String>> {
     let studies = timeline.studies;
     let mut notices = Vec::new();
     if studies.len() <= timeline.strikes {

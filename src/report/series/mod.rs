@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
-use super::page::{Page, Section};
+use super::page::{ReportPage, Section};
 use super::studies;
 use crate::analysis::series::{DatedStudy, SeriesResults};
 use crate::analysis::{Period, Snapshot};
@@ -32,7 +32,7 @@ pub fn write(paths: &[PathBuf], folder: &Path, strikes: u16, monitor: &Monitor) 
     let timeline = SeriesView { studies: &studies, results: &results, strikes: strikes.into() };
     let settings = changes::settings(&timeline)?;
     let attachment = |path: &PathBuf| Some((format!("history/{}", path.file_name()?.to_str()?), path.clone()));
-    let page = Page {
+    let page = ReportPage {
         title: "How long do these links live?".into(),
         subtitle: format!("{} studies, from {} to {}", studies.len(), studies[0].date, studies[studies.len() - 1].date),
         simulated: studies.iter().any(|dated| dated.study.manifest.simulated),
@@ -49,7 +49,7 @@ pub fn write(paths: &[PathBuf], folder: &Path, strikes: u16, monitor: &Monitor) 
             Section::new("Method", "").table(settings),
         ],
         attachments: results.history.iter().filter_map(attachment).collect(),
-        ..Page::default()
+        ..ReportPage::default()
     };
     page.write(folder, monitor)
 }

@@ -6,10 +6,10 @@ use itertools::Itertools;
 use super::timeline::SeriesView;
 use crate::analysis::interval::RotEstimate;
 use crate::analysis::rounded;
-use crate::analysis::{Rate, Value, frame};
+use crate::analysis::{Rate, ResultValue, frame};
 use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series};
 use crate::report::page::Section;
-use crate::report::table::{Heading, Table, TableCell};
+use crate::report::table::{Heading, ReportTable, TableCell};
 use crate::report::text;
 
 const INTRODUCTION: &str = "A link is working if its verdict is alive or moved, and rotten if it is soft_404, parked, \
@@ -50,13 +50,13 @@ fn figure(timeline: &SeriesView, name: &str, title: &str, note: &str, series: Ve
     ))
 }
 
-fn values(timeline: &SeriesView, study: usize, rot: RotEstimate) -> Vec<Value<'static>> {
-    let counts = [rot.counts.total, rot.counts.working, rot.counts.rotten].map(Value::from);
-    let percents = [rot.percent, rot.interval.0, rot.interval.1].map(|percent| Value::from(rounded(percent)));
-    counts.into_iter().chain(percents).chain([Value::Boolean(timeline.studies[study].is_partial())]).collect()
+fn values(timeline: &SeriesView, study: usize, rot: RotEstimate) -> Vec<ResultValue<'static>> {
+    let counts = [rot.counts.total, rot.counts.working, rot.counts.rotten].map(ResultValue::from);
+    let percents = [rot.percent, rot.interval.0, rot.interval.1].map(|percent| ResultValue::from(rounded(percent)));
+    counts.into_iter().chain(percents).chain([ResultValue::Boolean(timeline.studies[study].is_partial())]).collect()
 }
 
-fn table(timeline: &SeriesView) -> Result<Table> {
+fn table(timeline: &SeriesView) -> Result<ReportTable> {
     let mut data = Vec::new();
     let mut rows = Vec::new();
     for study in 0..timeline.studies.len() {
@@ -72,11 +72,11 @@ fn table(timeline: &SeriesView) -> Result<Table> {
     }
     let data = frame(&[&["study", "date"][..], &COLUMNS].concat(), &data)?;
     let headings = ["Study", "Date", "IRIs", "Working", "Neither", "Rotten", "95% interval"].map(Heading::from);
-    Ok(Table::laid_out("rot", "Link rot in each study", data, headings.into(), rows)
+    Ok(ReportTable::laid_out("rot", "Link rot in each study", data, headings.into(), rows)
         .note("Each study's distinct seed IRIs. The interval is that of rot."))
 }
 
-fn set_table(timeline: &SeriesView) -> Result<Table> {
+fn set_table(timeline: &SeriesView) -> Result<ReportTable> {
     let mut data = Vec::new();
     let mut rows = Vec::new();
     for study in 0..timeline.studies.len() {
@@ -92,6 +92,6 @@ fn set_table(timeline: &SeriesView) -> Result<Table> {
     }
     let data = frame(&[&["study", "date", "seed_set"][..], &COLUMNS].concat(), &data)?;
     let headings = ["Study", "Date"].into_iter().chain(timeline.results.sets.iter().map(String::as_str));
-    Ok(Table::laid_out("rot_by_set", "Link rot by seed set", data, headings.map(Heading::from).collect(), rows)
+    Ok(ReportTable::laid_out("rot_by_set", "Link rot by seed set", data, headings.map(Heading::from).collect(), rows)
         .note("The share of each set's IRIs that are rotten, and its 95% interval."))
 }

@@ -8,10 +8,10 @@ use super::timeline::SeriesView;
 use crate::analysis::rounded;
 use crate::analysis::series::Fate;
 use crate::analysis::series::survival::SurvivalStep;
-use crate::analysis::{Value, frame};
+use crate::analysis::{ResultValue, frame};
 use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series, StackedBars};
 use crate::report::page::Section;
-use crate::report::table::{Heading, Table, TableCell};
+use crate::report::table::{Heading, ReportTable, TableCell};
 use crate::report::text::{self, counted};
 
 pub fn section(timeline: &SeriesView) -> Result<Section> {
@@ -52,15 +52,15 @@ fn figure(timeline: &SeriesView) -> Option<Figure> {
     ))
 }
 
-fn table(timeline: &SeriesView) -> Result<Table> {
+fn table(timeline: &SeriesView) -> Result<ReportTable> {
     let mut data = Vec::new();
     let mut rows = Vec::new();
     for (study, step) in timeline.results.survival.iter().enumerate() {
         let (low, high) = step.interval;
         let fractions = [step.survival, low, high, step.greenwood.0, step.greenwood.1];
         let mut values = timeline.values(study);
-        values.extend([step.at_risk, step.died].map(Value::from));
-        values.extend(fractions.map(|fraction| Value::from(rounded(fraction))));
+        values.extend([step.at_risk, step.died].map(ResultValue::from));
+        values.extend(fractions.map(|fraction| ResultValue::from(rounded(fraction))));
         data.push(values);
         let mut row = timeline.cells(study);
         row.extend([step.at_risk, step.died].map(TableCell::count));
@@ -71,7 +71,7 @@ fn table(timeline: &SeriesView) -> Result<Table> {
     }
     let columns = ["study", "date", "at_risk", "died", "survival", "low", "high", "greenwood_low", "greenwood_high"];
     let headings = ["Study", "Date", "At risk", "Died", "Still alive", "95% interval"].map(Heading::from);
-    Ok(Table::laid_out("survival", "Survival of links", frame(&columns, &data)?, headings.into(), rows).note(
+    Ok(ReportTable::laid_out("survival", "Survival of links", frame(&columns, &data)?, headings.into(), rows).note(
         "The interval takes hosts as the units. The CSV file also has Greenwood's, which assumes that links die \
          independently.",
     ))
@@ -119,7 +119,7 @@ pub fn fates(timeline: &SeriesView) -> Result<Section> {
 }
 
 /// A row for each group. The CSV file names the seed set if the groups are seed sets.
-fn fate_table(timeline: &SeriesView, name: &str, title: &str, groups: &[(Option<usize>, &str)]) -> Result<Table> {
+fn fate_table(timeline: &SeriesView, name: &str, title: &str, groups: &[(Option<usize>, &str)]) -> Result<ReportTable> {
     let skipped = usize::from(groups[0].0.is_none());
     let mut data = Vec::new();
     let mut rows = Vec::new();
@@ -128,7 +128,7 @@ fn fate_table(timeline: &SeriesView, name: &str, title: &str, groups: &[(Option<
         for &fate in Fate::VARIANTS {
             let rate = timeline.results.fate(fate, set);
             let percent = rate.percent().map(rounded);
-            let values: [Value; 5] =
+            let values: [ResultValue; 5] =
                 [label.into(), <&str>::from(fate).into(), rate.count.into(), rate.total.into(), percent.into()];
             data.push(values[skipped..].to_vec());
             row.push(TableCell::rate(rate));
@@ -138,5 +138,5 @@ fn fate_table(timeline: &SeriesView, name: &str, title: &str, groups: &[(Option<
     }
     let data = frame(&["seed_set", "fate", "count", "total", "percent"][skipped..], &data)?;
     let headings = [""].into_iter().chain(Fate::VARIANTS.iter().map(|&fate| <&str>::from(fate))).chain(["IRIs"]);
-    Ok(Table::laid_out(name, title, data, headings.map(Heading::from).collect(), rows))
+    Ok(ReportTable::laid_out(name, title, data, headings.map(Heading::from).collect(), rows))
 }

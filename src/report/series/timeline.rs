@@ -4,7 +4,7 @@ use chrono::SecondsFormat;
 
 use crate::analysis::series::survival::SurvivalStep;
 use crate::analysis::series::{DatedStudy, SeriesResults};
-use crate::analysis::{Value, dated_name};
+use crate::analysis::{ResultValue, dated_name};
 use crate::report::figure::{Axis, Scale};
 use crate::report::table::TableCell;
 use crate::report::text::counted;
@@ -38,7 +38,7 @@ impl<'a> SeriesView<'a> {
     }
 
     /// The columns `study` and `date` of a CSV file.
-    pub fn values(&self, study: usize) -> Vec<Value<'a>> {
+    pub fn values(&self, study: usize) -> Vec<ResultValue<'a>> {
         let DatedStudy { label, start, .. } = &self.studies[study];
         vec![label.as_str().into(), start.to_rfc3339_opts(SecondsFormat::Secs, true).into()]
     }

@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use crate::analysis::by_origin::{OriginGroup, rot_by};
 use crate::analysis::rounded;
-use crate::analysis::{Rate, Snapshot, Value, frame};
+use crate::analysis::{Rate, ResultValue, Snapshot, frame};
 use crate::report::figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series};
 use crate::report::page::Section;
-use crate::report::table::{Heading, ROWS_SHOWN, Table, TableCell};
+use crate::report::table::{Heading, ROWS_SHOWN, ReportTable, TableCell};
 use crate::report::text::{self, count, counted};
 use crate::study::{Study, origins};
 
@@ -24,7 +24,7 @@ const OWN_COLUMNS: [&str; 2] = ["seed_set", "file"];
 
 /// The table and the figure for one column.
 pub struct Split {
-    pub table: Table,
+    pub table: ReportTable,
     figure: Option<Figure>,
 }
 
@@ -188,13 +188,14 @@ fn bars(groups: &[OriginGroup]) -> Option<(Chart, String)> {
     ))
 }
 
-fn table(name: &str, title: &str, column: &str, groups: &[OriginGroup]) -> Result<Table> {
+fn table(name: &str, title: &str, column: &str, groups: &[OriginGroup]) -> Result<ReportTable> {
     let integer = |value: &str| value.parse::<i64>().ok().filter(|number| number.to_string() == value);
     let all_integers = groups.iter().filter_map(|group| group.value.as_deref()).all(|value| integer(value).is_some());
     let values = |OriginGroup { value, rot }: &OriginGroup| {
-        let value: Value = if all_integers { value.as_deref().and_then(integer).into() } else { value.clone().into() };
-        let counts = [rot.counts.total, rot.counts.working, rot.counts.rotten].map(Value::from);
-        let percents = [rot.percent, rot.interval.0, rot.interval.1].map(|percent| Value::from(rounded(percent)));
+        let value: ResultValue =
+            if all_integers { value.as_deref().and_then(integer).into() } else { value.clone().into() };
+        let counts = [rot.counts.total, rot.counts.working, rot.counts.rotten].map(ResultValue::from);
+        let percents = [rot.percent, rot.interval.0, rot.interval.1].map(|percent| ResultValue::from(rounded(percent)));
         [value].into_iter().chain(counts).chain(percents).collect_vec()
     };
     let data = frame(
@@ -217,7 +218,7 @@ fn table(name: &str, title: &str, column: &str, groups: &[OriginGroup]) -> Resul
          interval is that of rot, with hosts as the units.",
         counted(groups.len() as i64, "group")
     );
-    Ok(Table::laid_out(name, title, data, headings, groups.iter().take(ROWS_SHOWN).map(row).collect())
+    Ok(ReportTable::laid_out(name, title, data, headings, groups.iter().take(ROWS_SHOWN).map(row).collect())
         .note(&note)
         .shortened())
 }

@@ -2,7 +2,7 @@
 
 use crate::analysis::queries::named;
 use crate::analysis::{Rate, ResultRow, Results, STEPS, SeedScope, State};
-use crate::report::{Chart, Figure, Heading, Table, TableCell};
+use crate::report::{Chart, Figure, Heading, ReportTable, TableCell};
 
 /// What people call a step, a state or a column.
 pub fn label(name: &str) -> &str {
@@ -47,10 +47,10 @@ pub fn table(
     title: &str,
     headings: Vec<Heading>,
     rows: Vec<Vec<TableCell>>,
-) -> Option<Table> {
+) -> Option<ReportTable> {
     let data = results.frame(query)?.clone();
     let query = named(query).ok()?;
-    Some(Table::laid_out(query.name, title, data, headings, rows).note(&query.definition()).sql(query.sql()))
+    Some(ReportTable::laid_out(query.name, title, data, headings, rows).note(&query.definition()).sql(query.sql()))
 }
 
 /// A figure of a query's result, with the query's SQL; none if it has no rows.
@@ -87,7 +87,7 @@ impl<'a> Pivot<'a> {
     }
 
     /// A table of seed IRIs with a row for each of `keys`, given as a value and its label.
-    pub fn table(&self, query: &str, key: &str, title: &str, keys: &[(&str, &str)]) -> Option<Table> {
+    pub fn table(&self, query: &str, key: &str, title: &str, keys: &[(&str, &str)]) -> Option<ReportTable> {
         let counts = self.results.counts(query, key);
         let rows = keys.iter().map(|(value, name)| self.row(name, |scope| rate(counts.rate(value, scope)))).collect();
         table(self.results, query, title, self.headings(key), rows)
@@ -100,7 +100,7 @@ impl<'a> Pivot<'a> {
     }
 
     /// A table whose rows exclude each other, with their sum and the denominators below.
-    pub fn distribution(&self, query: &str, key: &str, title: &str, keys: &[String]) -> Option<Table> {
+    pub fn distribution(&self, query: &str, key: &str, title: &str, keys: &[String]) -> Option<ReportTable> {
         let counts = self.results.counts(query, key);
         let keys: Vec<_> = keys.iter().map(|key| (key.as_str(), key.as_str())).collect();
         let table = self.table(query, key, title, &keys)?;
@@ -114,12 +114,12 @@ impl<'a> Pivot<'a> {
 }
 
 /// Seed IRIs by the values of `key`, in their own order.
-pub fn in_order(results: &Results, query: &str, key: &str, title: &str) -> Option<Table> {
+pub fn in_order(results: &Results, query: &str, key: &str, title: &str) -> Option<ReportTable> {
     Pivot::new(results).distribution(query, key, title, &results.counts(query, key).keys())
 }
 
 /// Seed IRIs by the values of `key`, the most frequent first.
-pub fn by_count(results: &Results, query: &str, key: &str, title: &str) -> Option<Table> {
+pub fn by_count(results: &Results, query: &str, key: &str, title: &str) -> Option<ReportTable> {
     Pivot::new(results).distribution(query, key, title, &results.counts(query, key).keys_by_count())
 }
 
@@ -146,7 +146,7 @@ pub fn listing<'a>(
     query: &str,
     title: &str,
     columns: impl IntoIterator<Item = (&'a str, Show)>,
-) -> Option<Table> {
+) -> Option<ReportTable> {
     let (headings, shows): (Vec<_>, Vec<_>) =
         columns.into_iter().map(|(heading, show)| (Heading::from(label(heading)), show)).unzip();
     let cell = |row: &ResultRow, show: &Show| match *show {

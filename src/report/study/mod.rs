@@ -15,7 +15,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::page::{Page, Section};
+use super::page::{ReportPage, Section};
 use super::{settings, text};
 use crate::analysis::queries::named;
 use crate::analysis::{Results, Snapshot};
@@ -68,7 +68,7 @@ pub fn write(study: &Study, folder: &Path, settings: &Settings, monitor: &Monito
     numbers.extend(numbers::method(&snapshot.manifest, &notices));
     let mut sections = sections(&snapshot, &results, &fits)?;
     sections.insert(1, by_origin::section(&splits));
-    let page = Page {
+    let page = ReportPage {
         title: "Can this Linked Data be fetched?".into(),
         subtitle: subtitle(&results),
         simulated: snapshot.manifest.simulated,

@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::layout::{self, Pivot, STEP_NAMES, label};
 use crate::analysis::power_law::Bin;
 use crate::analysis::rounded;
-use crate::analysis::{Rate, Results, SeedScope, Value, frame};
-use crate::report::{Axis, Chart, Figure, Heading, Mark, Plot, Scale, Series, Table, TableCell, text};
+use crate::analysis::{Rate, ResultValue, Results, SeedScope, frame};
+use crate::report::{Axis, Chart, Figure, Heading, Mark, Plot, ReportTable, Scale, Series, TableCell, text};
 
 /// The percentages that the paper's text gives for each of [`STEP_NAMES`], to the digits that it gives.
 const PUBLISHED: [(&str, &str, [f64; 4]); 4] = [
@@ -27,7 +27,7 @@ pub const TAGS: &[(&str, &str)] = &[
 ];
 
 /// Table 1.
-pub fn seeds(results: &Results) -> Option<Table> {
+pub fn seeds(results: &Results) -> Option<ReportTable> {
     let pivot = Pivot::new(results);
     let row = |(column, name)| {
         pivot.row(name, |scope| {
@@ -43,12 +43,12 @@ pub fn seeds(results: &Results) -> Option<Table> {
 }
 
 /// Table 2, top.
-pub fn status(results: &Results) -> Option<Table> {
+pub fn status(results: &Results) -> Option<ReportTable> {
     layout::in_order(results, "status", "status", "Final HTTP status")
 }
 
 /// Table 2, bottom. A class that the source does not record gets rows with no count.
-pub fn exceptions(results: &Results) -> Result<Option<Table>> {
+pub fn exceptions(results: &Results) -> Result<Option<ReportTable>> {
     let counts = results.counts("exceptions", "exception_class");
     let mut classes = counts.keys_by_count();
     let unknown: Vec<_> = results.unknown.classes.iter().filter(|class| !classes.contains(class)).collect();
@@ -60,21 +60,28 @@ pub fn exceptions(results: &Results) -> Result<Option<Table>> {
     let mut rows: Vec<_> = results.rows("exceptions").iter().map(|row| row.values().to_vec()).collect();
     for (part, class) in itertools::iproduct!(results.parts(), unknown) {
         let total = counts.total(&part).into();
-        rows.push(vec![part.set.into(), part.partition.into(), class.as_str().into(), Value::Null, total, Value::Null]);
+        rows.push(vec![
+            part.set.into(),
+            part.partition.into(),
+            class.as_str().into(),
+            ResultValue::Null,
+            total,
+            ResultValue::Null,
+        ]);
     }
     table.data = frame(&["seed_set", "seed_partition", "exception_class", "count", "total", "percent"], &rows)?;
     Ok(Some(table))
 }
 
 /// Table 3.
-pub fn linked_data(results: &Results) -> Option<Table> {
+pub fn linked_data(results: &Results) -> Option<ReportTable> {
     let pivot = Pivot::new(results);
     let steps = ["body", "parsed", "cdiri"].map(|step| (step, label(step)));
     Some(pivot.table("linked_data", "step", "Linked Data", &steps)?.footer(pivot.totals()))
 }
 
 /// The study's rates beside the paper's.
-pub fn published(results: &Results) -> Result<Option<Table>> {
+pub fn published(results: &Results) -> Result<Option<ReportTable>> {
     let funnel = results.counts("funnel", "step");
     let parts = results.parts();
     let mut headings = vec!["Step".into()];
@@ -111,7 +118,7 @@ pub fn published(results: &Results) -> Result<Option<Table>> {
         Wikipedia's external links (DEL). Their RDF rates for LAL are approximate. Seeds, date and crawler all differ.";
     Ok(results
         .frame("funnel")
-        .map(|_| Table::laid_out("published", "Beside the published study", data, headings, rows).note(note)))
+        .map(|_| ReportTable::laid_out("published", "Beside the published study", data, headings, rows).note(note)))
 }
 
 /// Both panels of Figure 1, with a curve for each named list of host sizes.

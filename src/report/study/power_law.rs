@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use super::layout;
 use crate::analysis::power_law::{self, Fit, REPLICATES, Support};
 use crate::analysis::rounded;
-use crate::analysis::{Results, Value, frame};
-use crate::report::{Axis, Chart, Figure, Mark, Plot, Scale, Series, Table, TableCell, text};
+use crate::analysis::{ResultValue, Results, frame};
+use crate::report::{Axis, Chart, Figure, Mark, Plot, ReportTable, Scale, Series, TableCell, text};
 
 /// A seed set, and its fit if its hosts differ in size.
 pub type SetFit = (String, Option<Fit>);
@@ -26,23 +26,23 @@ pub fn assessment(fit: Option<&Fit>) -> &'static str {
     }
 }
 
-pub fn table(fits: &[SetFit]) -> Result<Option<Table>> {
+pub fn table(fits: &[SetFit]) -> Result<Option<ReportTable>> {
     let mut data = Vec::new();
     let mut rows = Vec::new();
     for (set, fit) in fits {
         let mut values = vec![set.as_str().into()];
         let mut cells = vec![TableCell::text(set)];
         if let Some(fit) = fit {
-            let whole = |number: u64| Value::Integer(number as i64);
-            let real = |number| Value::Float(rounded(number));
+            let whole = |number: u64| ResultValue::Integer(number as i64);
+            let real = |number| ResultValue::Float(rounded(number));
             values.extend([whole(fit.law.xmin), real(fit.law.alpha), whole(fit.tail)]);
             values.extend([fit.ks, fit.p_value, fit.ratio, fit.ratio_p_value].map(real));
             cells.extend(values[1..].iter().map(|value| match value {
-                Value::Float(number) => TableCell::Number(format!("{number:.3}").replace('-', "−")),
+                ResultValue::Float(number) => TableCell::Number(format!("{number:.3}").replace('-', "−")),
                 whole => whole.into(),
             }));
         }
-        values.resize(8, Value::Null);
+        values.resize(8, ResultValue::Null);
         cells.resize(8, TableCell::dash());
         cells.push(TableCell::text(assessment(fit.as_ref())));
         data.push(values);
@@ -60,8 +60,9 @@ pub fn table(fits: &[SetFit]) -> Result<Option<Table>> {
          A law is called plausible only if it covers 50 hosts of ten or more sizes, three of them ten times the smallest.",
         text::count(REPLICATES as i64)
     );
-    Ok((!fits.is_empty())
-        .then(|| Table::laid_out("power_law", "Power law of host sizes", data, headings.into(), rows).note(&note)))
+    Ok((!fits.is_empty()).then(|| {
+        ReportTable::laid_out("power_law", "Power law of host sizes", data, headings.into(), rows).note(&note)
+    }))
 }
 
 pub fn figure(results: &Results, fits: &[SetFit]) -> Option<Figure> {

@@ -9,16 +9,16 @@ use super::layout::Show::{OfTotal, Part, Plain, With};
 use super::layout::{self, Pivot, STEP_NAMES, STEP_STATES, label, listing, step_columns};
 use crate::analysis::{Measure, Rate, ResultRow, Results, SeedScope, State, frame};
 use crate::failure::Failure;
-use crate::report::{Heading, Table, TableCell, text};
+use crate::report::{Heading, ReportTable, TableCell, text};
 use crate::verdict::Verdict;
 
-pub fn states(results: &Results) -> Option<Table> {
+pub fn states(results: &Results) -> Option<ReportTable> {
     let pivot = Pivot::new(results);
     let states: Vec<_> = State::VARIANTS.iter().map(|state| (state.name(), label(state.name()))).collect();
     Some(pivot.table("states", "state", "What became of each IRI", &states)?.footer(pivot.totals()))
 }
 
-pub fn funnel(results: &Results) -> Option<Table> {
+pub fn funnel(results: &Results) -> Option<ReportTable> {
     let pivot = Pivot::new(results);
     let states = results.counts("states", "state");
     let table = pivot.table("funnel", "step", "From seed to CDIRI", &STEP_NAMES.map(|step| (step, label(step))))?;
@@ -34,7 +34,7 @@ fn range(results: &Results, ends: [Measure; 2], scope: &SeedScope) -> TableCell 
     }
 }
 
-pub fn bounds(results: &Results) -> Option<Table> {
+pub fn bounds(results: &Results) -> Option<ReportTable> {
     let pivot = Pivot::new(results);
     let row = |(step, state)| {
         pivot.row(label(step), |scope| range(results, [Measure::Reached(state), Measure::AtMost(state)], scope))
@@ -45,13 +45,13 @@ pub fn bounds(results: &Results) -> Option<Table> {
     Some(table.note("These are not confidence intervals.").footer(pivot.totals()))
 }
 
-pub fn verdicts(results: &Results) -> Option<Table> {
+pub fn verdicts(results: &Results) -> Option<ReportTable> {
     let pivot = Pivot::new(results);
     let verdicts: Vec<(&str, &str)> = Verdict::iter().map(|verdict| (verdict.into(), verdict.into())).collect();
     Some(pivot.table("verdicts", "verdict", "Verdicts", &verdicts)?.footer(pivot.totals()))
 }
 
-pub fn rot(results: &Results) -> Option<Table> {
+pub fn rot(results: &Results) -> Option<ReportTable> {
     let pivot = Pivot::new(results);
     let row = |name, measure| pivot.row(name, |scope| layout::rate(results.row_rate(measure, scope)));
     let bounds =
@@ -60,7 +60,7 @@ pub fn rot(results: &Results) -> Option<Table> {
     Some(layout::table(results, "rot", "Link rot", pivot.headings(""), rows)?.footer(pivot.totals()))
 }
 
-pub fn suspects(results: &Results) -> Option<Table> {
+pub fn suspects(results: &Results) -> Option<ReportTable> {
     let pivot = Pivot::new(results);
     let rows = results.rows("suspects");
     let totals = results.counts("linked_data", "step");
@@ -80,7 +80,7 @@ pub fn suspects(results: &Results) -> Option<Table> {
     layout::table(results, "suspects", "Soft 404s, parked domains and walls", headings, lines)
 }
 
-pub fn hidden_hosts(results: &Results) -> Option<Table> {
+pub fn hidden_hosts(results: &Results) -> Option<ReportTable> {
     let columns = [
         ("Host", Plain("host")),
         ("seed_set", Plain("seed_set")),
@@ -91,7 +91,7 @@ pub fn hidden_hosts(results: &Results) -> Option<Table> {
     listing(results, "hidden_hosts", "The largest hosts that robots.txt hid", columns)
 }
 
-pub fn overlap(results: &Results) -> Option<Table> {
+pub fn overlap(results: &Results) -> Option<ReportTable> {
     let size =
         |set: String| (["seeds", "hosts"].map(|column| results.sum("seeds", column, &SeedScope::set(&set))), set);
     let sizes: BTreeMap<_, _> = results.sets().into_iter().map(size).map(|(sizes, set)| (set, sizes)).collect();
@@ -121,7 +121,7 @@ pub fn overlap(results: &Results) -> Option<Table> {
     Some(table.note(&format!("Percentages are of the two sets' union.{left_out}")))
 }
 
-pub fn by_host(results: &Results) -> Option<Table> {
+pub fn by_host(results: &Results) -> Option<ReportTable> {
     let pivot = Pivot::new(results);
     let row = |name, column| pivot.row(name, |scope| layout::rate(results.rate("by_host", column, scope)));
     let rows = STEP_NAMES.into_iter().chain(["skipped"]).map(|step| row(label(step), step)).collect();
@@ -130,7 +130,7 @@ pub fn by_host(results: &Results) -> Option<Table> {
     )
 }
 
-pub fn population(results: &Results) -> Option<Table> {
+pub fn population(results: &Results) -> Option<ReportTable> {
     let estimate = |row: &ResultRow| match ["percent", "low", "high"].map(|column| row.float(column)) {
         [Some(percent), Some(low), Some(high)] => TableCell::estimate(percent, (low, high)),
         [None, Some(low), Some(high)] => TableCell::Number(text::interval(low, high)),
@@ -149,7 +149,7 @@ pub fn population(results: &Results) -> Option<Table> {
     listing(results, "population", "Estimates for all IRIs", columns)
 }
 
-pub fn by_rank(results: &Results) -> Option<Table> {
+pub fn by_rank(results: &Results) -> Option<ReportTable> {
     let ranks = |row: &ResultRow| {
         TableCell::text(["first_rank", "last_rank"].map(|rank| text::count(row.integer(rank).unwrap_or(0))).join("–"))
     };
@@ -157,7 +157,7 @@ pub fn by_rank(results: &Results) -> Option<Table> {
     listing(results, "by_rank", "Health by host rank", keys.into_iter().chain(step_columns()))
 }
 
-pub fn by_domain(results: &Results, column: &'static str, level: &str) -> Option<Table> {
+pub fn by_domain(results: &Results, column: &'static str, level: &str) -> Option<ReportTable> {
     let keys = [("Domain", Plain(column)), ("Hosts", Plain("hosts")), ("Seed IRIs", Plain("total"))];
     listing(
         results,
@@ -167,13 +167,13 @@ pub fn by_domain(results: &Results, column: &'static str, level: &str) -> Option
     )
 }
 
-pub fn rounds(results: &Results) -> Option<Table> {
+pub fn rounds(results: &Results) -> Option<ReportTable> {
     results.rows("rounds").iter().find(|row| row.integer("depth") > Some(0))?;
     let keys = [("seed_set", Plain("seed_set")), ("Round", Plain("depth")), ("IRIs", Plain("total"))];
     listing(results, "rounds", "Results by round", keys.into_iter().chain(step_columns()))
 }
 
-pub fn failures(results: &Results) -> Option<Table> {
+pub fn failures(results: &Results) -> Option<ReportTable> {
     let pivot = Pivot::new(results);
     let names = results.counts("failures", "failure").keys_by_count();
     let mut table = pivot.distribution("failures", "failure", "Failures by exact name", &names)?;
@@ -186,7 +186,7 @@ pub fn failures(results: &Results) -> Option<Table> {
 }
 
 /// A listing of counts out of one total, which is shown below them.
-fn with_total(results: &Results, query: &str, title: &str, columns: &[(&str, layout::Show)]) -> Option<Table> {
+fn with_total(results: &Results, query: &str, title: &str, columns: &[(&str, layout::Show)]) -> Option<ReportTable> {
     let total = results.rows(query).first()?.integer("total")?;
     let cell = |(index, column): (usize, &(&str, layout::Show))| match column.1 {
         OfTotal(_) => TableCell::rate(Rate { count: total, total }),
@@ -198,7 +198,7 @@ fn with_total(results: &Results, query: &str, title: &str, columns: &[(&str, lay
     )
 }
 
-pub fn phases(results: &Results) -> Option<Table> {
+pub fn phases(results: &Results) -> Option<ReportTable> {
     with_total(
         results,
         "phases",
@@ -207,7 +207,7 @@ pub fn phases(results: &Results) -> Option<Table> {
     )
 }
 
-pub fn formats(results: &Results) -> Option<Table> {
+pub fn formats(results: &Results) -> Option<ReportTable> {
     let columns = [
         ("Declared", Plain("declared")),
         ("Detected", Plain("detected")),
@@ -217,7 +217,7 @@ pub fn formats(results: &Results) -> Option<Table> {
     with_total(results, "formats", "Declared against detected format", &columns)
 }
 
-pub fn parse_results(results: &Results) -> Option<Table> {
+pub fn parse_results(results: &Results) -> Option<ReportTable> {
     with_total(
         results,
         "parse_results",
@@ -226,7 +226,7 @@ pub fn parse_results(results: &Results) -> Option<Table> {
     )
 }
 
-pub fn media_types(results: &Results) -> Option<Table> {
+pub fn media_types(results: &Results) -> Option<ReportTable> {
     let columns =
         [("Media type", Plain("media_type")), ("Status 200", OfTotal("count")), ("Of those, with RDF", Part("parsed"))];
     with_total(results, "media_types", "Media types", &columns)
@@ -234,7 +234,7 @@ pub fn media_types(results: &Results) -> Option<Table> {
 
 const PART: [(&str, layout::Show); 2] = [("seed_set", Plain("seed_set")), ("seed_partition", Plain("seed_partition"))];
 
-pub fn archived(results: &Results) -> Option<Table> {
+pub fn archived(results: &Results) -> Option<ReportTable> {
     let columns = [
         ("Dead IRIs", Plain("total")),
         ("Held", OfTotal("held")),
@@ -244,7 +244,7 @@ pub fn archived(results: &Results) -> Option<Table> {
     listing(results, "archived", "Dead IRIs in the archive", PART.into_iter().chain(columns))
 }
 
-pub fn latency(results: &Results) -> Option<Table> {
+pub fn latency(results: &Results) -> Option<ReportTable> {
     let columns = [
         ("Answers", "total"),
         ("Median", "median_ms"),
@@ -260,7 +260,7 @@ pub fn latency(results: &Results) -> Option<Table> {
     )
 }
 
-pub fn exchanges(results: &Results) -> Option<Table> {
+pub fn exchanges(results: &Results) -> Option<ReportTable> {
     let columns = [
         ("Purpose", Plain("purpose")),
         ("Exchanges", Plain("total")),
@@ -270,7 +270,7 @@ pub fn exchanges(results: &Results) -> Option<Table> {
     listing(results, "exchanges", "HTTP exchanges", columns)
 }
 
-pub fn crawler_health(results: &Results) -> Option<Table> {
+pub fn crawler_health(results: &Results) -> Option<ReportTable> {
     let columns = [
         ("Event", "event"),
         ("Cause", "cause"),
@@ -286,9 +286,9 @@ pub fn crawler_health(results: &Results) -> Option<Table> {
     )
 }
 
-pub fn settings(settings: &BTreeMap<String, String>) -> Result<Table> {
+pub fn settings(settings: &BTreeMap<String, String>) -> Result<ReportTable> {
     let rows: Vec<_> = settings.iter().map(|(name, value)| vec![name.as_str().into(), value.as_str().into()]).collect();
-    let mut table = Table::new("settings", "Settings and versions", frame(&["setting", "value"], &rows)?);
+    let mut table = ReportTable::new("settings", "Settings and versions", frame(&["setting", "value"], &rows)?);
     table.headings = ["Setting", "Value"].map(Heading::from).into();
     Ok(table.note("From the study's manifest."))
 }
