@@ -78,7 +78,11 @@ impl<'a> Visit<'a> {
             if address.is_given_up() || !self.keep_pace(&address.platform).await? {
                 continue;
             }
-            let link = if connection.is_light { None } else { Some(client.link.limit.acquire().await) };
+            let link = if connection.is_light && !client.link.binds_all() {
+                None
+            } else {
+                Some(client.link.limit.acquire().await)
+            };
             let socket = client.sockets.acquire().await.map_err(anyhow::Error::from)?;
             client.memory.room_for_work().await;
             client.watchdog.resumed().await;

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::clearance::Clearance;
 use super::hosts::{Address, HostConnection, IdleConnection, Origin};
+use super::link::LostToLink;
 use super::policy::counts_towards_giving_up;
 use super::request::{HttpRequest, millis};
 use super::uplink::Uplink;
@@ -18,9 +19,6 @@ use crate::study::rows::{Hop, Purpose};
 use crate::web::dereference::Miss;
 use crate::web::fetch::Trouble;
 
-/// How often a timeout on a full link is tried again: before any body has begun to arrive, and after.
-const MAX_LOST_TO_LINK: u32 = 3;
-const MAX_BODIES_LOST_TO_LINK: u32 = 6;
 /// How many intermediate certificates are looked for on behalf of one host.
 const MAX_ISSUERS: usize = 3;
 
@@ -56,6 +54,7 @@ impl<'a> Visit<'a> {
         let client = self.client;
         let host = request.host;
         let mut lost = 0;
+        let mut lost_to_link = LostToLink::default();
         loop {
             let mut clearance = self.wait_for_clearance(request, connection).await?;
             hop.started_at = Some(client.now());
@@ -68,14 +67,14 @@ impl<'a> Visit<'a> {
             hop.connect_ms = wire.connect.map(millis);
             hop.tls_ms = wire.tls.map(millis);
             hop.first_byte_ms = wire.first_byte.map(millis);
-            let is_link_full = client.link.was_full_since(wire.start.at);
             let problem = match result {
                 None => {
                     clearance.turn.is_page = false;
                     continue;
                 }
                 Some(Ok(received)) => {
-                    client.link.finished(false);
+                    let load = client.link.finished(&wire.transfer, wire.start.at, None);
+                    let was_slowed = load.was_link_full || load.starved_at.is_some();
                     client.uplink.lock().answered(request.url, wire.ip, used);
                     clearance.address.breaker.lock().answered();
                     *host.last_failure.lock() = None;
@@ -84,7 +83,7 @@ impl<'a> Visit<'a> {
                     // The time that our own load added is not the host's.
                     self.charge(
                         host,
-                        if is_link_full { used.min(client.settings.budget_per_iri / 2) } else { used },
+                        if was_slowed { used.min(client.settings.budget_per_iri / 2) } else { used },
                         false,
                     );
                     self.count_answer(host);
@@ -108,7 +107,14 @@ impl<'a> Visit<'a> {
             let address = clearance.address.clone();
             drop(clearance);
             connection.is_light = false;
-            client.link.finished(problem.failure == Failure::Timeout && problem.phase == Phase::Body);
+            let load = client.link.finished(&wire.transfer, wire.start.at, Some(&problem));
+            if problem.failure == Failure::Timeout && lost_to_link.excuses(problem.phase, load) {
+                tracing::debug!(url = %request.url, %problem, "a timeout that our load may have caused is tried again");
+                if load.starved_at.is_some() {
+                    client.link.make_room();
+                }
+                continue;
+            }
             if Box::pin(self.is_our_fault(request, &problem, wire.start, lost)).await {
                 tracing::debug!(url = %request.url, %problem, "a failure that may be ours is tried again");
                 lost += 1;
@@ -180,15 +186,11 @@ impl<'a> Visit<'a> {
         self.purpose != Purpose::Issuer && known.len() < MAX_ISSUERS && !known.iter().any(|issuer| issuer.url == url)
     }
 
-    /// Whether a failure of an exchange that began at `start` may be due to our load or our network.
+    /// Whether a failure of an exchange that began at `start` may be due to our network.
     async fn is_our_fault(&self, request: HttpRequest<'_>, problem: &Problem, start: ClockMark, lost: u32) -> bool {
         let client = self.client;
         if !counts_towards_giving_up(None, Some(problem.failure)) {
             return false;
-        }
-        let most_lost = if problem.phase == Phase::Body { MAX_BODIES_LOST_TO_LINK } else { MAX_LOST_TO_LINK };
-        if problem.failure == Failure::Timeout && lost < most_lost && client.link.was_full_since(start.at) {
-            return true;
         }
         // A host that was found to fail in this way needs no second look at our side.
         if *request.host.last_failure.lock() != Some(problem.failure) {

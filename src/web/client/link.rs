@@ -5,15 +5,22 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::limit::AdjustableLimit;
-use super::policy::{LinkControl, LinkSample};
+use super::policy::{BodyTransfer, LinkControl, LinkSample};
+use crate::failure::{Failure, Phase, Problem};
 
 /// A lost SYN is sent again after one second.
 const SLOW_CONNECT: Duration = Duration::from_millis(900);
+/// How often a timeout on a full link is tried again: before any body has begun to arrive, and after.
+const MAX_LOST: u32 = 3;
+const MAX_LOST_BODIES: u32 = 6;
+const MAX_TRIES_WITHOUT_GAIN: u32 = 2;
 
 struct LinkState {
     control: LinkControl,
     sample: LinkSample,
     sample_start: Instant,
+    /// All bytes so far.
+    bytes: u64,
     last_full: Option<Instant>,
     last_received: Option<Instant>,
 }
@@ -31,6 +38,41 @@ pub struct LinkMeter {
 pub struct Transfer {
     /// The start of the sample in which it was last counted as slow.
     counted_in: Option<Instant>,
+    body: Option<BodyTransfer>,
+    /// The link's count of bytes when it last received some.
+    link_bytes: u64,
+}
+
+/// The signs that our own load slowed an exchange.
+#[derive(Clone, Copy)]
+pub struct OwnLoad {
+    pub was_link_full: bool,
+    /// Set if other exchanges may have starved its body: the bytes that it got.
+    pub starved_at: Option<u64>,
+}
+
+/// Counts the timeouts of one request that were put down to our own load.
+#[derive(Default)]
+pub struct LostToLink {
+    tries: u32,
+    most_bytes: u64,
+    tries_without_gain: u32,
+}
+
+impl LostToLink {
+    /// Counts a timeout, and tells whether it is tried again.
+    pub fn excuses(&mut self, phase: Phase, load: OwnLoad) -> bool {
+        // A body that gets no further under less load is slow for reasons of its own.
+        if let Some(bytes) = load.starved_at {
+            self.tries_without_gain += u32::from(bytes < self.most_bytes + self.most_bytes / 5);
+            self.most_bytes = self.most_bytes.max(bytes);
+        }
+        let has_starved = load.starved_at.is_some() && self.tries_without_gain <= MAX_TRIES_WITHOUT_GAIN;
+        let most = if phase == Phase::Body { MAX_LOST_BODIES } else { MAX_LOST };
+        let is_excused = (load.was_link_full || has_starved) && self.tries < most;
+        self.tries += u32::from(is_excused);
+        is_excused
+    }
 }
 
 impl LinkMeter {
@@ -39,6 +81,7 @@ impl LinkMeter {
             control: LinkControl::new(most, timeout),
             sample: LinkSample::default(),
             sample_start: Instant::now(),
+            bytes: 0,
             last_full: None,
             last_received: None,
         };
@@ -54,7 +97,16 @@ impl LinkMeter {
     /// Counts bytes of a transfer that has been using the link for the time `age`.
     pub fn received(&self, transfer: &mut Transfer, bytes: usize, age: Duration) {
         let mut state = self.state.lock();
-        state.last_received = Some(Instant::now());
+        let now = Instant::now();
+        let start = BodyTransfer { start: now, last_received: now, bytes: 0, bytes_of_others: 0 };
+        let of_others = transfer.body.map_or(0, |_| state.bytes - transfer.link_bytes);
+        let body = transfer.body.get_or_insert(start);
+        body.last_received = now;
+        body.bytes += bytes as u64;
+        body.bytes_of_others += of_others;
+        state.bytes += bytes as u64;
+        transfer.link_bytes = state.bytes;
+        state.last_received = Some(now);
         state.sample.bytes += bytes as u64;
         if age > self.slow_transfer {
             let sample = Some(state.sample_start);
@@ -63,10 +115,30 @@ impl LinkMeter {
         }
     }
 
-    pub fn finished(&self, is_body_timeout: bool) {
-        let sample = &mut self.state.lock().sample;
-        sample.finished += 1;
-        sample.body_timeouts += u32::from(is_body_timeout);
+    /// Counts an exchange that began at `start` and has ended, and tells what our own load may have done to it.
+    pub fn finished(&self, transfer: &Transfer, start: Instant, problem: Option<&Problem>) -> OwnLoad {
+        let is_body_timeout = problem.is_some_and(|it| it.failure == Failure::Timeout && it.phase == Phase::Body);
+        let mut state = self.state.lock();
+        state.sample.finished += 1;
+        state.sample.body_timeouts += u32::from(is_body_timeout);
+        let starved = transfer.body.filter(|body| state.control.may_have_starved(Instant::now(), *body));
+        if let Some(body) = transfer.body.filter(|_| problem.is_none()) {
+            state.control.completed(body);
+        }
+        OwnLoad { was_link_full: state.last_full >= Some(start), starved_at: starved.map(|body| body.bytes) }
+    }
+
+    /// Cuts the limit, so that a body that starved gets more of the link at its next try.
+    pub fn make_room(&self) {
+        let mut state = self.state.lock();
+        state.control.make_room(Instant::now(), self.limit.in_use());
+        self.limit.set(state.control.limit);
+        tracing::info!(limit = state.control.limit, "a body starved, so the link's limit on exchanges is cut");
+    }
+
+    /// Whether even hosts with small pages must wait for the limit.
+    pub fn binds_all(&self) -> bool {
+        self.state.lock().control.is_keeping_room(Instant::now())
     }
 
     /// Ends the current sample, and sets the limit by it.
@@ -83,11 +155,6 @@ impl LinkMeter {
             self.limit.set(state.control.limit);
             tracing::info!(limit = state.control.limit, ?sample, "the link's limit on exchanges has changed");
         }
-    }
-
-    /// Whether our own load may have slowed an exchange that began at `start`.
-    pub fn was_full_since(&self, start: Instant) -> bool {
-        self.state.lock().last_full >= Some(start)
     }
 
     /// When any host last sent us anything.

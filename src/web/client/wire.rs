@@ -39,7 +39,7 @@ pub struct Received<'a> {
 pub struct Wire<'a> {
     client: &'a Client,
     timeout: Duration,
-    transfer: Transfer,
+    pub transfer: Transfer,
     pub start: ClockMark,
     pub ip: IpAddr,
     pub connect: Option<Duration>,
@@ -127,6 +127,7 @@ impl<'a> Wire<'a> {
         let asking = connection.get([request.target, request.url.target()], headers);
         let (mut head, time) = self.step(Phase::Request, self.timeout, asking).await?;
         self.first_byte = Some(time);
+        self.transfer = Transfer::default();
         self.count_bytes(HEAD_BYTES);
         let mut body = BodyBuffer::new(&self.client.memory);
         let is_whole = match head.status {

@@ -1,8 +1,10 @@
 //! Finds how many exchanges at once this machine's link bears.
 //!
 //! A full link shows in two ways: most bytes go to transfers that have already been running for long, or many
-//! connections need a second SYN. Hosts that stall receive no bytes, so they are no such sign.
+//! connections need a second SYN. Hosts that stall receive no bytes, so they are no such sign. One large body among many
+//! small ones can starve with neither sign, so each body that is slow is also judged by itself.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 /// Below this many bytes a second, the link is not what holds exchanges up.
@@ -11,6 +13,28 @@ const LEAST_RATE: f64 = 16_000.0;
 const LEAST_OF_PEAK: f64 = 0.4;
 /// Below this part of the rate at which it was last full, the link has room.
 const HAS_ROOM: f64 = 0.8;
+
+/// A smaller body says more about the distance to its server than about the link.
+const LARGE_BODY: u64 = 64 << 10;
+const RECENT_BODIES: usize = 32;
+/// If most large bodies arrive this many times as fast as one, that one's server is slow.
+const MUCH_FASTER: f64 = 4.0;
+
+/// How one body arrived.
+#[derive(Debug, Clone, Copy)]
+pub struct BodyTransfer {
+    pub start: Instant,
+    pub last_received: Instant,
+    pub bytes: u64,
+    /// What all other exchanges received meanwhile.
+    pub bytes_of_others: u64,
+}
+
+impl BodyTransfer {
+    fn per_second(&self, bytes: u64) -> f64 {
+        bytes as f64 / (self.last_received - self.start).as_secs_f64().max(1e-6)
+    }
+}
 
 /// What the link did in a short time.
 #[derive(Debug, Clone, Copy, Default)]
@@ -43,16 +67,29 @@ pub struct LinkControl {
     /// How long a change takes to show.
     settling: Duration,
     last_change: Option<Instant>,
+    last_room: Option<Instant>,
     /// Bytes a second, smoothed.
     rate: f64,
     peak_rate: f64,
     rate_when_full: f64,
+    /// The latest large bodies that arrived whole.
+    recent: VecDeque<BodyTransfer>,
 }
 
 impl LinkControl {
     pub fn new(most: usize, timeout: Duration) -> Self {
         let settling = timeout / 4;
-        Self { limit: most, most, settling, last_change: None, rate: 0.0, peak_rate: 0.0, rate_when_full: 0.0 }
+        Self {
+            limit: most,
+            most,
+            settling,
+            last_change: None,
+            last_room: None,
+            rate: 0.0,
+            peak_rate: 0.0,
+            rate_when_full: 0.0,
+            recent: VecDeque::new(),
+        }
     }
 
     /// Takes a sample of the time `elapsed`, with `in_use` exchanges under way. Tells whether the link looks full.
@@ -65,19 +102,61 @@ impl LinkControl {
         if looks_full && sample.body_timeouts >= 3 && sample.body_timeouts * 4 >= sample.finished {
             self.peak_rate = self.rate;
         }
-        let has_settled = self.last_change.is_none_or(|changed| now >= changed + self.settling);
         let is_reached = in_use >= self.limit;
         if looks_full && self.rate >= self.peak_rate * LEAST_OF_PEAK {
-            if has_settled {
+            if self.is_unchanged_for(self.settling, now) {
                 self.rate_when_full = self.rate;
                 self.set(now, self.limit.min(in_use) / 2);
             }
         } else if is_reached && self.rate < self.rate_when_full * HAS_ROOM {
             self.limit = (self.limit + self.limit / 4 + 1).min(self.most);
-        } else if is_reached && has_settled && sample.slow_transfers < 2 {
-            self.set(now, self.limit + self.limit / 10 + 1);
+        } else if is_reached {
+            // While slow bodies are arriving, they get the time to finish before the load grows.
+            let has_slow_bodies = sample.slow_bytes * 50 > sample.bytes;
+            if self.is_unchanged_for(self.settling * if has_slow_bodies { 4 } else { 1 }, now) {
+                self.set(now, self.limit + self.limit / 10 + 1);
+            }
         }
         looks_full
+    }
+
+    /// Notes a body that has arrived whole.
+    pub fn completed(&mut self, body: BodyTransfer) {
+        if body.bytes >= LARGE_BODY {
+            self.recent.truncate(RECENT_BODIES - 1);
+            self.recent.push_front(body);
+        }
+    }
+
+    /// Whether our other exchanges may have slowed a body that ended at `now`: it kept arriving, they kept the
+    /// link busy, and their bodies were not much faster.
+    pub fn may_have_starved(&self, now: Instant, body: BodyTransfer) -> bool {
+        let kept_arriving =
+            body.bytes >= LARGE_BODY && now >= body.start + self.settling && now < body.last_received + self.settling;
+        let was_busy = body.bytes_of_others * 4 > body.bytes
+            && body.per_second(body.bytes + body.bytes_of_others) >= self.peak_rate * LEAST_OF_PEAK;
+        let beside = || self.recent.iter().filter(|other| other.last_received > body.start);
+        let is_faster =
+            |other: &&BodyTransfer| other.per_second(other.bytes) > MUCH_FASTER * body.per_second(body.bytes);
+        kept_arriving && was_busy && beside().filter(is_faster).count() * 4 <= beside().count() * 3
+    }
+
+    /// Makes room for a starved body's next try. If that leaves the link idle, the limit grows again within seconds.
+    pub fn make_room(&mut self, now: Instant, in_use: usize) {
+        if self.last_room.is_none_or(|made| now >= made + self.settling) {
+            self.last_room = Some(now);
+            self.rate_when_full = self.rate_when_full.max(self.rate);
+            self.set(now, self.limit.min(in_use) / 4);
+        }
+    }
+
+    /// Whether a starved body may still be using the room that was made for it.
+    pub fn is_keeping_room(&self, now: Instant) -> bool {
+        self.last_room.is_some_and(|made| now < made + self.settling * 8)
+    }
+
+    fn is_unchanged_for(&self, time: Duration, now: Instant) -> bool {
+        self.last_change.is_none_or(|changed| now >= changed + time)
     }
 
     fn set(&mut self, now: Instant, limit: usize) {

@@ -16,7 +16,7 @@ mod throttle;
 
 pub use budget::{HostBudget, counts_towards_giving_up, deserves_retry};
 pub use host::{HostRateLimit, Turn};
-pub use link::{LinkControl, LinkSample};
+pub use link::{BodyTransfer, LinkControl, LinkSample};
 pub use platform::{AddressBreaker, SharedRateLimit};
 pub use resolver::ResolverControl;
 pub use throttle::{Next, Repeats, Throttle};

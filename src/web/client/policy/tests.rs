@@ -110,6 +110,27 @@ fn slow_servers_are_not_taken_for_a_thin_link() {
     assert!(limits.iter().all(|limit| *limit >= 800), "{limits:?}");
 }
 
+#[test]
+fn a_body_has_starved_only_if_it_kept_arriving_beside_others_that_were_as_slow() {
+    let start = Instant::now();
+    let end = start + TIMEOUT;
+    let body = BodyTransfer { start, last_received: end, bytes: 1_000_000, bytes_of_others: 60_000_000 };
+    let beside = |took| BodyTransfer { start, last_received: start + ms(took), bytes: 100_000, bytes_of_others: 0 };
+    let mut control = LinkControl::new(4096, TIMEOUT);
+    (0..10).for_each(|_| control.completed(beside(800)));
+    assert!(control.may_have_starved(end, body));
+    let stalled = BodyTransfer { last_received: start + ms(1000), ..body };
+    let dripping = BodyTransfer { bytes: 100, ..body };
+    let alone = BodyTransfer { bytes_of_others: 1000, ..body };
+    assert!(![stalled, dripping, alone].into_iter().any(|body| control.may_have_starved(end, body)));
+    (0..32).for_each(|_| control.completed(beside(50)));
+    assert!(!control.may_have_starved(end, body));
+
+    control.make_room(end, 100);
+    control.make_room(end, 100);
+    assert!(control.limit == 25 && control.is_keeping_room(end + TIMEOUT));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
