@@ -61,7 +61,8 @@ def allow_users(path: str, mode: int, users: set[int]) -> None:
             entries = {(kind, who): allowed for kind, allowed, who in stored}
         # The mask limits these entries, and they must gain nothing when it is widened.
         mask = entries.get((MASK, NO_ID), 7)
-        entries.update({key: allowed & mask for key, allowed in entries.items() if key[0] in (USER, OWNING_GROUP, GROUP)})
+        for kind, who in entries:
+            entries[kind, who] &= mask if kind in (USER, OWNING_GROUP, GROUP) else 7
         entries.update({(USER, user): owner for user in users})
         entries[MASK, NO_ID] = owner | mask & mode >> 3
         packed = (struct.pack(ENTRY, kind, allowed, who) for (kind, who), allowed in sorted(entries.items()))

@@ -28,11 +28,11 @@ SECONDS_BETWEEN_NOTES = 30
 LEAST_SPARK = (3, 5)
 # How many executors to plan for, if dynamic allocation may start any number.
 UNLIMITED_EXECUTORS = 64
-# A standalone master does not say how many executors it starts, so they count as all there after this long with no new one.
+# A standalone master does not say how many executors it starts. All count as started once none has come for this long.
 SECONDS_TO_SETTLE = 3
 
 if sys.version_info < (3, 9):  # noqa: UP036
-    sys.exit(f'{FAILURE}"Spark runs Python {sys.version.split()[0]}, but ldhealth needs 3.9 or later; set PYSPARK_PYTHON"')
+    sys.exit(f'{FAILURE}"Spark must run Python 3.9 or later; name one in PYSPARK_PYTHON"')
 
 Plan = dict[str, Any]
 
@@ -97,7 +97,8 @@ def run_task(plan: Plan, arguments: list[str]) -> None:
             last.append(line.strip().removeprefix("ldhealth: "))
             sys.stderr.write(line)
         if status := process.wait():
-            raise task_failure("".join(last) if status > 0 else f"a task was killed by signal {-status}; lower --memory")
+            killed = f"a task was killed by signal {-status}; lower --memory"
+            raise task_failure("".join(last) if status > 0 else killed)
 
 
 def watch(context: SparkContext, plan: Plan, has_executors: threading.Event) -> None:

@@ -7,7 +7,7 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{
-    Aggregate, Expr, ExprSchemable, LogicalPlan, Projection, SortExpr, Window, WindowFunctionDefinition, ident,
+    Aggregate, Expr, ExprSchemable, LogicalPlan, Projection, SortExpr, Window, WindowFunctionDefinition, cast, ident,
 };
 
 use super::sliding;
@@ -87,7 +87,12 @@ fn with_sort_keys(plan: &LogicalPlan) -> Result<Option<(LogicalPlan, Vec<SortExp
         LogicalPlan::Sort(sort) => {
             let name = |number| format!("order:{number}");
             let numbered = || sort.expr.iter().enumerate();
-            let columns = numbered().map(|(number, key)| key.expr.clone().alias(name(number)));
+            // As for the keys that a query writes out, text is copied, since views are slow to collect.
+            let copied = |key: &Expr| match key.get_type(plan.schema()) {
+                Ok(DataType::Utf8View) => cast(key.clone(), DataType::Utf8),
+                _ => key.clone(),
+            };
+            let columns = numbered().map(|(number, key)| copied(&key.expr).alias(name(number)));
             let keys = numbered().map(|(number, key)| key.with_expr(ident(name(number))));
             Ok(Some((with_columns(plan.clone(), columns)?, keys.collect())))
         }

@@ -135,6 +135,8 @@ impl ExprPlanner for TypedRules {
             ("negate", [x]) if x.kind.is_integer() => call("checked_subtract", vec![lit(0i64), x.to(DataType::Int64)]),
             ("negate", [x]) if x.kind.is_floating() => lit(0.0) - x.value.clone(),
             ("negate", [x]) => -x.value.clone(),
+            ("without_views", [x]) if x.kind == DataType::Utf8View => x.to(DataType::Utf8),
+            ("without_views", [x]) => x.value.clone(),
             ("in_utc", [x]) if matches!(x.kind, DataType::Timestamp(_, Some(_))) => x.to(utc_time()),
             ("whole_number_input", [x]) if x.kind.is_string() => call("rounded_text", vec![x.value.clone()]),
             ("sum_result" | "avg_result" | "avg_input" | "in_utc" | "whole_number_input", [x, ..]) => x.value.clone(),

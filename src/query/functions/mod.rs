@@ -60,6 +60,7 @@ const FUNCTIONS: &[Native] = &[
     Native::new("avg_input", 1, WHOLE, replaced),
     Native::new("avg_result", 2, WHOLE, replaced),
     Native::new("negate", 1, WHOLE, replaced),
+    Native::new("without_views", 1, WHOLE, replaced),
     Native::new("in_utc", 1, WHOLE, replaced),
     Native::new("whole_number_input", 1, WHOLE, replaced),
     Native::new("as_text", 1, TEXT, replaced),

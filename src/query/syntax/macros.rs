@@ -128,6 +128,9 @@ pub fn arguments(call: &Function) -> Option<Vec<&Expr>> {
 pub(super) fn expand(call: &mut Function) -> Result<Option<Expr>> {
     let name = function_name(call);
     move_within_group(call, &name)?;
+    if ["list", "array_agg", "string_agg"].contains(&name.as_str()) {
+        copy_collected_text(call)?;
+    }
     let FunctionArguments::List(list) = &call.args else { return Ok(None) };
     let is_distinct = list.duplicate_treatment == Some(DuplicateTreatment::Distinct);
     let is_row =
@@ -201,6 +204,22 @@ fn move_within_group(call: &mut Function, name: &str) -> Result<()> {
         _ => return Ok(()),
     }
     call.within_group.clear();
+    Ok(())
+}
+
+/// Text is read as views into shared buffers, and DataFusion takes quadratic time to put such lists in order.
+fn copy_collected_text(call: &mut Function) -> Result<()> {
+    let FunctionArguments::List(list) = &mut call.args else { return Ok(()) };
+    let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(item))) = list.args.first_mut() else { return Ok(()) };
+    let mut values = vec![item];
+    for clause in &mut list.clauses {
+        if let FunctionArgumentClause::OrderBy(keys) = clause {
+            values.extend(keys.iter_mut().map(|key| &mut key.expr));
+        }
+    }
+    for value in values {
+        *value = expression("without_views($1)", &[value])?;
+    }
     Ok(())
 }
 

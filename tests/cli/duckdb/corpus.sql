@@ -195,3 +195,9 @@ SELECT DISTINCT round(status * 0.005, 2), round(1.005, 2), (status / 1e9)::text,
 SELECT DISTINCT sha256(host), url_decode(url_encode(host || ' é')), string_split(host, '.')[2:], list_last(string_split(host, '.')), list_sort(list_distinct([host_rank % 2, NULL, 1])), regexp_replace(host, 't', '\\'), regexp_split_to_array(host, ''), host ^@ 'w' FROM domains
 
 SELECT outcome, string_agg(DISTINCT status, ',' ORDER BY status), weighted_avg(status, duration_ms) FROM requests GROUP BY outcome
+
+SELECT host, string_agg(iri, ' ' ORDER BY iri), list(DISTINCT iri ORDER BY iri DESC), list(status ORDER BY iri, seed_set) FROM requests GROUP BY host
+
+SELECT iri, count(*) OVER (PARTITION BY host), max(duration_ms) OVER (PARTITION BY seed_set, pld), rank() OVER w, dense_rank() OVER w FROM requests WINDOW w AS (PARTITION BY host ORDER BY status DESC)
+
+SELECT iri, status FROM requests ORDER BY status DESC, iri LIMIT 60000 OFFSET 100
