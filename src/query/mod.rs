@@ -19,11 +19,12 @@ pub(crate) mod syntax;
 mod table;
 mod typed;
 
-pub use engine::{Catalog, Options, run};
+pub use engine::Options;
+pub(crate) use engine::{Catalog, run};
 pub(crate) use errors::suggestion;
 pub use print::{OutputFormat, print, write};
 pub use rows::Rows;
-pub use table::{QueryTable, TableFiles};
+pub(crate) use table::{QueryTable, TableFiles};
 
 /// A table's or column's name as SQL must spell it, whatever characters it holds.
 pub fn quoted(name: &str) -> String {

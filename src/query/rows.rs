@@ -23,7 +23,7 @@ pub struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     /// Rows from batches that have these columns.
-    pub fn new(columns: &Schema, batches: Batches<'a>) -> Self {
+    pub(crate) fn new(columns: &Schema, batches: Batches<'a>) -> Self {
         let names = columns.fields().iter().map(|field| field.name().clone()).collect();
         Self { schema: schema(names, columns), batches }
     }
@@ -34,7 +34,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The rows of Parquet files, in order, with every column that any of them has.
-    pub fn of_sources(sources: Vec<TableFiles>) -> Result<Self> {
+    pub(crate) fn of_sources(sources: Vec<TableFiles>) -> Result<Self> {
         let table = QueryTable::union(&Schema::empty(), sources)?;
         let stored = table.files.first().map_or(table.schema.clone(), |file| file.footer.schema().clone());
         let columns = table.schema.clone();
@@ -55,7 +55,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The same rows, which keep `value` until they are dropped: the folder that holds their files, for example.
-    pub fn keeping(self, value: impl Send + 'a) -> Self {
+    pub(crate) fn keeping(self, value: impl Send + 'a) -> Self {
         let batches = self.batches.inspect(move |_| {
             let _kept = &value;
         });
@@ -63,7 +63,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The same rows, with their fractions rounded to some decimal places.
-    pub fn rounded(self, places: i32) -> Self {
+    pub(crate) fn rounded(self, places: i32) -> Self {
         let scale = 10f64.powi(places);
         let round = move |array: &ArrayRef| match array.as_primitive_opt::<Float64Type>() {
             Some(numbers) => Arc::new(numbers.unary::<_, Float64Type>(|number| (number * scale).round() / scale)) as _,

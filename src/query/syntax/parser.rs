@@ -81,7 +81,6 @@ pub(super) fn parse_with<T>(sql: &str, read: fn(&mut Parser<'static>) -> Result<
 
 /// The tokens of `sql`, with `**`, `FILTER (x)` and `ISNULL` in the forms that the parser knows.
 fn tokens(sql: &str) -> Result<Vec<TokenWithSpan>> {
-    let is = |token: &Token, keyword| matches!(token, Token::Word(word) if word.keyword == keyword);
     let is_unknown_join = |token: &Token| ["ASOF", "POSITIONAL"].contains(&&*token.to_string().to_uppercase());
     let mut tokens: Vec<TokenWithSpan> = Vec::new();
     for next in Tokenizer::new(&Standard, sql).tokenize_with_location()? {
@@ -120,10 +119,40 @@ fn tokens(sql: &str) -> Result<Vec<TokenWithSpan>> {
         }
         tokens.push(next);
     }
+    add_missing_selects(&mut tokens);
     // The values of a list make no chain, so they do not count.
     let between_commas = tokens.split(|next| next.token == Token::Comma).map(|run| run.len().saturating_sub(1));
     ensure!(between_commas.sum::<usize>() <= MAX_TOKENS, "it is too long; put the values in IN (…) or in a --table");
     Ok(tokens)
+}
+
+fn is(token: &Token, keyword: Keyword) -> bool {
+    matches!(token, Token::Word(word) if word.keyword == keyword)
+}
+
+/// Puts `SELECT *` before a query that starts with FROM and has no SELECT. The parser would not take its WHERE.
+fn add_missing_selects(tokens: &mut Vec<TokenWithSpan>) {
+    for start in (0..tokens.len()).rev() {
+        let starts_query = is(&tokens[start].token, Keyword::FROM)
+            && match &tokens[..start] {
+                [.., function, open] if open.token == Token::LParen => !is(&function.token, Keyword::TRIM),
+                [.., last] => last.token == Token::LParen,
+                [] => true,
+            };
+        let mut depth = 0;
+        let mut own_words = tokens[start..].iter().map(|next| &next.token).map_while(|token| {
+            depth += i32::from(*token == Token::LParen) - i32::from(*token == Token::RParen);
+            let ends = [Keyword::UNION, Keyword::EXCEPT, Keyword::INTERSECT].iter().any(|&word| is(token, word));
+            (depth > 0 || depth == 0 && !ends).then_some((depth, token))
+        });
+        if starts_query && !own_words.any(|(depth, token)| depth == 0 && is(token, Keyword::SELECT)) {
+            let span = tokens[start].span;
+            tokens.splice(
+                start..start,
+                [Token::make_keyword("SELECT"), Token::Mul].map(|it| TokenWithSpan::new(it, span)),
+            );
+        }
+    }
 }
 
 struct Depth(usize);

@@ -201,3 +201,5 @@ SELECT host, string_agg(iri, ' ' ORDER BY iri), list(DISTINCT iri ORDER BY iri D
 SELECT iri, count(*) OVER (PARTITION BY host), max(duration_ms) OVER (PARTITION BY seed_set, pld), rank() OVER w, dense_rank() OVER w FROM requests WINDOW w AS (PARTITION BY host ORDER BY status DESC)
 
 SELECT iri, status FROM requests ORDER BY status DESC, iri LIMIT 60000 OFFSET 100
+
+FROM (FROM domains WHERE host_rank < 4 UNION ALL SELECT * FROM domains WHERE host_rank = 9) WHERE trim(BOTH FROM host) > 'a'
