@@ -2,7 +2,7 @@
 //!
 //! A query gives the answer that PostgreSQL and DuckDB agree on, or an error. Where DataFusion would give another,
 //! the query is rewritten or refused: in `syntax` on its syntax tree, in `typed` where the types of an expression
-//! decide, and in `plan` for whole steps.
+//! decide, and in `plan` for whole steps. `operators` keeps sorts, joins and windows within the memory limit.
 
 mod cells;
 mod engine;
@@ -25,8 +25,3 @@ pub(crate) use errors::suggestion;
 pub use print::{OutputFormat, print, write};
 pub use rows::Rows;
 pub(crate) use table::{QueryTable, TableFiles};
-
-/// A table's or column's name as SQL must spell it, whatever characters it holds.
-pub fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
-}
