@@ -9,7 +9,7 @@ use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExp
 use datafusion::logical_expr::{Expr, ExprSchemable, Operator, binary_expr, cast, lit};
 use datafusion::sql::sqlparser::ast::BinaryOperator as Sql;
 
-use super::functions::call;
+use super::functions::{call, value_counts};
 use super::syntax::with_seconds;
 
 /// Holds any 64-bit integer. A sum of such numbers has ten more digits.
@@ -135,6 +135,12 @@ impl ExprPlanner for TypedRules {
             ("negate", [x]) if x.kind.is_integer() => call("checked_subtract", vec![lit(0i64), x.to(DataType::Int64)]),
             ("negate", [x]) if x.kind.is_floating() => lit(0.0) - x.value.clone(),
             ("negate", [x]) => -x.value.clone(),
+            (name @ ("list_quantile_cont" | "list_quantile_disc" | "list_mode"), [values, ..])
+                if let Some(counts) = counted(&values.value, schema) =>
+            {
+                let others = raw.args[1..].iter().cloned();
+                call(&name.replace("list_", "counted_"), std::iter::once(counts).chain(others).collect())
+            }
             ("without_views", [x]) if x.kind == DataType::Utf8View => x.to(DataType::Utf8),
             ("without_views", [x]) => x.value.clone(),
             ("in_utc", [x]) if matches!(x.kind, DataType::Timestamp(_, Some(_))) => x.to(utc_time()),
@@ -178,6 +184,16 @@ impl ExprPlanner for TypedRules {
         };
         Ok(PlannerResult::Planned(planned))
     }
+}
+
+/// The counts of the values that an aggregate collects, if those are whole numbers.
+fn counted(collected: &Expr, schema: &DFSchema) -> Option<Expr> {
+    let Expr::AggregateFunction(mut aggregate) = collected.clone() else { return None };
+    let value = Operand::new(aggregate.params.args.first()?, schema).ok()?;
+    let is_plain = aggregate.func.name() == "array_agg" && !aggregate.params.distinct;
+    aggregate.func = value_counts();
+    aggregate.params.args = vec![value.to(DataType::Int64)];
+    (is_plain && value.kind.is_integer()).then_some(Expr::AggregateFunction(aggregate))
 }
 
 fn utc_time() -> DataType {

@@ -74,6 +74,11 @@ fn sorts_joins_and_groups_spill() {
     scratch.run(&["query", "study", "FROM big", "--table", "big=big.csv", "-o", "big.parquet"]);
     for (sql, expected) in [
         ("SELECT count(*), sum(a.n - 2 * b.n) FROM big a JOIN big b ON a.parent = b.key", format!("{},0", ROWS / 2)),
+        ("SELECT median(n % 10), quantile_disc(n % 10, 0.95), mode(n % 7) FROM big", "4.5,9,0".into()),
+        (
+            "SELECT count(*), max(m - g) FROM (SELECT n // 4 * 4 AS g, median(n) AS m FROM big GROUP BY 1)",
+            format!("{},1.5", ROWS / 4),
+        ),
         ("SELECT count(*) FROM big a FULL JOIN big b ON a.parent = b.key", (ROWS * 3 / 2).to_string()),
         ("SELECT count(*), max(c) FROM (SELECT key, count(parent) AS c FROM big GROUP BY key)", format!("{ROWS},1")),
         (

@@ -1,15 +1,17 @@
-//! Quantiles and the mode of each list, nulls aside. The aggregates of those names apply them to `array_agg`.
+//! Quantiles and the mode of each list, nulls aside. The aggregates of those names apply them to `array_agg`, or
+//! for whole numbers to `value_counts`.
 //!
 //! A negative fraction counts from the largest value, as in DuckDB.
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Float64Array, ListArray, UInt64Array};
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array, ListArray, UInt64Array};
 use arrow::compute::{SortOptions, partition, sort_to_indices, take};
 use arrow::datatypes::{DataType, Float64Type, TimeUnit};
 use datafusion::common::{exec_datafusion_err, exec_err};
 use datafusion::error::Result;
 
+use super::value_counts::counts_of;
 use crate::query::table::cast_or_fail;
 
 pub fn item_type(arguments: &[DataType]) -> DataType {
@@ -55,8 +57,7 @@ pub fn quantile_cont(args: &[ArrayRef]) -> Result<ArrayRef> {
         numbers.clear();
         let start = lists.value_offsets()[row] as usize;
         numbers.extend(items.slice(start, lists.value_length(row) as usize).iter().flatten());
-        let fraction = if fraction.is_sign_negative() { 1.0 + fraction } else { fraction };
-        let position = numbers.len().checked_sub(1).filter(|_| lists.is_valid(row))? as f64 * fraction;
+        let position = continuous_position(numbers.len(), fraction).filter(|_| lists.is_valid(row))?;
         let (_, &mut low, above) = numbers.select_nth_unstable_by(position as usize, f64::total_cmp);
         let high = above.iter().copied().min_by(f64::total_cmp).filter(|_| position.fract() > 0.0);
         let value = high.map_or(low, |high| low + (high - low) * position.fract());
@@ -73,12 +74,55 @@ pub fn quantile_cont(args: &[ArrayRef]) -> Result<ArrayRef> {
 /// The first item that has at least the fraction of all items at or before it.
 pub fn quantile_disc(args: &[ArrayRef]) -> Result<ArrayRef> {
     let fractions = fractions(&args[1])?;
-    choose(lists(&args[0])?, &|row, sorted| {
-        let count = sorted.len() as f64;
-        // A product such as 100 × 0.07 is a little above the whole number that it stands for.
-        let rank = (count * fractions[row].abs() * (1.0 - 4.0 * f64::EPSILON)).ceil().max(1.0) as usize;
-        Ok(if fractions[row].is_sign_negative() { sorted.len() - rank } else { rank - 1 })
+    choose(lists(&args[0])?, &|row, sorted| Ok(discrete_position(sorted.len(), fractions[row])))
+}
+
+/// Where a quantile lies among `count` sorted items, counted from 0; none if there are none.
+fn continuous_position(count: usize, fraction: f64) -> Option<f64> {
+    let fraction = if fraction.is_sign_negative() { 1.0 + fraction } else { fraction };
+    Some(count.checked_sub(1)? as f64 * fraction)
+}
+
+fn discrete_position(count: usize, fraction: f64) -> usize {
+    // A product such as 100 × 0.07 is a little above the whole number that it stands for.
+    let rank = (count as f64 * fraction.abs() * (1.0 - 4.0 * f64::EPSILON)).ceil().max(1.0) as usize;
+    if fraction.is_sign_negative() { count.saturating_sub(rank) } else { rank - 1 }
+}
+
+/// The value that would be at `position` if each were repeated by its count.
+fn counted_value(mut counts: impl Iterator<Item = (i64, usize)>, position: usize) -> Option<i64> {
+    let mut seen = 0;
+    counts.find_map(|(value, count)| {
+        seen += count;
+        (seen > position).then_some(value)
     })
+}
+
+pub fn counted_quantile_cont(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let lists = lists(&args[0])?;
+    let quantile = |(row, fraction): (usize, f64)| -> Option<f64> {
+        let counts = counts_of(lists, row);
+        let position = continuous_position(counts.clone().map(|(_, count)| count).sum(), fraction)?;
+        let low = counted_value(counts.clone(), position as usize)? as f64;
+        let high = counted_value(counts, position.ceil() as usize)? as f64;
+        Some(low + (high - low) * position.fract())
+    };
+    Ok(Arc::new(fractions(&args[1])?.into_iter().enumerate().map(quantile).collect::<Float64Array>()))
+}
+
+pub fn counted_quantile_disc(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let lists = lists(&args[0])?;
+    let quantile = |(row, fraction): (usize, f64)| {
+        let total = counts_of(lists, row).map(|(_, count)| count).sum();
+        counted_value(counts_of(lists, row), discrete_position(total, fraction))
+    };
+    Ok(Arc::new(fractions(&args[1])?.into_iter().enumerate().map(quantile).collect::<Int64Array>()))
+}
+
+pub fn counted_mode(args: &[ArrayRef]) -> Result<ArrayRef> {
+    let lists = lists(&args[0])?;
+    let mode = |row| counts_of(lists, row).min_by_key(|(_, count)| std::cmp::Reverse(*count)).map(|(value, _)| value);
+    Ok(Arc::new((0..lists.len()).map(mode).collect::<Int64Array>()))
 }
 
 /// The most frequent item; of several, the smallest.

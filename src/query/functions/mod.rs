@@ -4,6 +4,7 @@ mod lists;
 mod native;
 mod text;
 mod time;
+mod value_counts;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ use openssl::hash::MessageDigest;
 
 use native::Native;
 pub use time::to_duration;
+pub use value_counts::value_counts;
 
 const TEXT: fn(&[DataType]) -> DataType = |_| DataType::Utf8;
 const TEXTS: fn(&[DataType]) -> DataType = |_| DataType::new_list(DataType::Utf8, true);
@@ -53,6 +55,9 @@ const FUNCTIONS: &[Native] = &[
     Native::new("list_quantile_cont", 2, lists::interpolated_type, lists::quantile_cont),
     Native::new("list_quantile_disc", 2, lists::item_type, lists::quantile_disc),
     Native::new("list_mode", 1, lists::item_type, lists::mode),
+    Native::new("counted_quantile_cont", 2, |_| DataType::Float64, lists::counted_quantile_cont),
+    Native::new("counted_quantile_disc", 2, WHOLE, lists::counted_quantile_disc),
+    Native::new("counted_mode", 1, WHOLE, lists::counted_mode),
     Native::new("only_item", 1, lists::item_type, lists::only_item),
     // `typed` replaces each of these by what suits the type of its argument.
     Native::new("sum_input", 1, WHOLE, replaced),
