@@ -202,6 +202,6 @@ SELECT iri, count(*) OVER (PARTITION BY host), max(duration_ms) OVER (PARTITION 
 
 SELECT iri, status FROM requests ORDER BY status DESC, iri LIMIT 60000 OFFSET 100
 
-FROM (FROM domains WHERE host_rank < 4 UNION ALL SELECT * FROM domains WHERE host_rank = 9) WHERE trim(BOTH FROM host) > 'a'
+FROM (FROM domains WHERE host_rank < 4 UNION ALL SELECT * FROM domains WHERE host_rank = 9) WHERE trim(host) > 'a'
 
 SELECT host, median(duration_ms), quantile_disc(status, 0.3), quantile_cont(duration_ms / 7, 0.9), median(triples) FILTER (WHERE status = 200) FROM requests GROUP BY host HAVING median(duration_ms) > 3
