@@ -32,7 +32,7 @@ enum LogEntry {
     Context(StoredContext<'static>),
 }
 
-type Payloads = Option<Arc<write::Writer>>;
+type Payloads = Option<Arc<write::WarcWriter>>;
 
 /// The crawl's end of the log. It waits when the disk falls behind.
 #[derive(Clone)]
@@ -66,7 +66,7 @@ impl Log {
         groups: Arc<[SeedGroup]>,
         progress: Arc<RoundProgress>,
     ) -> (Self, LogThread) {
-        let writer = || Arc::new(write::Writer::new(study.folder(warc::FOLDER), prefix(options)));
+        let writer = || Arc::new(write::WarcWriter::new(study.folder(warc::FOLDER), prefix(options)));
         let payloads = (!options.no_payloads).then(writer);
         let root = study.path().into();
         let commits = Commits { root, options: options.clone(), payloads: payloads.clone(), client, groups, progress };

@@ -10,14 +10,14 @@ use parking_lot::Mutex;
 use crate::iri::Iri;
 use crate::response::Response;
 use crate::study::table::Timestamp;
-use crate::study::warc::write::{Record, Writer};
+use crate::study::warc::write::{Record, WarcWriter};
 use crate::study::warc::{FOLDER, Place};
 
 /// The study's WARC files, while they are written.
 pub struct PayloadCopies {
     pub max_body: u64,
     folder: PathBuf,
-    writer: Mutex<Writer>,
+    writer: Mutex<WarcWriter>,
     has_any: AtomicBool,
 }
 
@@ -26,7 +26,7 @@ impl PayloadCopies {
         let folder = study.join(FOLDER);
         Self {
             max_body,
-            writer: Mutex::new(Writer::new(folder.clone(), "import-".into())),
+            writer: Mutex::new(WarcWriter::new(folder.clone(), "import-".into())),
             folder,
             has_any: AtomicBool::new(false),
         }

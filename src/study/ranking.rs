@@ -85,7 +85,8 @@ impl Ranking {
 
     /// Writes `domains`, by set and rank, into the study at `root`. Hosts above `cap` are the head.
     pub fn write(self, root: &Path, sets: &[String], cap: u64) -> Result<()> {
-        let parts = Mutex::new(DomainParts { sorted: self.sorter.finish()?, number: 0, latest: Place::default() });
+        let parts =
+            Mutex::new(DomainParts { sorted: self.sorter.finish()?, number: 0, latest: RankPosition::default() });
         let next = || parts.lock().next();
         let threads = ((self.memory / PART_MEMORY) as usize).clamp(1, rayon::current_num_threads());
         (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
@@ -99,12 +100,12 @@ impl Ranking {
 
 /// A host's set and rank.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct RankPosition {
     set: u16,
     rank: i64,
 }
 
-impl Place {
+impl RankPosition {
     fn advance(&mut self, set: u16) {
         *self = Self { set, rank: if set == self.set { self.rank + 1 } else { 1 } };
     }
@@ -114,7 +115,7 @@ impl Place {
 struct DomainParts {
     sorted: Sorted,
     number: usize,
-    latest: Place,
+    latest: RankPosition,
 }
 
 impl DomainParts {
@@ -133,7 +134,7 @@ impl DomainParts {
 
 struct DomainPart {
     number: usize,
-    before: Place,
+    before: RankPosition,
     records: Texts,
 }
 

@@ -30,7 +30,7 @@ pub struct Place {
 }
 
 /// Appends records to a series of files. Threads that append never wait for a sync.
-pub struct Writer {
+pub struct WarcWriter {
     folder: PathBuf,
     prefix: String,
     /// Records go to the last. Those before it are full, and the next sync closes them.
@@ -54,7 +54,7 @@ struct WrittenFile {
     checksum: Checksum,
 }
 
-impl Writer {
+impl WarcWriter {
     /// A writer whose files lie in a study's `folder` and start with `prefix`. It makes none until it gets a record.
     pub fn new(folder: PathBuf, prefix: String) -> Self {
         Self { folder, prefix, files: Mutex::default(), sync_failed: Mutex::default() }
