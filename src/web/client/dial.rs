@@ -111,7 +111,7 @@ impl<'a> Visit<'a> {
             if problem.failure == Failure::Timeout && lost_to_link.excuses(problem.phase, load) {
                 tracing::debug!(url = %request.url, %problem, "a timeout that our load may have caused is tried again");
                 if load.starved_at.is_some() {
-                    client.link.make_room();
+                    client.link.make_room(wire.start.at);
                 }
                 continue;
             }

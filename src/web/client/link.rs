@@ -128,12 +128,12 @@ impl LinkMeter {
         OwnLoad { was_link_full: state.last_full >= Some(start), starved_at: starved.map(|body| body.bytes) }
     }
 
-    /// Cuts the limit, so that a body that starved gets more of the link at its next try.
-    pub fn make_room(&self) {
+    /// Cuts the limit, so that a starved exchange, which began at `start`, gets more of the link at its next try.
+    pub fn make_room(&self, start: Instant) {
         let mut state = self.state.lock();
-        state.control.make_room(Instant::now(), self.limit.in_use());
+        state.control.make_room(Instant::now(), start, self.limit.in_use());
         self.limit.set(state.control.limit);
-        tracing::info!(limit = state.control.limit, "a body starved, so the link's limit on exchanges is cut");
+        tracing::info!(limit = state.control.limit, "a body starved, and is asked for again under the link's limit");
     }
 
     /// Whether even hosts with small pages must wait for the limit.

@@ -2,6 +2,8 @@
 
 use std::error::Error;
 use std::io;
+use std::pin::Pin;
+use std::task::Poll;
 
 use bytes::Bytes;
 use http::{HeaderMap, Request};
@@ -86,14 +88,18 @@ impl Connection {
 /// Runs the connection while `work` waits for it. An error of the connection reaches `work` too.
 async fn drive<T>(driver: &mut Option<Box<Driver>>, work: impl Future<Output = T>) -> T {
     let mut work = std::pin::pin!(work);
-    if let Some(running) = driver {
-        tokio::select! {
-            biased;
-            result = &mut work => return result,
-            _ = running.as_mut() => *driver = None,
+    // `work` is polled again right after the connection. Otherwise each piece of a body would wait for a whole round
+    // of the event loop, and a large body would time out whenever that is busy.
+    std::future::poll_fn(|context| {
+        if let Poll::Ready(result) = work.as_mut().poll(context) {
+            return Poll::Ready(result);
         }
-    }
-    work.await
+        if driver.as_mut().is_some_and(|running| Pin::new(running.as_mut()).poll(context).is_ready()) {
+            *driver = None;
+        }
+        work.as_mut().poll(context)
+    })
+    .await
 }
 
 fn blame(error: &hyper::Error, phase: Phase) -> Trouble {
@@ -110,4 +116,32 @@ fn blame(error: &hyper::Error, phase: Phase) -> Trouble {
         _ => Failure::ConnectionClosed,
     };
     failure.at(phase, cause.map_or_else(|| error.to_string(), io::Error::to_string)).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_body_that_has_arrived_is_read_without_waiting_for_the_event_loop() {
+        const LENGTH: usize = 500_000;
+        let (ours, mut theirs) = tokio::io::duplex(2 * LENGTH);
+        let server = tokio::spawn(async move {
+            theirs.read_exact(&mut [0; "GET / HTTP/1.1\r\n\r\n".len()]).await.unwrap();
+            let reply = format!("HTTP/1.1 200 OK\r\nContent-Length: {LENGTH}\r\n\r\n{}", "x".repeat(LENGTH));
+            theirs.write_all(reply.as_bytes()).await.unwrap();
+            theirs
+        });
+        let mut connection = Connection::new(Box::new(ours)).await.unwrap();
+        let mut head = connection.get(["/"; 2], HeaderMap::new()).await.unwrap();
+        let _open = server.await.unwrap();
+        let mut length = 0;
+        while let Some(piece) = connection.read(&mut head).now_or_never().expect("the read had to wait").unwrap() {
+            length += piece.len();
+        }
+        assert_eq!(length, LENGTH);
+    }
 }

@@ -142,8 +142,9 @@ impl LinkControl {
     }
 
     /// Makes room for a starved body's next try. If that leaves the link idle, the limit grows again within seconds.
-    pub fn make_room(&mut self, now: Instant, in_use: usize) {
-        if self.last_room.is_none_or(|made| now >= made + self.settling) {
+    /// A body that began before room was last made says nothing about the present limit.
+    pub fn make_room(&mut self, now: Instant, began: Instant, in_use: usize) {
+        if self.last_room < Some(began) {
             self.last_room = Some(now);
             self.rate_when_full = self.rate_when_full.max(self.rate);
             self.set(now, self.limit.min(in_use) / 4);

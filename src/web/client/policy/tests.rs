@@ -126,8 +126,8 @@ fn a_body_has_starved_only_if_it_kept_arriving_beside_others_that_were_as_slow()
     (0..32).for_each(|_| control.completed(beside(50)));
     assert!(!control.may_have_starved(end, body));
 
-    control.make_room(end, 100);
-    control.make_room(end, 100);
+    control.make_room(end, start, 100);
+    control.make_room(end, start, 100);
     assert!(control.limit == 25 && control.is_keeping_room(end + TIMEOUT));
 }
 
