@@ -10,7 +10,7 @@ use super::events::EventWriter;
 use super::references::Reference;
 use super::sinks::{Sinks, text};
 use crate::failure::Failure;
-use crate::formats::logs::{self, FailureCause, LogEntry, LogFormat};
+use crate::formats::logs::{self, FailureCause, LogFormat, LoggedExchange};
 use crate::io::input::{self, Input};
 use crate::io::spill::Record;
 use crate::iri::{self, Invalid};
@@ -89,7 +89,7 @@ struct LineWriter<'a> {
 impl LineWriter<'_> {
     /// Tells whether the entry's URL was readable.
     #[inline]
-    fn add_entry(&mut self, entry: &LogEntry, position: InputPosition) -> Result<bool> {
+    fn add_entry(&mut self, entry: &LoggedExchange, position: InputPosition) -> Result<bool> {
         let url = match iri::normalize(iri::without_fragment(&entry.url)) {
             Ok(url) => url,
             Err(invalid) => {

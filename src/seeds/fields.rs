@@ -61,11 +61,6 @@ fn check_names(count: usize) -> Result<()> {
     Ok(())
 }
 
-/// Whether `value` is an integer that is printed just as it is written, unlike `007` or `+1`.
-fn is_integer(value: &str) -> bool {
-    matches!(value.as_bytes(), [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]) && value.parse::<i64>().is_ok()
-}
-
 /// One thread's open record, and what its earlier records showed.
 #[derive(Default)]
 pub(super) struct FieldCollector {
@@ -100,7 +95,7 @@ impl FieldCollector {
         if !kept.is_empty() {
             (id, kept).put(&mut self.values);
         }
-        self.pending.push((position, (!kept.is_empty()).then(|| is_integer(kept))));
+        self.pending.push((position, (!kept.is_empty()).then(|| origins::integer(kept).is_some())));
         Ok(kept.len() < value.len())
     }
 

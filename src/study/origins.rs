@@ -38,6 +38,14 @@ pub(crate) fn is_taken(name: &str) -> bool {
     REPORT_NAMES.contains(&name) || Origin::LAYOUT.columns.iter().any(|column| column.name == name)
 }
 
+/// The integer that a field's value stands for. `007` and `+1` are none, since their spelling would be lost.
+/// `2009.0` is one: pandas writes a column of integers so if one of them is missing.
+pub(crate) fn integer(value: &str) -> Option<i64> {
+    let digits = value.strip_suffix(".0").unwrap_or(value);
+    let is_plain = matches!(digits.as_bytes(), [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
+    digits.parse().ok().filter(|_| is_plain)
+}
+
 /// The table's files; none if the study lacks the table.
 pub fn parts(study: &Study) -> Result<Vec<PathBuf>> {
     study.parts(Origin::LAYOUT.name)
@@ -121,7 +129,7 @@ impl OriginWriter {
             if std::mem::replace(&mut self.are_filled[position], true) {
                 continue;
             } else if self.are_integers[position] {
-                value.parse::<i64>().context("expected an integer")?.put(&mut own[position]);
+                integer(value).context("expected an integer")?.put(&mut own[position]);
             } else {
                 Text::from(value).put(&mut own[position]);
             }

@@ -2,7 +2,7 @@
 
 use chrono::DateTime;
 
-use super::entry::{LogEntry, LogFormat, NotARequest};
+use super::entry::{LogFormat, LoggedExchange, NotARequest};
 use super::words::Words;
 use crate::failure::Failure;
 
@@ -11,7 +11,7 @@ pub const SQUID_USER: &str = "ldhealth";
 
 /// `time elapsed client result/status bytes method URL user hierarchy/peer type`
 #[inline]
-pub(super) fn native(line: &str) -> Option<LogEntry<'_>> {
+pub(super) fn native(line: &str) -> Option<LoggedExchange<'_>> {
     let mut words = Words(line);
     let time = words.short()?;
     let logged_at = epoch_time(time)?;
@@ -26,14 +26,14 @@ pub(super) fn native(line: &str) -> Option<LogEntry<'_>> {
     let peer = words.short()?;
     let peer = &peer[peer.bytes().position(|byte| byte == b'/')? + 1..];
     let media_type = words.short()?;
-    let mut entry = LogEntry {
+    let mut entry = LoggedExchange {
         url: url.into(),
         logged_at,
         duration_ms,
         bytes,
         media_type: if matches!(media_type, "-" | "null") { "" } else { media_type }.into(),
         ip: if crate::iri::address(peer).is_some() { peer } else { "" },
-        ..LogEntry::default()
+        ..LoggedExchange::default()
     };
     // Only Squid writes fractions of a second.
     if time.contains('.') {
@@ -46,7 +46,7 @@ pub(super) fn native(line: &str) -> Option<LogEntry<'_>> {
 }
 
 /// `client - - [time] "method URL" status bytes`. Squid adds a protocol after the URL, and its result at the end.
-pub(super) fn common(line: &str) -> Option<LogEntry<'_>> {
+pub(super) fn common(line: &str) -> Option<LoggedExchange<'_>> {
     let (before, rest) = line.split_once("] \"")?;
     let logged_at = DateTime::parse_from_str(before.rsplit_once('[')?.1, "%d/%b/%Y:%H:%M:%S %z").ok()?;
     let (request, rest) = rest.split_once("\" ")?;
@@ -55,8 +55,12 @@ pub(super) fn common(line: &str) -> Option<LogEntry<'_>> {
     let url = request.long()?.into();
     let mut words = Words(rest);
     let code = words.short()?.parse().ok()?;
-    let mut entry =
-        LogEntry { url, logged_at: logged_at.timestamp_millis(), bytes: words.size()?, ..LogEntry::default() };
+    let mut entry = LoggedExchange {
+        url,
+        logged_at: logged_at.timestamp_millis(),
+        bytes: words.size()?,
+        ..LoggedExchange::default()
+    };
     if request.short().is_some() {
         let last = words.0.split_ascii_whitespace().next_back().unwrap_or_default();
         squid_answer(&mut entry, method, last.split(':').next().unwrap_or_default(), code)?;
@@ -67,7 +71,7 @@ pub(super) fn common(line: &str) -> Option<LogEntry<'_>> {
 }
 
 #[inline]
-fn squid_answer<'a>(entry: &mut LogEntry<'a>, method: &str, result: &'a str, code: u16) -> Option<()> {
+fn squid_answer<'a>(entry: &mut LoggedExchange<'a>, method: &str, result: &'a str, code: u16) -> Option<()> {
     entry.status = match code {
         0 => None,
         100..1000 => Some(code),
@@ -97,7 +101,7 @@ fn squid_answer<'a>(entry: &mut LogEntry<'a>, method: &str, result: &'a str, cod
 
 /// LDSpider invents three statuses for its own decisions.
 #[inline]
-fn ldspider_answer(entry: &mut LogEntry, method: &str, code: u16) -> Option<()> {
+fn ldspider_answer(entry: &mut LoggedExchange, method: &str, code: u16) -> Option<()> {
     entry.format = LogFormat::Ldspider;
     match code {
         0 => (entry.failure, entry.detail) = (Some(Failure::ConnectionClosed), "000".into()),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use chrono::{DateTime, NaiveDateTime};
 use serde::Deserialize;
 
-use super::entry::{FailureCause, LogEntry, LogFormat, NotARequest};
+use super::entry::{FailureCause, LogFormat, LoggedExchange, NotARequest};
 use super::words::Words;
 use crate::failure::Failure;
 
@@ -58,7 +58,7 @@ struct Extra {
 }
 
 /// `time code size URI path referrer type thread start+ms digest source annotations JSON`
-pub(super) fn text(line: &str) -> Option<LogEntry<'_>> {
+pub(super) fn text(line: &str) -> Option<LoggedExchange<'_>> {
     let mut words = Words(line);
     let mut fields = CrawlLine {
         timestamp: words.short()?.into(),
@@ -84,23 +84,23 @@ pub(super) fn text(line: &str) -> Option<LogEntry<'_>> {
 }
 
 /// One JSON object, as both programs send them to a message queue.
-pub(super) fn json(line: &str) -> Option<LogEntry<'_>> {
+pub(super) fn json(line: &str) -> Option<LoggedExchange<'_>> {
     serde_json::from_str::<CrawlLine>(line).ok()?.into_entry()
 }
 
 impl<'a> CrawlLine<'a> {
-    fn into_entry(self) -> Option<LogEntry<'a>> {
+    fn into_entry(self) -> Option<LoggedExchange<'a>> {
         let path = self.hop_path.as_deref().unwrap_or_default();
         let annotations = self.annotations.as_deref().unwrap_or_default();
         let duration = self.start_time_plus_duration.as_deref().and_then(|text| text.rsplit_once('+'));
-        let mut entry = LogEntry {
+        let mut entry = LoggedExchange {
             format: if self.http_method.is_some() { LogFormat::Warcprox } else { LogFormat::Heritrix },
             url: self.url,
             logged_at: time(&self.timestamp)?,
             duration_ms: duration.and_then(|(_, duration)| duration.parse().ok()),
             media_type: self.mimetype.filter(|media_type| media_type.contains('/')).unwrap_or_default(),
             redirected_from: self.via.filter(|_| path.ends_with('R')),
-            ..LogEntry::default()
+            ..LoggedExchange::default()
         };
         if let status @ 100..1000 = self.status_code {
             entry.status = Some(status as u16);

@@ -41,7 +41,7 @@ pub enum NotARequest {
 
 /// One exchange. Text that the line does not give is empty.
 #[derive(Debug, Default, PartialEq)]
-pub struct LogEntry<'a> {
+pub struct LoggedExchange<'a> {
     /// The program that wrote the line.
     pub format: LogFormat,
     /// The URL, as the log wrote it.

@@ -8,11 +8,11 @@ mod words;
 use std::borrow::Cow;
 
 pub use access::SQUID_USER;
-pub use entry::{FailureCause, LogEntry, LogFormat, NotARequest};
+pub use entry::{FailureCause, LogFormat, LoggedExchange, NotARequest};
 
 /// Reads a line of any format; `None` if it fits none.
 #[inline]
-pub fn entry(line: &str) -> Option<LogEntry<'_>> {
+pub fn entry(line: &str) -> Option<LoggedExchange<'_>> {
     if line.trim_ascii_start().starts_with('{') {
         return crawl::json(line);
     }

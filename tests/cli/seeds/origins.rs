@@ -125,3 +125,12 @@ fn the_digest_of_seeds_is_that_of_format_1() {
     let study = Study::open(&scratch.path("study")).unwrap();
     assert_eq!(study.manifest.seeds_digest.as_deref(), Some("b7660a243f36c504"));
 }
+
+#[test]
+fn years_that_pandas_wrote_as_floats_are_integers() {
+    let scratch = Scratch::new();
+    scratch.write("a.csv", "url,year,score\nhttp://a.test/,2009.0,1.0\nhttp://b.test/,,1.5\n");
+    scratch.run(&["seeds", "a.csv", "-o", "study"]);
+    let rows = origin_rows(&scratch.path("study"));
+    assert!(rows[1].ends_with("|2009|1.0") && rows[2].ends_with("||1.5"), "{rows:?}");
+}
