@@ -67,7 +67,8 @@ pub fn run(options: &Options, path: &Path, monitor: &Monitor) -> Result<Imported
     let (strays, inputs): (Vec<_>, _) = options.inputs.iter().cloned().partition(|path| logs::holds_redirects(path));
     ensure!(!inputs.is_empty(), "{} holds only redirects; name the access log too", input::name(&strays[0]));
     let options = &Options { inputs, redirects: [&options.redirects[..], &strays].concat(), ..options.clone() };
-    threads::within_memory(options.memory, || make_study(options, path, monitor))
+    // Each thread writes four tables at once, and so needs twice what a thread of another stage does.
+    threads::within_memory(options.memory / 2, || make_study(options, path, monitor))
 }
 
 fn make_study(options: &Options, path: &Path, monitor: &Monitor) -> Result<Imported> {

@@ -161,8 +161,8 @@ fn every_branch_of_both_policies() {
 #[ignore = "needs pywb"]
 fn iris_that_died_between_the_demos_dates_are_rescued() {
     let scratch = Scratch::new();
-    for date in ["1", "2"] {
-        scratch.run(&["demo", "-o", date, "--date", date, "--hosts", "100"]);
+    for (study, date) in [("1", "1"), ("2", "12")] {
+        scratch.run(&["demo", "-o", study, "--date", date, "--hosts", "100"]);
     }
     Pywb::collect(&scratch, &["1", "2"]);
     let pywb = Pywb::start(&scratch, "redirect_to_exact: false");

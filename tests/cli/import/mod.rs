@@ -370,7 +370,17 @@ fn with_tools_a_warc_from_wget_agrees_with_our_crawl() {
     std::process::Command::new("wget").args(wget).current_dir(scratch.path("")).status().unwrap();
     scratch.run(&["import", "s.warc.gz", "-o", "theirs"]);
     scratch.run(&["seeds", "s.txt", "-o", "ours"]);
-    scratch.run(&["crawl", "ours", "--delay", "0ms", "--allow-net", "127.0.0.1", "--dns", "127.0.0.1:1"]);
+    scratch.run(&[
+        "crawl",
+        "ours",
+        "--no-controls",
+        "--delay",
+        "0ms",
+        "--allow-net",
+        "127.0.0.1",
+        "--dns",
+        "127.0.0.1:1",
+    ]);
     let [theirs, ours] = ["theirs", "ours"].map(|study| {
         rows::<Request>(&scratch, study, |row| {
             format!("{:?}", Request { seed_row: None, started_at: None, duration_ms: None, budget_ms: None, ..row })
