@@ -124,9 +124,10 @@ fn folder(evidence: &Evidence) -> String {
     } else if let Some(first) = segments.iter().position(has_digit) {
         first
     } else {
-        // With no number to go by, any folder below the site's section may be the identifier.
+        // With no number to go by, the identifier may be a folder of several words, or any below the site's section.
         let sections = 1 + usize::from(parents.first().is_some_and(|first| is_language(first)));
-        parents.len().min(sections)
+        let is_slug = |segment: &&str| segment.contains(['-', '_']) && !is_language(segment);
+        parents.iter().position(is_slug).unwrap_or(parents.len()).min(sections)
     };
     parents[..depth].iter().fold("/".to_owned(), |folder, segment| folder + segment + "/")
 }

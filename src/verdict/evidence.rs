@@ -3,6 +3,7 @@
 use http::HeaderMap;
 
 use super::content::BodyContent;
+use super::marks::{MarkList, Marks};
 use super::url_parts::UrlParts;
 use crate::failure::Failure;
 
@@ -12,6 +13,12 @@ pub struct Redirect<'a> {
     pub status: u16,
     /// In normal form, without its fragment.
     pub target: &'a str,
+}
+
+impl Redirect<'_> {
+    pub(super) fn is_permanent(&self) -> bool {
+        matches!(self.status, 301 | 308)
+    }
 }
 
 /// How the RDF that an IRI led to names that IRI.
@@ -61,6 +68,13 @@ impl<'a> Evidence<'a> {
 
     pub(super) fn end(&self) -> UrlParts<'a> {
         UrlParts::new(self.redirects.last().map_or(self.seed, |redirect| redirect.target))
+    }
+
+    /// Whether it is redirected to one of the listed addresses, and did not begin at one.
+    pub(super) fn is_sent_to(&self, marks: &Marks, addresses: MarkList) -> bool {
+        self.is_sent_elsewhere()
+            && marks.matches(addresses, self.end().address)
+            && !marks.matches(addresses, self.start().address)
     }
 
     /// Whether the chain ends somewhere else than it began, scheme and `www.` aside.

@@ -84,7 +84,7 @@ impl Wording {
         }
     }
 
-    /// Whether this page has what two controls share, and adds no more to it than they do.
+    /// Whether this page has what two controls share, and adds at most twice as much to it as they do.
     pub fn varies_like(&self, first: &Self, second: &Self, echoed: &str) -> bool {
         let echoed: HashSet<_> = words(echoed).collect();
         let [Some(ours), Some(first), Some(second)] = [self, first, second].map(|wording| wording.bag(&echoed)) else {
@@ -95,9 +95,7 @@ impl Wording {
         let in_words = |(all, numbers): (usize, usize)| all - numbers;
         let noise = in_words(surplus(&first, &shared)).max(in_words(surplus(&second, &shared)));
         // Two changing texts may share a few words by chance, which a third then lacks.
-        noise > 0
-            && in_words(surplus(&shared, &ours)) <= noise / 3
-            && in_words(surplus(&ours, &shared)) <= noise + noise / 3
+        noise > 0 && in_words(surplus(&shared, &ours)) <= noise / 3 && in_words(surplus(&ours, &shared)) <= 2 * noise
     }
 
     fn bag(&self, echoed: &HashSet<&str>) -> Option<Bag<'_>> {

@@ -6,9 +6,12 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
+use percent_encoding::percent_decode_str;
 use regex::{Regex, RegexBuilder};
 use strum::{EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 use unicode_normalization::UnicodeNormalization;
+
+use super::url_parts::stem;
 
 const BUILT_IN: [&str; 3] =
     [include_str!("marks/not-found.txt"), include_str!("marks/parking.txt"), include_str!("marks/walls.txt")];
@@ -31,6 +34,7 @@ pub(super) enum MarkList {
     ChallengeCode,
     ChallengeHeader,
     CaptchaCode,
+    ScriptNeeded,
     SignIn,
     SignInUrl,
     Consent,
@@ -91,7 +95,11 @@ impl MarkList {
     fn syntax(self) -> MarkSyntax {
         match self {
             Self::ParkingUrl | Self::ChallengeUrl | Self::SignInUrl | Self::ConsentUrl => MarkSyntax::Url,
-            Self::ParkingCode | Self::ChallengeCode | Self::ChallengeHeader | Self::CaptchaCode => MarkSyntax::Text,
+            Self::ParkingCode
+            | Self::ChallengeCode
+            | Self::ChallengeHeader
+            | Self::CaptchaCode
+            | Self::ScriptNeeded => MarkSyntax::Text,
             _ => MarkSyntax::Phrase,
         }
     }
@@ -144,6 +152,11 @@ fn read(text: &str, patterns: &mut [Vec<String>], is_checked: bool) -> Result<()
 /// A text's letters and digits in lower case, without accents, spaces or punctuation.
 pub(super) fn letters(text: &str) -> String {
     fold(text).filter(|c| c.is_alphanumeric()).collect()
+}
+
+/// The [`letters`] of a segment of a path, without its file extension.
+pub(super) fn segment_letters(segment: &str) -> String {
+    letters(&percent_decode_str(stem(segment)).decode_utf8_lossy())
 }
 
 fn fold(text: &str) -> impl Iterator<Item = char> {

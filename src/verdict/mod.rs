@@ -22,6 +22,7 @@ mod names;
 mod phrases;
 mod rules;
 pub(crate) mod url_parts;
+mod walls;
 
 pub use content::BodyContent;
 pub(crate) use control::is_control;

@@ -43,6 +43,8 @@ pub(super) struct Sentences {
     words: usize,
     /// The letters of the path that was asked for.
     path: String,
+    /// Whether a home page was asked for, which is no article about a phrase.
+    is_home: bool,
 }
 
 impl Sentences {
@@ -54,7 +56,7 @@ impl Sentences {
             content.webpage.as_ref().map(|page| page.prose_words).or(text_words.filter(|&words| words <= BARE_WORDS));
         let Some(words) = words.filter(|&words| words <= TITLED_WORDS) else { return Self::default() };
         let path = letters(&percent_decode_str(seed.path).decode_utf8_lossy());
-        let mut found = Self { sentences: Vec::new(), words, path };
+        let mut found = Self { sentences: Vec::new(), words, path, is_home: seed.may_mean_home() };
         let Some(page) = &content.webpage else {
             // The quotes and brackets are those of a message in JSON or XML.
             short_text
@@ -77,6 +79,22 @@ impl Sentences {
         found
     }
 
+    /// The sentences of a page that cannot be an article, with those of its text however long that is.
+    pub fn with_whole_text(content: &BodyContent, seed: UrlParts) -> Self {
+        let mut found = Self::new(content, seed);
+        if let Some(page) = content.webpage.as_ref().filter(|page| page.prose_words > SHORT_WORDS) {
+            page.main_text.lines().take(SHORT_WORDS).for_each(|line| found.add(line, Prominence::Elsewhere, seed));
+        }
+        found
+    }
+
+    /// Whether a `strong` mark stands anywhere, or a `weak` one in the title, whatever the page's length.
+    pub fn include(&self, marks: &Marks, strong: MarkList, weak: MarkList) -> bool {
+        self.sentences.iter().any(|Sentence { letters, position }| {
+            marks.matches(strong, letters) || *position == Prominence::Title && marks.matches(weak, letters)
+        })
+    }
+
     /// Whether the page has hardly any words beside these sentences.
     pub fn is_bare(&self) -> bool {
         self.words <= BARE_WORDS
@@ -89,6 +107,7 @@ impl Sentences {
             let is_topic = self.path.contains(letters) || (letters.contains("404") && self.path.contains("404"));
             let (strong_limit, weak_limit) = match position {
                 _ if is_topic => (BARE_WORDS, None),
+                Prominence::Title if self.is_home => (TITLED_WORDS, Some(BRIEF_WORDS)),
                 Prominence::Title => (TITLED_WORDS, Some(SHORT_WORDS)),
                 Prominence::FirstHeading => (BRIEF_WORDS, Some(SHORT_WORDS)),
                 Prominence::Elsewhere => (SHORT_WORDS, Some(BARE_WORDS)),
@@ -102,7 +121,7 @@ impl Sentences {
     /// Adds a title or heading, which often has the site's name beside a bar or a dash.
     fn add_headline(&mut self, text: &str, position: Prominence, seed: UrlParts) {
         let text = [" - ", " :: ", " / "].iter().fold(text.to_owned(), |text, separator| text.replace(separator, "|"));
-        let parts: Vec<_> = text.split(['|', '｜', '–', '—', '·', '•', '»', '›']).collect();
+        let parts: Vec<_> = text.split(['|', '｜', '_', '–', '—', '·', '•', '»', '›']).collect();
         let long_parts = parts.iter().filter(|part| count_words(part) > SITE_NAME_WORDS).count();
         for part in &parts {
             let has_subtitle = long_parts > usize::from(count_words(part) > SITE_NAME_WORDS);

@@ -1,14 +1,13 @@
 //! The rules, in their order: a wall, parking, a failure, an empty shell, then the kinds of soft 404.
 
-use percent_encoding::percent_decode_str;
-
 use super::content::BodyContent;
 use super::control::{self, ControlAnswer, ControlNeeded};
 use super::evidence::{Evidence, Naming};
-use super::marks::{MarkList, Marks, letters};
+use super::marks::{MarkList, Marks, segment_letters};
 use super::names::{Reason, Verdict};
 use super::phrases::Sentences;
 use super::url_parts::{UrlParts, stem};
+use crate::rdf::Webpage;
 
 /// The most words of prose on a page that a piece of its code gives away as a wall or as parked.
 const CODE_MARK_WORDS: usize = 250;
@@ -45,7 +44,7 @@ impl Evidence<'_> {
     }
 
     fn conclude(&self, reason: Reason) -> Judgement {
-        let permanent = self.redirects.iter().take_while(|redirect| matches!(redirect.status, 301 | 308));
+        let permanent = self.redirects.iter().take_while(|redirect| redirect.is_permanent());
         // A chain that comes back to its start, as after setting a cookie, has not moved.
         let comes_back = || self.redirects.last().is_some_and(|last| last.target == self.seed);
         match permanent.last().filter(|last| last.target != self.seed && !comes_back()) {
@@ -103,21 +102,37 @@ impl Evidence<'_> {
             return Ok(sent_away.unwrap_or(Reason::Success));
         }
         let compared = answers.map(|answers| control::compare(self, answers)).transpose()?.flatten();
-        let short_page = self.content.and_then(BodyContent::short_page);
-        let has_captcha = || short_page.is_some_and(|page| marks.matches(MarkList::CaptchaCode, &page.code));
         Ok(match compared {
             Some((control, true)) if !is_shell && control.shows(seed) => Reason::Success,
-            // A form that stands before every name hides whether this one exists.
-            Some((_, true)) if short_page.is_some_and(|page| page.has_password_field) => Reason::SignIn,
-            Some((_, true)) if has_captcha() => Reason::Challenge,
-            Some((_, true)) if is_shell => Reason::ScriptShell,
-            Some((_, true)) => Reason::SameAsControl,
+            Some((_, true)) => self.reason_for_catch_all(marks),
             Some((_, false)) => sent_away.unwrap_or(Reason::UnlikeControl),
             None if is_shell && self.naming == Naming::Absent && !seed.may_mean_home() => {
                 sent_away.unwrap_or(Reason::ScriptShell)
             }
             None => sent_away.unwrap_or(Reason::Success),
         })
+    }
+
+    /// Judges a page that every name gets. It is no article, so weaker marks are enough to say what it is.
+    fn reason_for_catch_all(&self, marks: &Marks) -> Reason {
+        let Some(content) = self.content else { return Reason::SameAsControl };
+        let sentences = Sentences::with_whole_text(content, self.start());
+        let short_page = content.short_page();
+        let waits_for_script =
+            |page: &Webpage| page.has_script && marks.matches(MarkList::ScriptNeeded, &page.main_text);
+        if short_page.is_some_and(|page| page.has_password_field) {
+            Reason::SignIn
+        } else if short_page.is_some_and(|page| marks.matches(MarkList::CaptchaCode, &page.code))
+            || sentences.include(marks, MarkList::Challenge, MarkList::ChallengeWeak)
+        {
+            Reason::Challenge
+        } else if sentences.include(marks, MarkList::Parked, MarkList::ParkedWeak) {
+            Reason::SaysParked
+        } else if content.is_shell() || short_page.is_some_and(waits_for_script) {
+            Reason::ScriptShell
+        } else {
+            Reason::SameAsControl
+        }
     }
 
     /// Whether a link below the root is sent to an error page, or to a home page of its own domain.
@@ -134,9 +149,11 @@ impl Evidence<'_> {
                 end.host != seed.host && end.host.split('.').any(|label| label.eq_ignore_ascii_case(name));
             return (!is_promoted).then_some(Reason::SentHome);
         }
-        // Only the whole path counts, since /rooms/404 and /docs/error are real pages.
+        // Only a whole path or a file named 404 counts, since /rooms/404 and /docs/error are real pages.
         let path: String = end.segments_below_home().map(segment_letters).collect();
-        let is_error_page = marks.matches(MarkList::ErrorPageName, &path) || end.query.starts_with("aspxerrorpath=");
+        let is_404_file = end.name().starts_with("404.") && !seed.path.contains("404");
+        let is_error_page =
+            is_404_file || marks.matches(MarkList::ErrorPageName, &path) || end.query.starts_with("aspxerrorpath=");
         (is_error_page && !end.has_name_of(seed) && !seed.query.contains("404")).then_some(Reason::SentToErrorPage)
     }
 
@@ -147,12 +164,6 @@ impl Evidence<'_> {
     fn has_code(&self, marks: &Marks, section: MarkList) -> bool {
         let page = self.content.and_then(|content| content.webpage.as_ref());
         page.is_some_and(|page| page.prose_words <= CODE_MARK_WORDS && marks.matches(section, &page.code))
-    }
-
-    fn is_sent_to(&self, marks: &Marks, section: MarkList) -> bool {
-        self.is_sent_elsewhere()
-            && marks.matches(section, self.end().address)
-            && !marks.matches(section, self.start().address)
     }
 
     fn shows_challenge(&self, marks: &Marks, sentences: &Sentences) -> bool {
@@ -166,47 +177,12 @@ impl Evidence<'_> {
         let page = self.content.and_then(|content| content.webpage.as_ref());
         let is_suspect = self.status != Some(200) || page.is_some_and(|page| page.has_script) || sentences.is_bare();
         let weak = is_suspect.then_some(MarkList::ChallengeWeak);
+        let is_refusal = self.status.is_some_and(|status| status >= 400 && !matches!(status, 404 | 410));
         has_header
+            || is_refusal && sentences.include(marks, MarkList::Challenge, MarkList::ChallengeWeak)
             || self.has_code(marks, MarkList::ChallengeCode)
             || self.is_sent_to(marks, MarkList::ChallengeUrl)
             || sentences.say(marks, MarkList::Challenge, weak)
-    }
-
-    /// Whether it is sent to a page for signing in or for consent.
-    fn wall(&self, marks: &Marks, sentences: &Sentences) -> Option<Reason> {
-        if !self.is_sent_elsewhere() {
-            return None;
-        }
-        let seed = self.start();
-        let end = self.end();
-        let page = self.content.and_then(|content| content.webpage.as_ref());
-        let asks_password = page.is_some_and(|page| page.has_password_field);
-        let is_wall = |section: MarkList, urls: MarkList| {
-            let is_named =
-                |place: UrlParts| place.segments().any(|segment| marks.matches(section, &segment_letters(segment)));
-            let is_said = || sentences.say(marks, section, None);
-            // An article about signing in lies deeper, has no form, and is given no address to return to.
-            let is_no_article = || {
-                end.segments_below_home().count() == 1
-                    || !end.query.is_empty()
-                    || page.is_none()
-                    || asks_password
-                    || is_said()
-            };
-            self.is_sent_to(marks, urls)
-                || !is_named(seed)
-                    && !end.has_name_of(seed)
-                    && if is_named(end) {
-                        is_no_article()
-                    } else {
-                        is_said() && (asks_password || section == MarkList::Consent)
-                    }
-        };
-        let walls = [
-            (MarkList::SignIn, MarkList::SignInUrl, Reason::SignIn),
-            (MarkList::Consent, MarkList::ConsentUrl, Reason::Consent),
-        ];
-        walls.into_iter().find(|&(section, urls, _)| is_wall(section, urls)).map(|(_, _, reason)| reason)
     }
 
     fn parking(&self, marks: &Marks, sentences: &Sentences) -> Option<Reason> {
@@ -226,8 +202,4 @@ impl Evidence<'_> {
         // A seller's own pages are alive.
         (!marks.matches(MarkList::ParkingUrl, seed.address)).then_some(reason)
     }
-}
-
-fn segment_letters(segment: &str) -> String {
-    letters(&percent_decode_str(stem(segment)).decode_utf8_lossy())
 }

@@ -62,6 +62,7 @@ fn a_real_page_on_a_site_that_answers_every_name_is_alive() {
         ("photo", "/r", Site::always(photo("none")).route("/r", photo("river")), "unlike_control"),
         ("number", "/news/123/any-words", any_under("/news/123/"), "unlike_control"),
         ("word", "/people/ada/any-words", any_under("/people/ada/"), "unlike_control"),
+        ("slug", "/the-river/any-words", any_under("/the-river/"), "unlike_control"),
         ("documented", "/ns/Person", documented, "describes_itself"),
     ];
     crawl(&[], cases);
@@ -83,7 +84,7 @@ fn a_host_gets_at_most_five_controls_and_none_that_robots_txt_forbids() {
         ("strict.test", Site::always(article("Garden tools", 4)).route("/robots.txt", rules)),
         ("data.test", Site::always(Reply::about(""))),
     ];
-    let folders = ('a'..='t').map(|folder| http("many.test", &format!("/folder-{folder}/page")));
+    let folders = ('a'..='t').map(|folder| http("many.test", &format!("/{folder}/page")));
     let trial = Trial::new(sites, folders.chain([http("strict.test", "/r"), http("data.test", "/r")]));
     trial.crawl(&["--delay", "0s"]);
     let controls = |host| trial.web.seen(host).iter().filter(|seen| seen.request.target.contains(CONTROL)).count();

@@ -39,6 +39,7 @@ fn a_page_that_says_it_was_not_found_is_a_soft_404() {
         alone("latin1", Reply::ok("text/html; charset=latin1", b"<html><title>P\xe1gina no encontrada</title>"), said),
         sent("language", "/pt-BR/", article("Tools", 4), "sent_home"),
         sent("index", "/default.aspx?utm_source=404", article("Tools", 4), "sent_home"),
+        sent("file", "/shop/404.html", article("Tools", 4), "sent_to_error_page"),
         sent("error", "/errors/404.html", article("Tools", 4), "sent_to_error_page"),
     ];
     crawl(&[], cases);
@@ -89,6 +90,20 @@ fn parking_and_walls_are_told_from_pages() {
         every("options", Reply::new(503, &[], "<html><script>window._cf_chl_opt={}</script></html>"), "challenge"),
         every("intranet", page("Staff", password), "sign_in"),
         every("shell", page("Not found", "<div id=root></div><script src=/main.js></script>"), "script_shell"),
+        every("long-wall", article("Just a moment...", 4), "challenge"),
+        every(
+            "long-offer",
+            page("Tools", &format!("<p>This domain is for sale.</p>{}", PARAGRAPH.repeat(4))),
+            "says_parked",
+        ),
+        every(
+            "waiting",
+            page("App", "<p>This site needs JavaScript to show you anything.</p><script></script>"),
+            "script_shell",
+        ),
+        ("home", "/", only([("/", article("Domain for sale", 4))]), "says_parked"),
+        every("sso", Reply::redirect(302, &http("login.sso.test", "/")), "sign_in"),
+        sent("form", "/session/new", page("Shop", password), "sign_in"),
         sent("login", "/users/sign_in", page("Shop", password), "sign_in"),
         sent("consent", "/consent?continue=1", article("Your choices", 3), "consent"),
     ];
