@@ -103,6 +103,7 @@ fn parking_and_walls_are_told_from_pages() {
         ),
         ("home", "/", only([("/", article("Domain for sale", 4))]), "says_parked"),
         every("sso", Reply::redirect(302, &http("login.sso.test", "/")), "sign_in"),
+        ("login.sso", "/", only([("/", page("Welcome", password))]), "success"),
         sent("form", "/session/new", page("Shop", password), "sign_in"),
         sent("login", "/users/sign_in", page("Shop", password), "sign_in"),
         sent("consent", "/consent?continue=1", article("Your choices", 3), "consent"),
