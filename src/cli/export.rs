@@ -29,7 +29,7 @@ enum ExportForm {
     },
     /// Write one graph in which every IRI that has a CDIRI is replaced by it
     Graph(ExportFlags),
-    /// Write a copy of the study that holds nothing private, with checksums, a data dictionary and a citation file
+    /// Write a copy of one study to publish: its seeds and results, with no payloads, contact address or local paths
     Deposit {
         #[command(flatten)]
         flags: ExportFlags,

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::crawl;
 use crate::io::progress::Monitor;
@@ -12,7 +12,7 @@ use crate::web::client::terms;
 #[derive(clap::Args)]
 #[group(id = "recrawl")]
 pub struct Args {
-    /// The earlier study, whose seeds and settings are taken
+    /// The earlier study, whose seeds and settings are taken; only --allow-net must be given again
     study: PathBuf,
     /// The study to make
     #[arg(short, long, value_name = "NEW")]
@@ -40,6 +40,13 @@ pub fn prepare(args: Args) -> Result<crawl::Flags> {
         flags.resume(&args.output)?;
     } else if let Some(recorded) = previous.manifest.settings.get(terms::STAGE) {
         flags.inherit(recorded)?;
+        let allowed = recorded["allow_net"].as_array().into_iter().flatten().filter_map(|net| net.as_str());
+        let again: String = allowed.map(|net| format!(" --allow-net {net}")).collect();
+        ensure!(
+            again.is_empty() || !flags.settings.allow_net.is_empty(),
+            "{} was crawled with{again}, which is never taken over from a file; give it again",
+            args.study.display()
+        );
     }
     flags.check()?;
     let prepared = recrawl::prepare(&previous, &args.output, args.only, args.memory.bytes, &Monitor::stderr())?;

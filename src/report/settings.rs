@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -15,6 +16,11 @@ pub fn flatten(manifest: &Manifest) -> BTreeMap<String, String> {
     let mut flat: BTreeMap<_, _> =
         manifest.versions.iter().map(|(name, version)| (format!("version.{name}"), version.clone())).collect();
     manifest.settings.iter().for_each(|(stage, settings)| add(&mut flat, stage, settings));
+    // A report is sent to others, so it holds no contact address and no folder of this machine.
+    flat.remove("crawl.contact");
+    for (_, value) in flat.iter_mut().filter(|(name, _)| is_path(name)) {
+        *value = value.split(", ").map(|path| path.rsplit('/').next().unwrap_or(path)).join(", ");
+    }
     flat.insert("simulated".into(), manifest.simulated.to_string());
     if !manifest.unknown.is_empty() {
         flat.insert("unknown".into(), manifest.unknown.join(", "));
@@ -27,13 +33,16 @@ pub fn flatten(manifest: &Manifest) -> BTreeMap<String, String> {
 pub fn shaping_results(manifest: &Manifest) -> BTreeMap<String, String> {
     let mut flat = flatten(manifest);
     flat.retain(|name, _| {
-        let last = name.rsplit('.').next().unwrap_or(name);
-        let is_record = ["recrawl.", "deposit.", "demo.date", "crawl.known_good"].iter().any(|it| name.starts_with(it));
-        let is_path = last == "file" || last.ends_with("_path");
+        let is_record = ["origins_digest", "recrawl.", "deposit.", "demo.date", "crawl.known_good"].iter().any(|it| name.starts_with(it));
         let is_simulation = ["ca_file", "dns", "resolver", "trust", "allow_net"].iter().any(|it| name.contains(it));
-        !(is_record || is_path || manifest.simulated && is_simulation)
+        !(is_record || is_path(name) || manifest.simulated && is_simulation)
     });
     flat
+}
+
+fn is_path(name: &str) -> bool {
+    let last = name.rsplit('.').next().unwrap_or(name);
+    ["file", "inputs", "redirects"].contains(&last) || last.ends_with("_path")
 }
 
 fn add(flat: &mut BTreeMap<String, String>, name: &str, value: &Value) {
@@ -56,5 +65,24 @@ fn plain(value: &Value) -> String {
         Value::Array(items) if !items.is_empty() => items.iter().map(plain).collect::<Vec<_>>().join(", "),
         Value::Null | Value::Array(_) => "none".into(),
         other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn private_settings_are_not_shown_and_digests_explain_no_trend() {
+        let mut manifest = Manifest::default();
+        manifest.set("crawl", &json!({ "contact": "me@uni.test", "timeout": "10s" })).unwrap();
+        manifest.set("seed_files", &json!([{ "file": "/home/me/cited.bib" }])).unwrap();
+        manifest.set("origins_digest", &"52845627").unwrap();
+        let shown = flatten(&manifest);
+        assert_eq!((shown.get("crawl.contact"), shown["seed_files.1.file"].as_str()), (None, "cited.bib"));
+        let shaping = shaping_results(&manifest);
+        assert!(shaping.contains_key("crawl.timeout") && !shaping.contains_key("origins_digest"));
     }
 }

@@ -54,6 +54,8 @@ fn a_recrawl_keeps_seeds_origins_settings_and_opt_outs() {
     let it = Observatory::new();
     it.is_mended.store(true, Relaxed);
     std::fs::remove_file(it.scratch.path("no.txt")).unwrap();
+    let refusal = it.scratch.exits(1, &["recrawl", "first", "-o", "second"]).stderr;
+    assert!(refusal.contains("first was crawled with --allow-net") && !it.scratch.path("second").exists());
     it.exits(0, &["recrawl", "first", "-o", "second"]);
 
     let verdicts = ["gone.test gone", "mended.test alive", "quiet.test unknown", "steady.test alive"];

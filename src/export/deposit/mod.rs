@@ -43,6 +43,13 @@ pub fn run(study: &Study, target: &Path, settings: &DepositSettings, memory: u64
     let staged = Staged::new(target)?;
     let draft = Draft::new(staged.path())?;
     let redactor = UrlRedactor::new(study, draft.path(), memory)?;
+    if let count @ 1.. = redactor.seeds_with_parameters {
+        monitor.warn(format_args!(
+            "seeds are published as they are, and {count} of them have a query or a parameter. To look for tokens: \
+             ldhealth query {} \"select iri from seeds where iri like '%?%' or iri like '%;%'\"",
+            study.path().display()
+        ));
+    }
     tables::copy(study, draft.path(), &kept_fields, &redactor, monitor)?;
     let deposit = draft.commit(&manifest::publishable(&study.manifest, &kept_fields)?)?;
     documents::write(&deposit, &settings.citation)?;

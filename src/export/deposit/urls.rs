@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::Result;
 use data_encoding::HEXLOWER;
@@ -33,6 +34,8 @@ pub(super) struct UrlRedactor {
     seed_parameters: Index,
     /// The URLs that two or more seeds become when their user parts are removed.
     ambiguous: HashSet<String>,
+    /// How many seeds have a query or a path parameter.
+    pub seeds_with_parameters: u64,
 }
 
 impl UrlRedactor {
@@ -40,9 +43,11 @@ impl UrlRedactor {
     pub(super) fn new(study: &Study, folder: &Path, memory: u64) -> Result<Self> {
         let parameters = IndexBuilder::new(folder, memory);
         let spellings = Mutex::new(HashMap::<String, HashSet<String>>::new());
+        let with_parameters = AtomicU64::new(0);
         study.par_batches::<Seed>(|batch| {
             for seed in batch.rows() {
                 let public = without_user(&seed.iri);
+                with_parameters.fetch_add(PARAMETERS.is_match(&public).into(), Relaxed);
                 PARAMETERS
                     .find_iter(&public)
                     .try_for_each(|found| parameters.put(parameter_key(found.as_str()), &[]))?;
@@ -62,7 +67,7 @@ impl UrlRedactor {
             })?;
         }
         let ambiguous = spellings.into_iter().filter(|(_, seeds)| seeds.len() > 1).map(|(url, _)| url).collect();
-        Ok(Self { key: rand::random(), seed_parameters: parameters.finish()?, ambiguous })
+        Ok(Self { key: rand::random(), seed_parameters: parameters.finish()?, ambiguous, seeds_with_parameters: with_parameters.into_inner() })
     }
 
     /// The URL as it may be published. It loses its fragment, where a server may have put a token.

@@ -127,6 +127,11 @@ impl EntryReader {
 
         let field =
             |wanted: &str| fields.iter().find(|(name, _)| name == wanted).map(|(_, value)| unescaped_link(value));
+        // BibLaTeX writes a `date` where BibTeX writes a `year`, and one file often has both kinds of entry.
+        let date = field("date").filter(|_| field("year").is_none());
+        if let Some(year) = date.as_deref().and_then(|date| date.get(..4)).filter(|year| year.parse::<u16>().is_ok()) {
+            links.field("year", year);
+        }
         let url = field("url").filter(|url| !url.is_empty());
         let has_iri = |text: &String| split_iris(text).iter().any(|iri| is_iri(iri.as_bytes()));
         let commands = fields.iter().flat_map(|(_, value)| url_commands(value)).collect_vec();

@@ -72,8 +72,9 @@ fn table(timeline: &SeriesView) -> Result<ReportTable> {
     let columns = ["study", "date", "at_risk", "died", "survival", "low", "high", "greenwood_low", "greenwood_high"];
     let headings = ["Study", "Date", "At risk", "Died", "Still alive", "95% interval"].map(Heading::from);
     Ok(ReportTable::laid_out("survival", "Survival of links", frame(&columns, &data)?, headings.into(), rows).note(
-        "The interval takes hosts as the units. The CSV file also has Greenwood's, which assumes that links die \
-         independently.",
+        "The table ends with the last study in which a death could be confirmed, which takes --strikes observations. \
+         The interval takes hosts as the units, so it is wide where they are few. The CSV file also has Greenwood's, \
+         which assumes that links die independently.",
     ))
 }
 
