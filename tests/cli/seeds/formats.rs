@@ -1,4 +1,4 @@
-//! Every kind of file, as people save it.
+//! Lists, tables and RDF files as people save them. Bibliographies, pages and JSON are in `documents`.
 
 use super::{hdt, parquet, refusal, seeds, sorted_iris};
 use crate::support::Scratch;
