@@ -1,7 +1,9 @@
 //! What a publisher can do about a result.
 
+use itertools::Itertools;
+
 use super::naming;
-use super::result::{Checked, MATRIX, Variant};
+use super::result::{Checked, Variant};
 use crate::failure::Failure;
 use crate::iri::Iri;
 use crate::rdf::{Document, Format, ParseResult};
@@ -11,11 +13,13 @@ use crate::web::dereference::Ending;
 impl Checked {
     /// What the publisher should change, the gravest first.
     pub fn fixes(&self) -> Vec<String> {
-        let broken = self
-            .matrix
-            .iter()
-            .filter_map(|variant| Some((variant.accept, variant.negotiation().strip_prefix("BROKEN: ")?)));
-        let broken = broken.map(|(accept, fault)| format!("With `Accept: {accept}` the answer has a fault: {fault}."));
+        let faults = self.matrix.iter().filter_map(|variant| variant.negotiation().strip_prefix("BROKEN: "));
+        let broken = faults.unique().map(|fault| {
+            let having = self.matrix.iter().filter(|variant| variant.negotiation().ends_with(fault));
+            let headers = having.map(|variant| format!("`Accept: {}`", variant.accept)).join(" or ");
+            let fault = fault.replace("no CDIRI", "it does not describe the IRI");
+            format!("With {headers} the answer has a fault: {fault}.")
+        });
         fixes(&self.iri, &self.attempt.ending).into_iter().chain(broken).collect()
     }
 }
@@ -32,8 +36,10 @@ fn fixes(asked: &Iri, ending: &Ending) -> Vec<String> {
     if let Some(fix) = for_reason(ending.judgement.reason) {
         return vec![fix.into()];
     }
+    let end = ending.final_url();
+    let place = if end == ending.iri() { String::new() } else { format!("The IRI leads to <{end}>. ") };
     if let Some(problem) = &ending.problem {
-        return vec![for_failure(problem.failure).into()];
+        return vec![place + for_failure(problem.failure)];
     }
     let mut fixes = Vec::new();
     match (ending.status, ending.document()) {
@@ -41,7 +47,7 @@ fn fixes(asked: &Iri, ending: &Ending) -> Vec<String> {
             fixes.extend(naming::fix(asked, ending, document));
             fixes.extend(for_document(ending, document));
         }
-        (status, None) => fixes.push(for_status(status.unwrap_or_default()).into()),
+        (status, None) => fixes.push(place + for_status(status.unwrap_or_default())),
     }
     fixes.extend(
         ending.alternate_problem.as_ref().map(|(url, problem)| format!("The link to RDF at {url} fails: {problem}.")),
@@ -112,7 +118,7 @@ fn for_status(status: u16) -> &'static str {
     match status {
         200 => "The body is empty. Serve a description of the IRI.",
         401 | 403 => "The server refuses the request. Let clients without a login or a browser read it.",
-        404 | 410 => "Serve a description at this IRI, or redirect to one with a 303.",
+        404 | 410 => "Nothing is served there. Serve a description, or redirect with a 303 to one that exists.",
         406 => {
             "The server refuses an Accept header that lists all RDF types. Offer one of them, and read the header as a list; --matrix asks for each alone."
         }
@@ -140,7 +146,7 @@ fn for_document(ending: &Ending, document: &Document) -> Vec<String> {
         ParseResult::Limit => Some("The document is nested too deeply, or expands too far. Flatten it."),
     };
     let label = is_mislabelled(document).then(|| {
-        let right = MATRIX.iter().find(|row| row.2 == document.format).map_or("text/html", |row| row.1);
+        let right = document.format.unwrap_or(Format::Html).media_type();
         let label =
             ending.media_type.as_deref().map_or("has no label".into(), |label| format!("is labelled as {label}"));
         format!("The body is {}, but {label}. Send `Content-Type: {right}`.", document.format.map_or("", Format::name))

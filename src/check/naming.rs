@@ -2,10 +2,12 @@
 
 use crate::iri::{self, Iri};
 use crate::pinguin::{CdiriRule, Facts, Via};
+use crate::rdf::vocabulary::SAME_AS;
 use crate::rdf::{Document, Statement, Term};
 use crate::web::dereference::Ending;
 
-const SAME_AS: &str = "http://www.w3.org/2002/07/owl#sameAs";
+/// A subject that differs from the IRI by at most this many edits is taken for a misspelling.
+const NEAR_EDITS: usize = 2;
 
 /// Advice on an IRI, as it was `asked` with its fragment, unless the document describes it as it should.
 pub fn fix(asked: &Iri, ending: &Ending, document: &Document) -> Option<String> {
@@ -20,7 +22,10 @@ pub fn fix(asked: &Iri, ending: &Ending, document: &Document) -> Option<String> 
     Some(match cdiri.rule {
         CdiriRule::Mention => format!("<{}> is only an object. Make it a subject; in JSON-LD, by \"@id\".", cdiri.iri),
         _ if !fragment.is_empty() && !has(&|it| is(it.subject, &name)) => {
-            format!("The document does not describe <{name}>, though it describes others under that name. Add it.")
+            let advice = nearest_subject(&name, document).map_or("Add it.".into(), |near| {
+                format!("It does describe <{near}>: check the spelling and the prefix, or add the term.")
+            });
+            format!("The document does not describe <{name}>. {advice}")
         }
         CdiriRule::Direct if is_moved && fragment.is_empty() => {
             "The IRI redirects to a document about it as if it had moved. Redirect with a 303.".into()
@@ -37,6 +42,13 @@ pub fn fix(asked: &Iri, ending: &Ending, document: &Document) -> Option<String> 
     })
 }
 
+fn nearest_subject<'a>(name: &str, document: &'a Document) -> Option<&'a str> {
+    let subjects = document.statements.iter().filter_map(|statement| statement.subject.iri());
+    let near = subjects.filter(|subject| subject.len().abs_diff(name.len()) <= NEAR_EDITS);
+    let (edits, subject) = near.map(|subject| (strsim::levenshtein(subject, name), subject)).min()?;
+    (edits <= NEAR_EDITS).then_some(subject)
+}
+
 fn without_cdiri(ending: &Ending, document: &Document) -> String {
     let iri = ending.iri();
     let facts = Facts::new(&ending.chain, document);
@@ -44,7 +56,8 @@ fn without_cdiri(ending: &Ending, document: &Document) -> String {
         facts.subjects().iter().filter_map(|(subject, _)| Some(Iri::parse(subject).ok()?.without_fragment()));
     match subjects.find(|subject| subject.target() == iri.target()) {
         Some(twin) if twin.authority() == iri.authority() => format!(
-            "The document uses <{twin}>, with the other scheme, and that does not dereference here. Check that IRI too."
+            "The document uses <{twin}>, with the other scheme, and that does not dereference here. Use one scheme in \
+             the document and in links to it, and serve that one."
         ),
         Some(other) => format!(
             "The document uses <{other}>, on another host or port. Publish it under that name; for a staging server, \

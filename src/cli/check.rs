@@ -15,8 +15,14 @@ use crate::io::units;
 use crate::iri::Iri;
 use crate::study::rows::Request;
 
-/// Find out whether an IRI dereferences, and why not; exits 3 if one has no CDIRI
+/// Find out whether an IRI dereferences, and why not
+///
+/// It exits 3 if an IRI has no CDIRI, that is, if it leads to no RDF that describes it. To check every term of a
+/// vocabulary:
+///
+///   ldhealth parse ns.ttl | grep -o '^<http[^>]*>' | sort -u | ldhealth check --list - --strict --matrix
 #[derive(clap::Args)]
+#[command(verbatim_doc_comment)]
 pub struct Args {
     /// http or https IRIs
     #[arg(required_unless_present = "list", value_name = "IRI", value_parser = units::web_iri)]
@@ -24,10 +30,10 @@ pub struct Args {
     /// Also check the IRIs in this file, one a line; - is stdin
     #[arg(long, value_name = "FILE")]
     list: Option<PathBuf>,
-    /// Also ask for each RDF type by itself, and as a browser
+    /// Also ask for each RDF type by itself, and as a browser; a type may be missing, but not BROKEN
     #[arg(long)]
     matrix: bool,
-    /// Exit 3 also if there is anything to fix
+    /// Exit 3 also if there is anything to fix, such as a hash term that its document lacks
     #[arg(long)]
     strict: bool,
     /// Print one object a line, with the columns of `requests`, the Accept header and what to fix
@@ -52,19 +58,22 @@ struct JsonLine<'a> {
 pub fn run(mut args: Args) -> Result<()> {
     args.iris.extend(args.list.as_deref().map(read_list).transpose()?.into_iter().flatten());
     args.settings.ignore_robots = args.ignore_robots;
-    let mut failed = 0;
+    let mut failed = Vec::new();
     let monitor = Monitor::stderr();
     let print = |checked: Checked| {
-        failed += usize::from(checked.attempt.ending.cdiri.is_none() || args.strict && !checked.fixes().is_empty());
+        if checked.attempt.ending.cdiri.is_none() || args.strict && !checked.fixes().is_empty() {
+            failed.push(checked.iri.clone());
+        }
         let text = if args.json { json(&checked, &args.settings.accept)? } else { checked.to_string() };
         // The exit code is the result, so a closed pipe must not end the check as if it had passed.
         super::print(text)
     };
     check::run(&args.iris, &args.settings, args.matrix, print, &monitor)?;
     if args.iris.len() > 1 {
-        monitor.note(format_args!("{} of {} IRIs passed", args.iris.len() - failed, args.iris.len()));
+        failed.iter().for_each(|iri| monitor.note(format_args!("failed: {iri}")));
+        monitor.note(format_args!("{} of {} IRIs passed", args.iris.len() - failed.len(), args.iris.len()));
     }
-    if failed == 0 { Ok(()) } else { Err(Exit(3).into()) }
+    if failed.is_empty() { Ok(()) } else { Err(Exit(3).into()) }
 }
 
 /// A line that is no IRI is an error, since a check must not pass by leaving it out.

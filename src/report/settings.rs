@@ -33,7 +33,9 @@ pub fn flatten(manifest: &Manifest) -> BTreeMap<String, String> {
 pub fn shaping_results(manifest: &Manifest) -> BTreeMap<String, String> {
     let mut flat = flatten(manifest);
     flat.retain(|name, _| {
-        let is_record = ["origins_digest", "recrawl.", "deposit.", "demo.date", "crawl.known_good"].iter().any(|it| name.starts_with(it));
+        let is_record = ["origins_digest", "recrawl.", "deposit.", "demo.date", "crawl.known_good"]
+            .iter()
+            .any(|it| name.starts_with(it));
         let is_simulation = ["ca_file", "dns", "resolver", "trust", "allow_net"].iter().any(|it| name.contains(it));
         !(is_record || is_path(name) || manifest.simulated && is_simulation)
     });

@@ -125,7 +125,7 @@ impl Reason {
     fn entry(self) -> (Verdict, &'static str) {
         use Verdict::*;
         match self {
-            Self::DescribesItself => (Alive, "the document describes the IRI"),
+            Self::DescribesItself => (Alive, "the document names the IRI, any fragment aside"),
             Self::UnlikeControl => (Alive, "a name that cannot exist gets another answer"),
             Self::Success => (Alive, "the answer is a success, and nothing speaks against it"),
             Self::NotModified => (Alive, "a log says that it had not changed"),

@@ -114,6 +114,16 @@ fn strict_fails_on_anything_to_fix() {
 }
 
 #[test]
+fn advice_names_a_near_subject_and_the_url_that_is_missing() {
+    let site = || {
+        let terms = Reply::ok("text/turtle", "<> a <urn:v:Ontology> . </ns/Cat> a <urn:v:Class> .");
+        Site::always(Reply::status(404)).route("/ns", terms).route("/id", Reply::redirect(303, "/lost.ttl"))
+    };
+    assert_in_order(&check(site(), 3, &["--strict", &http("a.test", "/ns#Cat")]), &["It does describe", "/ns/Cat>"]);
+    assert_in_order(&check(site(), 3, &[&http("a.test", "/id")]), &["The IRI leads to", "/lost.ttl>. Nothing"]);
+}
+
+#[test]
 fn a_list_is_checked_whole_or_refused() {
     let (scratch, iri) = (Scratch::new(), http("a.test", "/id"));
     let list = scratch.write("iris.txt", format!("\u{feff}# people\r\n<{iri}>\r\n\r\n"));

@@ -67,7 +67,12 @@ impl UrlRedactor {
             })?;
         }
         let ambiguous = spellings.into_iter().filter(|(_, seeds)| seeds.len() > 1).map(|(url, _)| url).collect();
-        Ok(Self { key: rand::random(), seed_parameters: parameters.finish()?, ambiguous, seeds_with_parameters: with_parameters.into_inner() })
+        Ok(Self {
+            key: rand::random(),
+            seed_parameters: parameters.finish()?,
+            ambiguous,
+            seeds_with_parameters: with_parameters.into_inner(),
+        })
     }
 
     /// The URL as it may be published. It loses its fragment, where a server may have put a token.

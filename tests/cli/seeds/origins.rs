@@ -54,7 +54,10 @@ fn records_of_all_files_share_one_schema() {
 #[test]
 fn a_biblatex_date_gives_the_year() {
     let scratch = Scratch::new();
-    scratch.write("b.bib", "@online{k, date = {2019-03-14}, url = {http://a.test/}}\n@misc{l, year = 1, url = {http://b.test/}}");
+    scratch.write(
+        "b.bib",
+        "@online{k, date = {2019-03-14}, url = {http://a.test/}}\n@misc{l, year = 1, url = {http://b.test/}}",
+    );
     scratch.run(&["seeds", "b.bib", "-o", "study"]);
     let years = scratch.run(&["query", "study", "select year from origins order by iri", "--format", "csv"]).stdout;
     assert_eq!(years, "year\n2019\n1\n");
