@@ -37,13 +37,21 @@ const ARCHIVE_HELP: &str =
     "A running archive: the part of a replay URL before the date, such as http://localhost:8080/my-collection/";
 
 /// Gives each URI's stability, reliability and TimeMap category
+///
+/// A memento is one capture. `changes` counts neighbouring mementos that differ in status or redirect target, not in
+/// content, and `stability` is 1 - changes / mementos. `reliability` is the share of mementos that end in a 200 once
+/// redirects are followed; where the index lacks their targets, `reliability_min` and `reliability_max` bound it.
+/// `category` is all_200, one of three kinds with only redirects, or `mixed` for all others, errors included.
+///
+/// To query what -o wrote: ldhealth query --table uris=DIR/uris "select * from uris"
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("source").required(true))]
 struct Stats {
     /// The IRIs to measure [default: all that the indexes list]
     #[arg(value_name = "IRI", value_parser = units::archived_iri)]
     iris: Vec<Iri>,
-    /// CDX or CDXJ indexes, TimeMaps in link format, or Common Crawl's columnar index (files or a folder)
+    /// CDX or CDXJ indexes, TimeMaps in link format, or Common Crawl's columnar index (files or a folder). A WACZ
+    /// has its index in the folder `indexes`; unzip that
     #[arg(long, value_name = "FILE", num_args = 1.., group = "source")]
     index: Vec<PathBuf>,
     #[arg(long, value_name = "URL", help = ARCHIVE_HELP, group = "source", requires = "iris")]

@@ -10,6 +10,9 @@ use crate::io::units;
 use crate::{import, rdf};
 
 /// Make a study from Squid, LDSpider, Heritrix or warcprox logs, or from WARC, ARC or WACZ files
+///
+/// Every capture is a row of `hops`. Every URL is a row of `requests`, unless only a redirect reached it. A URL's last
+/// capture decides its result, and its later captures have the purpose `retry`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Logs and web archive files, plain or compressed; - is stdin

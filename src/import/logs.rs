@@ -23,7 +23,8 @@ const PROBE_BYTES: usize = 1 << 20;
 pub fn read(sinks: &Sinks, file: u32, mut input: Input) -> Result<InputCounts> {
     ensure!(
         is_likely(&mut input, |line| logs::entry(line).is_some())?,
-        "{} is not a Squid, LDSpider, Heritrix or warcprox log, nor a WARC, ARC or WACZ file",
+        "{} is not a Squid, LDSpider, Heritrix or warcprox log, nor a WARC, ARC or WACZ file; \
+         a CDX index is for `ldhealth archive stats --index`",
         input.name()
     );
     read_lines(sinks, file, input, |writer, line, position| {

@@ -211,7 +211,7 @@ pub fn formats(results: &Results) -> Option<ReportTable> {
     let columns = [
         ("Declared", Plain("declared")),
         ("Detected", Plain("detected")),
-        ("Documents", OfTotal("count")),
+        ("IRIs", OfTotal("count")),
         ("Of those, clean", Part("clean")),
     ];
     with_total(results, "formats", "Declared against detected format", &columns)
@@ -222,7 +222,7 @@ pub fn parse_results(results: &Results) -> Option<ReportTable> {
         results,
         "parse_results",
         "Results of parsing",
-        &[("Result", Plain("result")), ("Documents", OfTotal("count"))],
+        &[("Result", Plain("result")), ("IRIs", OfTotal("count"))],
     )
 }
 
