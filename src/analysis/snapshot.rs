@@ -248,7 +248,7 @@ impl Studies<'_> {
 
 impl Catalog for Studies<'_> {
     fn names(&self) -> Vec<&str> {
-        layouts().map(|layout| layout.name).collect()
+        layouts().filter(|_| !self.0.is_empty()).map(|layout| layout.name).collect()
     }
 
     fn table(&self, name: &str) -> Result<QueryTable> {

@@ -23,7 +23,7 @@ pub struct Args {
     arguments: Vec<String>,
     #[command(flatten)]
     destination: Output,
-    /// Add a CSV or Parquet file as a table; repeatable
+    /// Add a CSV file, a Parquet file or a folder of them as a table; repeatable. With it, no study is needed
     #[arg(long = "table", value_name = "NAME=FILE", value_parser = units::named_file)]
     tables: Vec<(String, PathBuf)>,
     /// About the most memory to use; the rest goes to temporary files in TMPDIR
@@ -32,7 +32,7 @@ pub struct Args {
     /// List the named queries
     #[arg(long, group = "about")]
     list: bool,
-    /// List every table and column, with its meaning
+    /// List every table and column of a study, with its meaning
     #[arg(long, group = "about")]
     schema: bool,
     /// Print a named query's SQL, which also runs in DuckDB and Spark
@@ -65,6 +65,10 @@ pub fn run(args: Args) -> Result<()> {
         (Some(name), _) => Ok(std::io::stdout().write_all(queries::named(&name)?.sql().as_bytes())?),
         _ if args.list => print(sql::list()?),
         _ if args.schema => print(sql::schema()?),
+        (_, [question]) if !args.tables.is_empty() => {
+            let Question::Sql(text) = Question::read(question)? else { super::misuse("a named query needs a study") };
+            args.destination.print(sql::run(&[], &text, &Options { memory: args.memory, tables: args.tables })?)
+        }
         (_, [] | [_]) => super::misuse(
             "name a study and a query, as in `ldhealth query STUDY status`; --list shows the named queries",
         ),

@@ -1,7 +1,7 @@
 //! Fuses sources into one graph over the global IRIs of an identity folder, and enriches each source.
 //!
 //! ```
-//! use ldhealth::io::progress::Monitor;
+//! use ldhealth::Monitor;
 //! use ldhealth::{fusion, identity};
 //!
 //! let monitor = Monitor::silent();

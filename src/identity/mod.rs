@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use ldhealth::identity::{self, Folder, Options};
-//! use ldhealth::io::progress::Monitor;
+//! use ldhealth::Monitor;
 //!
 //! let scratch = tempfile::tempdir()?;
 //! let (links, output) = (scratch.path().join("links.nt"), scratch.path().join("ids"));

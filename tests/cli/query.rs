@@ -223,3 +223,12 @@ fn a_closed_pipe_ends_quietly() {
         assert!(ended.status.success() && ended.stderr.is_empty(), "{ended:?}");
     }
 }
+
+#[test]
+fn added_tables_need_no_study() {
+    let scratch = crate::support::Scratch::new();
+    scratch.write("t.csv", "n\n1\n2\n");
+    let answer = scratch.run(&["query", "--table", "t=t.csv", "select sum(n) as total from t", "--format", "csv"]);
+    assert_eq!(answer.stdout, "total\n3\n");
+    assert!(scratch.exits(1, &["query", "--table", "t=t.csv", "select * from requests"]).stderr.contains("no table"));
+}
