@@ -1,7 +1,7 @@
 //! What a publisher can do about the names that a document uses.
 
 use crate::iri::{self, Iri};
-use crate::pinguin::{CdiriRule, Facts, Via};
+use crate::pinguin::{Facts, Rule, Via};
 use crate::rdf::vocabulary::SAME_AS;
 use crate::rdf::{Document, Statement, Term};
 use crate::web::dereference::Ending;
@@ -20,17 +20,17 @@ pub fn fix(asked: &Iri, ending: &Ending, document: &Document) -> Option<String> 
     let is_moved = ending.final_url().target() != iri.target()
         && !ending.chain.iter().any(|member| matches!(member.via, Via::SeeOther | Via::Alternate));
     Some(match cdiri.rule {
-        CdiriRule::Mention => format!("<{}> is only an object. Make it a subject; in JSON-LD, by \"@id\".", cdiri.iri),
+        Rule::Mention => format!("<{}> is only an object. Make it a subject; in JSON-LD, by \"@id\".", cdiri.iri),
         _ if !fragment.is_empty() && !has(&|it| is(it.subject, &name)) => {
             let advice = nearest_subject(&name, document).map_or("Add it.".into(), |near| {
                 format!("It does describe <{near}>: check the spelling and the prefix, or add the term.")
             });
             format!("The document does not describe <{name}>. {advice}")
         }
-        CdiriRule::Direct if is_moved && fragment.is_empty() => {
+        Rule::Direct if is_moved && fragment.is_empty() => {
             "The IRI redirects to a document about it as if it had moved. Redirect with a 303.".into()
         }
-        CdiriRule::Direct => return None,
+        Rule::Direct => return None,
         _ if has(&|it| is(it.subject, &name) && is(it.predicate, SAME_AS) && is(it.object, asked.as_str())) => {
             return None;
         }

@@ -12,7 +12,7 @@ use crate::io::output::{self, Staged};
 use crate::io::progress::Monitor;
 use crate::io::spill::{Index, IndexBuilder, Key, Record, Sorter, Tail};
 use crate::iri;
-use crate::pinguin::CdiriRule;
+use crate::pinguin::Rule;
 use crate::study::Study;
 use crate::study::rows::Request;
 use crate::web::replay::documents;
@@ -58,7 +58,7 @@ fn list_cdiris(study: &Study, folder: &Path, memory: u64) -> Result<Index> {
     study.par_batches::<Request>(|batch| {
         let mut writer = pairs.writer();
         // A document that only mentions an IRI does not give it a name.
-        for row in batch.rows().filter(|row| row.cdiri_rule.as_deref() != Some(CdiriRule::Mention.name())) {
+        for row in batch.rows().filter(|row| row.cdiri_rule.as_deref() != Some(Rule::Mention.name())) {
             if let Some(cdiri) = row.cdiri {
                 writer.add(&(Key(row.iri.as_bytes()), Tail(cdiri.as_bytes())))?;
             }

@@ -17,7 +17,7 @@ use crate::ids::{Assignment, KeyedIri};
 use crate::io::input::Share;
 use crate::io::jobs::Task;
 use crate::io::spill::Spill;
-use crate::pinguin::CdiriRule;
+use crate::pinguin::Rule;
 use crate::rdf::Statements;
 use crate::rdf::vocabulary::SAME_AS;
 use crate::study::Study;
@@ -127,7 +127,7 @@ impl MentionFinder {
     fn resolutions(&self, batch: &Batch<CdiriRow>) -> Result<()> {
         let mut writer = self.writer();
         for (row, link) in batch.rows().zip(self.link_numbers(batch.rows().len())?) {
-            let is_mention = row.cdiri_rule.as_deref() == Some(CdiriRule::Mention.name());
+            let is_mention = row.cdiri_rule.as_deref() == Some(Rule::Mention.name());
             let Some(cdiri) = row.cdiri.as_deref().filter(|_| !is_mention) else { continue };
             let ends = [KeyedIri::new(&row.iri), KeyedIri::new(cdiri)];
             let role = if ends[0].key == ends[1].key { MentionRole::Subject } else { MentionRole::End(link) };

@@ -6,15 +6,15 @@
 //!
 //! ```
 //! use ldhealth::iri::Iri;
-//! use ldhealth::pinguin::{Decision, Facts, ChainMember, CdiriRule, Via};
+//! use ldhealth::pinguin::{Decision, Facts, Member, Rule, Via};
 //! use ldhealth::rdf::{self, NoContexts, Options};
 //!
 //! let chain = [
-//!     ChainMember { iri: Iri::parse("http://a.test/thing")?, via: Via::Seed },
-//!     ChainMember { iri: Iri::parse("https://a.test/thing")?, via: Via::Redirect },
+//!     Member { iri: Iri::parse("http://a.test/thing")?, via: Via::Seed },
+//!     Member { iri: Iri::parse("https://a.test/thing")?, via: Via::Redirect },
 //! ];
 //! let document = rdf::read(b"<#it> a <Thing> .", None, "https://a.test/thing", &Options::default(), &NoContexts)?;
-//! let found = Decision::Found { cdiri: "https://a.test/thing".into(), rule: CdiriRule::Redirect };
+//! let found = Decision::Found { cdiri: "https://a.test/thing".into(), rule: Rule::Redirect };
 //! assert_eq!(Facts::new(&chain, &document).decide(&[]), found);
 //! # anyhow::Ok(())
 //! ```
@@ -67,7 +67,7 @@ impl Via {
 
 /// The seed, or a URL that was followed from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ChainMember {
+pub struct Member {
     /// The URL.
     pub iri: Iri,
     /// How it was reached.
@@ -77,7 +77,7 @@ pub struct ChainMember {
 /// Why an IRI is the CDIRI, from the strictest reason to the loosest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum CdiriRule {
+pub enum Rule {
     /// The seed is a subject.
     Direct,
     /// A URL that the seed redirects to is a subject.
@@ -90,7 +90,7 @@ pub enum CdiriRule {
     Mention,
 }
 
-impl CdiriRule {
+impl Rule {
     /// The name in a study's tables.
     pub fn name(self) -> &'static str {
         self.into()
@@ -125,7 +125,7 @@ pub enum Decision {
         /// The CDIRI in the publisher's spelling, without its fragment.
         cdiri: String,
         /// The first rule that holds.
-        rule: CdiriRule,
+        rule: Rule,
     },
     /// No rule holds.
     NotFound,
@@ -136,7 +136,7 @@ pub enum Decision {
 /// An IRI for which a rule holds, if its question is answered well.
 #[derive(Clone, Debug)]
 struct CdiriCandidate {
-    rule: CdiriRule,
+    rule: Rule,
     spelling: String,
     question: Option<ValidationRequest>,
 }
@@ -152,7 +152,7 @@ pub struct Facts {
 
 impl Facts {
     /// Applies the rules to a chain, which starts with the seed, and to the document at its end.
-    pub fn new(chain: &[ChainMember], document: &Document) -> Self {
+    pub fn new(chain: &[Member], document: &Document) -> Self {
         let Some(last) = chain.last().filter(|_| document.triples > 0) else { return Self::default() };
         let names = DocumentIris::new(document);
         let mut facts = Self { final_url: Some(last.iri.clone()), ..Self::default() };
@@ -207,7 +207,7 @@ pub fn is_seed_or_twin(seed: &Iri, iri: &str) -> bool {
 
 /// Dead IRIs are often sent to a home page, to a folder above them, or by a 303 to a document that describes
 /// itself. They must not take the name of that place.
-fn may_be_cdiri(chain: &[ChainMember], iri: &Iri) -> bool {
+fn may_be_cdiri(chain: &[Member], iri: &Iri) -> bool {
     let seed = UrlParts::new(chain[0].iri.as_str());
     let place = UrlParts::new(iri.as_str());
     let mut after_303 =
@@ -219,7 +219,7 @@ fn may_be_cdiri(chain: &[ChainMember], iri: &Iri) -> bool {
 }
 
 /// The candidates of each rule in turn, worked out only as they are needed.
-fn candidates<'a>(chain: &'a [ChainMember], names: &'a DocumentIris<'a>) -> impl Iterator<Item = CdiriCandidate> + 'a {
+fn candidates<'a>(chain: &'a [Member], names: &'a DocumentIris<'a>) -> impl Iterator<Item = CdiriCandidate> + 'a {
     let about = chain.iter().position(|member| matches!(member.via, Via::SeeOther | Via::Alternate));
     let is_allowed = move |iri: &Iri| may_be_cdiri(chain, iri);
     let identity = chain[..about.unwrap_or(chain.len())].iter().filter(move |member| is_allowed(&member.iri));
@@ -227,22 +227,19 @@ fn candidates<'a>(chain: &'a [ChainMember], names: &'a DocumentIris<'a>) -> impl
     // Fetching a member of the chain would only lead to this document again.
     let unless_in_chain = move |rule, spelling: &str, iri: Iri| {
         let is_member = chain.iter().any(|member| key(member.iri.as_str()) == key(iri.as_str()));
-        let question = ValidationRequest { iri: iri.without_fragment(), needs_document: rule == CdiriRule::Scheme };
+        let question = ValidationRequest { iri: iri.without_fragment(), needs_document: rule == Rule::Scheme };
         CdiriCandidate { question: (!is_member).then_some(question), ..sure(rule, spelling) }
     };
 
     let described = identity.clone().filter_map(move |member| {
-        Some(sure(
-            if member.via == Via::Seed { CdiriRule::Direct } else { CdiriRule::Redirect },
-            names.subject(&member.iri)?,
-        ))
+        Some(sure(if member.via == Via::Seed { Rule::Direct } else { Rule::Redirect }, names.subject(&member.iri)?))
     });
     let twins = identity.clone().map(|member| member.iri.twin());
-    let twins = twins.filter_map(move |twin| Some(unless_in_chain(CdiriRule::Scheme, names.subject(&twin)?, twin)));
+    let twins = twins.filter_map(move |twin| Some(unless_in_chain(Rule::Scheme, names.subject(&twin)?, twin)));
     let topic = about.into_iter().filter_map(move |_| {
         let spelling = names.topic(chain.iter().map(|member| &member.iri))?;
-        Some(unless_in_chain(CdiriRule::Topic, spelling, Iri::parse(spelling).ok().filter(is_allowed)?))
+        Some(unless_in_chain(Rule::Topic, spelling, Iri::parse(spelling).ok().filter(is_allowed)?))
     });
-    let mentioned = identity.filter_map(move |member| Some(sure(CdiriRule::Mention, names.object(&member.iri)?)));
+    let mentioned = identity.filter_map(move |member| Some(sure(Rule::Mention, names.object(&member.iri)?)));
     described.chain(twins).chain(topic).chain(mentioned)
 }

@@ -14,8 +14,7 @@ fn facts(chain: &str, turtle: &str) -> Facts {
         "303" => Via::SeeOther,
         _ => Via::Alternate,
     };
-    let chain: Vec<ChainMember> =
-        words.chunks(2).map(|pair| ChainMember { iri: iri(pair[1]), via: via(pair[0]) }).collect();
+    let chain: Vec<Member> = words.chunks(2).map(|pair| Member { iri: iri(pair[1]), via: via(pair[0]) }).collect();
     let turtle = format!("PREFIX : <urn:v:> PREFIX foaf: <http://xmlns.com/foaf/0.1/> {turtle}");
     let document =
         rdf::read(turtle.as_bytes(), None, words[words.len() - 1], &Options::default(), &NoContexts).unwrap();
@@ -23,7 +22,7 @@ fn facts(chain: &str, turtle: &str) -> Facts {
     Facts::new(&chain, &document)
 }
 
-fn found(cdiri: &str, rule: CdiriRule) -> Decision {
+fn found(cdiri: &str, rule: Rule) -> Decision {
     Decision::Found { cdiri: cdiri.to_owned(), rule }
 }
 
@@ -34,32 +33,24 @@ fn answer(asked: &str, final_url: Option<&str>, is_subject: bool) -> [Validation
 #[test]
 fn rules_that_need_no_validation() {
     let cases = [
-        ("http://a.test/r", "<#a> :p 1 .", found("http://a.test/r", CdiriRule::Direct)),
-        ("http://a.test/", "<http://A.test> :p 1 .", found("http://A.test", CdiriRule::Direct)),
-        ("http://a.test/Bj%c3%b6rk", "<Bjo\u{308}rk> :p 1 .", found("http://a.test/Bjo\u{308}rk", CdiriRule::Direct)),
-        ("http://a.test/r 301 http://a.test/s", "<s> :p 1 . <r> :p 1 .", found("http://a.test/r", CdiriRule::Direct)),
+        ("http://a.test/r", "<#a> :p 1 .", found("http://a.test/r", Rule::Direct)),
+        ("http://a.test/", "<http://A.test> :p 1 .", found("http://A.test", Rule::Direct)),
+        ("http://a.test/Bj%c3%b6rk", "<Bjo\u{308}rk> :p 1 .", found("http://a.test/Bjo\u{308}rk", Rule::Direct)),
+        ("http://a.test/r 301 http://a.test/s", "<s> :p 1 . <r> :p 1 .", found("http://a.test/r", Rule::Direct)),
         (
             "http://a.test/r 301 http://a.test/s 301 http://a.test/t",
             "<t> :p 1 . <s> :p 1 .",
-            found("http://a.test/s", CdiriRule::Redirect),
+            found("http://a.test/s", Rule::Redirect),
         ),
-        ("http://a.test/r 303 https://a.test/r", "<> :p 1 .", found("https://a.test/r", CdiriRule::Scheme)),
+        ("http://a.test/r 303 https://a.test/r", "<> :p 1 .", found("https://a.test/r", Rule::Scheme)),
         ("http://a.test/r 303 http://a.test/d", "<#it> :p 1, 2 . <x> :p 1 .", Decision::NotFound),
-        (
-            "http://a.test/r alt http://a.test/d",
-            "<#it> :p 1, 2 . <x> :p 1 .",
-            found("http://a.test/d", CdiriRule::Topic),
-        ),
+        ("http://a.test/r alt http://a.test/d", "<#it> :p 1, 2 . <x> :p 1 .", found("http://a.test/d", Rule::Topic)),
         ("http://a.test/ns/Typo 301 https://a.test/ns/", "<> :p 1 .", Decision::NotFound),
         ("http://a.test/news/r 301 http://b.test/pt-BR/index.php", "<> :p 1 .", Decision::NotFound),
-        (
-            "http://a.test/ns/index.html 301 http://a.test/ns/",
-            "<> :p 1 .",
-            found("http://a.test/ns/", CdiriRule::Redirect),
-        ),
-        ("http://a.test/ 301 http://a.test/en/", "<> :p 1 .", found("http://a.test/en/", CdiriRule::Redirect)),
-        ("http://a.test/r 301 http://a.test/?p=7", "<> :p 1 .", found("http://a.test/?p=7", CdiriRule::Redirect)),
-        ("http://a.test/r", "[] :url <r> .", found("http://a.test/r", CdiriRule::Mention)),
+        ("http://a.test/ns/index.html 301 http://a.test/ns/", "<> :p 1 .", found("http://a.test/ns/", Rule::Redirect)),
+        ("http://a.test/ 301 http://a.test/en/", "<> :p 1 .", found("http://a.test/en/", Rule::Redirect)),
+        ("http://a.test/r 301 http://a.test/?p=7", "<> :p 1 .", found("http://a.test/?p=7", Rule::Redirect)),
+        ("http://a.test/r", "[] :url <r> .", found("http://a.test/r", Rule::Mention)),
         ("http://a.test/r", "[] :url 'http://a.test/r' . <x> <r> 1 .", Decision::NotFound),
         ("http://a.test/r 303 http://a.test/d", "<d> :p 1 . <x> :p 1 .", Decision::NotFound),
         ("http://a.test/r 303 http://a.test/d 301 http://a.test/e", "[] :p <e> .", Decision::NotFound),
@@ -84,9 +75,9 @@ fn a_twin_must_describe_itself() {
     let twin = "http://a.test/r";
     let facts = facts("https://a.test/r", "<http://a.test/r> :p <r> .");
     assert_eq!(facts.decide(&[]), Decision::Validate(ValidationRequest { iri: iri(twin), needs_document: true }));
-    assert_eq!(facts.decide(&answer(twin, Some(twin), true)), found(twin, CdiriRule::Scheme));
-    assert_eq!(facts.decide(&answer(twin, Some(twin), false)), found("https://a.test/r", CdiriRule::Mention));
-    assert_eq!(facts.decide(&answer(twin, None, false)), found("https://a.test/r", CdiriRule::Mention));
+    assert_eq!(facts.decide(&answer(twin, Some(twin), true)), found(twin, Rule::Scheme));
+    assert_eq!(facts.decide(&answer(twin, Some(twin), false)), found("https://a.test/r", Rule::Mention));
+    assert_eq!(facts.decide(&answer(twin, None, false)), found("https://a.test/r", Rule::Mention));
 }
 
 #[test]
@@ -99,7 +90,7 @@ fn a_topic_must_lead_to_the_same_document() {
     ] {
         let facts = facts("https://a.test/page alt https://a.test/data", turtle);
         assert_eq!(facts.decide(&[]), Decision::Validate(ValidationRequest { iri: iri(topic), needs_document: false }));
-        assert_eq!(facts.decide(&answer(topic, Some("http://a.test/data"), false)), found(topic, CdiriRule::Topic));
+        assert_eq!(facts.decide(&answer(topic, Some("http://a.test/data"), false)), found(topic, Rule::Topic));
         assert_eq!(facts.decide(&answer(topic, Some("http://a.test/other"), true)), Decision::NotFound);
     }
 }

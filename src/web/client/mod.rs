@@ -45,7 +45,6 @@ pub use journal::Step;
 pub use policy::deserves_retry;
 pub use settings::{Options, Settings};
 pub use shared::Client;
-pub use visit::Visit;
 pub(crate) use {
     hosts::ActiveHost,
     journal::Journal,

@@ -7,7 +7,7 @@ use url::Url;
 use super::web::{Web, WebReply};
 use crate::failure::{Failure, Phase, Problem};
 use crate::iri::Iri;
-use crate::pinguin::{ChainMember, Via};
+use crate::pinguin::{Member, Via};
 use crate::response::{Response, resolve_location};
 use crate::study::rows::Purpose;
 
@@ -33,7 +33,7 @@ struct Sent {
 /// Where a series of redirects ended. It has a reply, a problem, or both.
 pub struct Landing {
     /// The first URL and each that was followed.
-    pub members: Vec<ChainMember>,
+    pub members: Vec<Member>,
     pub reply: Option<WebReply>,
     pub problem: Option<Problem>,
 }
@@ -53,11 +53,11 @@ impl Chain {
 
     /// Asks for a URL, and follows its redirects.
     pub async fn follow(&mut self, web: &mut impl Web, url: &Iri, via: Via) -> anyhow::Result<Landing> {
-        let first = ChainMember { iri: url.clone().without_fragment(), via };
+        let first = Member { iri: url.clone().without_fragment(), via };
         let mut sent = vec![Sent { target: url.target().into(), cookie: self.cookie(url) }];
         let mut landing = Landing { members: vec![first], reply: None, problem: None };
         loop {
-            let ChainMember { iri: url, via } = &landing.members[sent.len() - 1];
+            let Member { iri: url, via } = &landing.members[sent.len() - 1];
             let Sent { target, cookie } = &sent[sent.len() - 1];
             let reply = match web.get_as_spelt(url, target, self.purpose(*via), cookie.as_deref()).await {
                 Ok(reply) => reply,
@@ -77,12 +77,7 @@ impl Chain {
         }
     }
 
-    fn next(
-        &self,
-        members: &[ChainMember],
-        sent: &[Sent],
-        response: &Response,
-    ) -> Result<(ChainMember, Sent), Problem> {
+    fn next(&self, members: &[Member], sent: &[Sent], response: &Response) -> Result<(Member, Sent), Problem> {
         let problem = |failure: Failure, detail: String| failure.at(Phase::Redirect, detail);
         let location = response.location().ok_or_else(|| {
             problem(Failure::RedirectWithoutLocation, format!("a {} with no Location", response.status))
@@ -100,7 +95,7 @@ impl Chain {
         if members.len() > self.max_redirects as usize {
             return Err(problem(Failure::TooManyRedirects, format!("more than {} redirects", self.max_redirects)));
         }
-        Ok((ChainMember { iri, via: Via::of_status(response.status) }, request))
+        Ok((Member { iri, via: Via::of_status(response.status) }, request))
     }
 
     fn purpose(&self, via: Via) -> Purpose {

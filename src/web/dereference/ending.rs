@@ -4,7 +4,7 @@ use super::chain::Landing;
 use super::page::ParsedBody;
 use crate::failure::{Outcome, Problem};
 use crate::iri::{self, Iri};
-use crate::pinguin::{CdiriRule, ChainMember, Via};
+use crate::pinguin::{Member, Rule, Via};
 use crate::rdf::Document;
 use crate::study::rows::{Exception, Parse, Request};
 use crate::study::table::Text;
@@ -14,13 +14,13 @@ use crate::verdict::{Judgement, Reason};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Cdiri {
     pub iri: String,
-    pub rule: CdiriRule,
+    pub rule: Rule,
 }
 
 /// The result for one IRI.
 pub struct Ending {
     /// The IRI and each URL that was followed.
-    pub chain: Vec<ChainMember>,
+    pub chain: Vec<Member>,
     /// Set only if the outcome is `answered`.
     pub status: Option<u16>,
     pub media_type: Option<String>,
@@ -38,10 +38,7 @@ pub struct Ending {
 impl Ending {
     /// The ending of an IRI that was not asked for.
     pub fn unasked(iri: Iri, problem: Problem) -> Self {
-        Self::new(
-            Landing { members: vec![ChainMember { iri, via: Via::Seed }], reply: None, problem: Some(problem) },
-            None,
-        )
+        Self::new(Landing { members: vec![Member { iri, via: Via::Seed }], reply: None, problem: Some(problem) }, None)
     }
 
     /// An ending with no CDIRI, and with the verdict that its status and failure give.

@@ -17,7 +17,7 @@ mod web;
 pub(crate) use cache::SizedCache;
 pub use chain::{Chain, Landing};
 pub use controls::Controls;
-pub use ending::{Cdiri, Ending};
+pub use ending::Ending;
 pub use judge::{Judge, MissingContextCounts, read_marks};
 pub use page::{ParsedBody, read_document};
 pub use resolve::dereference;

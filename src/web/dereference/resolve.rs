@@ -9,7 +9,7 @@ use super::judge::Judge;
 use super::route::Route;
 use super::web::Web;
 use crate::iri::Iri;
-use crate::pinguin::{self, CdiriRule, Decision, Facts, Validation, ValidationRequest};
+use crate::pinguin::{self, Decision, Facts, Rule, Validation, ValidationRequest};
 use crate::rdf::{Document, Format};
 use crate::study::rows::Purpose;
 use crate::verdict::url_parts::UrlParts;
@@ -107,12 +107,12 @@ fn naming(ending: &Ending) -> Naming {
     let Some(document) = ending.document().filter(|document| document.triples > 0) else { return Naming::Absent };
     let seed = UrlParts::new(ending.iri().as_str());
     let is_subject = || match &ending.cdiri {
-        Some(cdiri) if cdiri.rule == CdiriRule::Direct => true,
+        Some(cdiri) if cdiri.rule == Rule::Direct => true,
         _ => pinguin::is_subject(document, &ending.iri().twin()),
     };
     // A thing that has moved keeps its last segment, which no catch-all document would know.
     let is_renamed = || {
-        let cdiri = ending.cdiri.as_ref().filter(|cdiri| cdiri.rule != CdiriRule::Mention);
+        let cdiri = ending.cdiri.as_ref().filter(|cdiri| cdiri.rule != Rule::Mention);
         cdiri
             .and_then(|cdiri| Iri::parse(&cdiri.iri).ok())
             .is_some_and(|cdiri| UrlParts::new(cdiri.as_str()).has_name_of(seed))

@@ -9,7 +9,7 @@ use super::page::other_content;
 use super::web::Web;
 use crate::failure::{Failure, Phase};
 use crate::iri::Iri;
-use crate::pinguin::{ChainMember, Via};
+use crate::pinguin::{Member, Via};
 use crate::study::rows::Purpose;
 use crate::verdict::{BodyContent, Evidence, Naming, Redirect};
 
@@ -144,7 +144,7 @@ impl Route {
 }
 
 /// Asks for a URL after the members in `before`, follows its redirects, and reads the last response.
-async fn arrive(web: &mut impl Web, chain: &mut Chain, before: &[ChainMember], url: &Iri, via: Via) -> Result<Arrival> {
+async fn arrive(web: &mut impl Web, chain: &mut Chain, before: &[Member], url: &Iri, via: Via) -> Result<Arrival> {
     let mut landing = chain.follow(web, url, via).await?;
     let response = landing.reply.as_ref().map(|reply| reply.response.clone());
     let (mut page, mut content) = (None, None);
