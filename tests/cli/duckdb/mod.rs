@@ -12,9 +12,11 @@ use crate::generated::Shape;
 use crate::support::Scratch;
 
 /// Runs each question on the scratch folder's study, and has DuckDB compare the result with its own.
-fn assert_same(scratch: &Scratch, options: &Options) {
+/// Up to `most_too_large` questions may ask for more memory, since a few steps cannot spill.
+fn assert_same(scratch: &Scratch, options: &Options, most_too_large: usize) {
     let studies = [Snapshot::open(&scratch.path("study")).unwrap()];
     let mut cases = Vec::new();
+    let mut too_large = Vec::new();
     for (number, question) in questions().enumerate() {
         let file = scratch.path(format!("{number}.parquet"));
         let rows = question.run(&studies, options);
@@ -23,8 +25,14 @@ fn assert_same(scratch: &Scratch, options: &Options) {
             Question::Named(query) => query.sql(),
             Question::Sql(text) => text,
         };
-        cases.push(json!({ "sql": sql, "file": file, "error": error.map(|error| format!("{error:#}")) }));
+        let error = error.map(|error| format!("{error:#}"));
+        if error.as_ref().is_some_and(|error| error.contains("raise --memory")) {
+            too_large.push(sql);
+        } else {
+            cases.push(json!({ "sql": sql, "file": file, "error": error }));
+        }
     }
+    assert!(too_large.len() <= most_too_large, "these need more memory: {too_large:#?}");
     let mut tables = serde_json::Map::new();
     for table in ldhealth::analysis::layouts().map(|layout| layout.name).filter(|name| *name != "hosts") {
         let mut files = studies[0].files(table).unwrap().to_vec();
@@ -51,7 +59,7 @@ fn questions() -> impl Iterator<Item = Question> {
 fn queries_on_the_demo_give_duckdbs_rows() {
     let scratch = Scratch::new();
     scratch.run(&["demo", "-o", "study", "--hosts", "300", "--depth", "1"]);
-    assert_same(&scratch, &Options::default());
+    assert_same(&scratch, &Options::default(), 0);
 }
 
 /// Only tables of this size are divided among threads, and with the least memory their sorts, joins and groups spill.
@@ -60,6 +68,6 @@ fn queries_on_the_demo_give_duckdbs_rows() {
 fn queries_on_many_rows_give_duckdbs_rows() {
     let scratch = Scratch::new();
     Shape { hosts: 36_000, largest: 5000, cap: 2000, year: 0 }.write(&scratch.path("study")).unwrap();
-    assert_same(&scratch, &Options::default());
-    assert_same(&scratch, &Options { memory: 100_000_000, ..Options::default() });
+    assert_same(&scratch, &Options::default(), 0);
+    assert_same(&scratch, &Options { memory: 100_000_000, ..Options::default() }, 8);
 }
