@@ -143,6 +143,9 @@ fn embedded(replay_url: &Iri) -> Option<Iri> {
 
 /// pywb leaves an archived Location as it was. The Wayback Machine points it into the archive.
 fn archived_target(location: &[u8], original: &Iri, replay_url: &Iri) -> Option<Iri> {
+    // pywb sends a header that was captured in UTF-8 as Latin-1.
+    let recoded = str::from_utf8(location).is_err().then(|| encoding_rs::mem::decode_latin1(location));
+    let location = recoded.as_deref().map_or(location, str::as_bytes);
     let prefix = |url: &Iri| Some((url.host().to_owned(), REPLAY_URL.captures(url.target())?[1].to_owned()));
     let is_rewritten = |inside: &Iri| {
         // A relative Location would land under the prefix too, without having been rewritten.
