@@ -177,7 +177,8 @@ fn iris_that_died_between_the_demos_dates_are_rescued() {
             assert_eq!(row["result"], "rescued", "{row}");
             assert_eq!(cells(row, "triples cdiri"), cells(then, "triples cdiri"), "{row}");
             with_cdiri += usize::from(row["cdiri"].is_string());
-        } else if then["verdict"] != "unknown" {
+        } else if then["verdict"] != "unknown" && then["verdict_reason"] != "same_as_control" {
+            // An archive is asked for no control, so it cannot tell the soft 404s that only a control shows.
             assert_ne!(row["result"], "rescued", "{row}");
         }
     }
