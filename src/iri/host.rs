@@ -62,6 +62,17 @@ pub fn address(host: &str) -> Option<IpAddr> {
     host.trim_matches(['[', ']']).parse().ok()
 }
 
+/// The list is compiled to a megabyte of code, of which each inlined call would make a copy.
+#[inline(never)]
+fn public_suffix(name: &str) -> Option<psl::Suffix<'_>> {
+    psl::suffix(name.as_bytes())
+}
+
+/// Whether a name ends in a suffix that the Public Suffix List has.
+pub(crate) fn has_listed_suffix(name: &str) -> bool {
+    public_suffix(name).is_some_and(|suffix| suffix.is_known())
+}
+
 /// A host's registrable domain by the ICANN section of the Public Suffix List. An address or a bare suffix is its own.
 pub fn pld(host: &str) -> &str {
     if address(host).is_some() {
@@ -69,7 +80,7 @@ pub fn pld(host: &str) -> &str {
     }
     let mut name = host;
     let suffix = loop {
-        let Some(suffix) = psl::suffix(name.as_bytes()) else { return host };
+        let Some(suffix) = public_suffix(name) else { return host };
         let text = &host[host.len() - suffix.as_bytes().len()..];
         match (suffix.typ(), text.split_once('.')) {
             (Some(psl::Type::Private), Some((_, parent))) => name = parent,

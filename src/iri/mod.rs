@@ -20,8 +20,8 @@ use std::fmt;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
-pub(crate) use host::root;
 pub use host::{address, host, pld, tld};
+pub(crate) use host::{has_listed_suffix, root};
 pub use normal::{Invalid, MAX_BYTES, key, normalize, normalize_escapes, normalize_into};
 pub(crate) use normal::{NormalIri, normalize_listed};
 

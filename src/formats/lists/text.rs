@@ -147,7 +147,7 @@ pub(super) fn is_host(bytes: &[u8]) -> bool {
     let Some(host) = str::from_utf8(bytes).ok().and_then(host_name) else { return false };
     let host = host.trim_end_matches('.').to_lowercase();
     let is_reserved = |tld: &str| ["test", "example", "invalid", "localhost", "local", "internal"].contains(&tld);
-    iri::tld(&host).is_some_and(is_reserved) || psl::suffix(host.as_bytes()).is_some_and(|suffix| suffix.is_known())
+    iri::tld(&host).is_some_and(is_reserved) || iri::has_listed_suffix(&host)
 }
 
 /// The http(s) links in running text, without the punctuation around them.
