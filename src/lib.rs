@@ -38,6 +38,7 @@
 // The hidden modules are public only for the binary, the tests and the benchmarks.
 pub mod analysis;
 pub mod archive;
+mod byte_class;
 pub mod check;
 #[doc(hidden)]
 pub mod cli;

@@ -3,16 +3,19 @@
 use std::borrow::Cow;
 use std::net::IpAddr;
 
+use crate::byte_class::ByteClass;
+
 /// Splits an IRI in normal form into its host with port, and the rest from the path on.
 #[inline]
 pub(super) fn split(normal: &str) -> (&str, &str) {
     let start = if normal.as_bytes().get(4) == Some(&b's') { "https://".len() } else { "http://".len() };
-    let mut rest = normal.get(start..).unwrap_or_default();
+    let mut start = start.min(normal.len());
     loop {
-        match memchr::memchr2(b'/', b'@', rest.as_bytes()) {
-            Some(at) if rest.as_bytes()[at] == b'@' => rest = &rest[at + 1..],
-            end => return rest.split_at(end.unwrap_or(rest.len())),
+        let end = ByteClass::all_but_two(b'/', b'@').skip(normal.as_bytes(), start);
+        if normal.as_bytes().get(end) != Some(&b'@') {
+            return normal.get(start..).map_or(("", ""), |rest| rest.split_at(end - start));
         }
+        start = end + 1;
     }
 }
 

@@ -20,6 +20,7 @@ use std::fmt;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
+use crate::byte_class::ByteClass;
 pub use host::{address, host, pld, tld};
 pub(crate) use host::{has_listed_suffix, root};
 pub use normal::{Invalid, MAX_BYTES, key, normalize, normalize_escapes, normalize_into};
@@ -126,7 +127,7 @@ impl std::str::FromStr for Iri {
 /// Any IRI up to its `#`.
 #[inline]
 pub fn without_fragment(iri: &str) -> &str {
-    memchr::memchr(b'#', iri.as_bytes()).map_or(iri, |hash| &iri[..hash])
+    &iri[..ByteClass::all_but(b'#').skip(iri.as_bytes(), 0)]
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use percent_encoding::percent_encode_byte;
 use unicode_normalization::UnicodeNormalization;
 
 use super::host::{host, normalize_host, split_port};
+use crate::byte_class::ByteClass;
 
 /// The longest normal form. Servers refuse far shorter request lines.
 pub const MAX_BYTES: usize = 65_000;
@@ -25,45 +26,14 @@ pub enum Invalid {
     TooLong,
 }
 
-const UNRESERVED: u8 = 1;
+const UNRESERVED: ByteClass<6> = ByteClass([*b"-.", *b"09", *b"AZ", *b"__", *b"az", *b"~~"]);
 /// May stand unescaped in a path, query or fragment.
-const ALLOWED: u8 = 2;
-/// May stand unescaped, and never starts a dot segment or a fragment.
-const PLAIN_PATH_BYTE: u8 = 4;
+const ALLOWED: ByteClass<8> = ByteClass([*b"!!", *b"$$", *b"&;", *b"==", *b"?Z", *b"__", *b"az", *b"~~"]);
+/// As [`ALLOWED`], without the dot, which may start a dot segment.
+const PLAIN_PATH_BYTE: ByteClass<9> =
+    ByteClass([*b"!!", *b"$$", *b"&-", *b"/;", *b"==", *b"?Z", *b"__", *b"az", *b"~~"]);
 /// May stand in a host that needs no closer look.
-const NAME: u8 = 8;
-
-static CLASS: [u8; 256] = {
-    let mut classes = [0; 256];
-    let mut byte = 0u8;
-    while byte < 128 {
-        classes[byte as usize] = match byte {
-            b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_' => UNRESERVED | ALLOWED | PLAIN_PATH_BYTE | NAME,
-            b'.' => UNRESERVED | ALLOWED | NAME,
-            b'A'..=b'Z' | b'~' => UNRESERVED | ALLOWED | PLAIN_PATH_BYTE,
-            b'!' | b'$' | b'&'..=b',' | b';' | b'=' | b':' | b'@' | b'/' | b'?' => ALLOWED | PLAIN_PATH_BYTE,
-            _ => 0,
-        };
-        byte += 1;
-    }
-    classes
-};
-
-#[inline]
-fn is(byte: u8, class: u8) -> bool {
-    CLASS[usize::from(byte)] & class != 0
-}
-
-/// The index of the first byte from `at` on that is not in the class.
-#[inline]
-fn skip(bytes: &[u8], mut at: usize, class: u8) -> usize {
-    while let Some(chunk) = bytes[at..].first_chunk::<8>()
-        && chunk.iter().fold(class, |all, &byte| all & CLASS[usize::from(byte)]) != 0
-    {
-        at += 8;
-    }
-    at + bytes[at..].iter().take_while(|&&byte| is(byte, class)).count()
-}
+const NAME: ByteClass<4> = ByteClass([*b"-.", *b"09", *b"__", *b"az"]);
 
 /// The byte that `%XX` at the start of `bytes` stands for.
 #[inline]
@@ -76,30 +46,33 @@ fn escaped(bytes: &[u8]) -> Option<u8> {
 #[inline]
 fn host_if_plainly_normal(text: &str) -> Option<&str> {
     let bytes = text.as_bytes();
-    let rest = bytes.strip_prefix(b"http://").or_else(|| bytes.strip_prefix(b"https://"))?;
-    let mut at = skip(rest, 0, NAME);
-    let last_label = rest[..at].rsplit(|&byte| byte == b'.').next().unwrap_or_default();
-    if rest.get(at) != Some(&b'/') || !last_label.first().is_some_and(u8::is_ascii_lowercase) || bytes.len() > MAX_BYTES
-    {
+    let host_start = "http://".len() + usize::from(*bytes.get(4)? == b's');
+    if !bytes.starts_with(b"http") || bytes.get(host_start - 3..host_start)? != b"://" || bytes.len() > MAX_BYTES {
         return None;
     }
-    let host_start = bytes.len() - rest.len();
-    let host = text.get(host_start..host_start + at);
+    let mut at = NAME.skip(bytes, host_start);
+    let host = text.get(host_start..at)?;
+    let last_label = host.as_bytes().rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+    if bytes.get(at) != Some(&b'/') || !last_label.first().is_some_and(u8::is_ascii_lowercase) {
+        return None;
+    }
     let mut in_fragment = false;
     loop {
-        at = skip(rest, at, PLAIN_PATH_BYTE);
-        match rest.get(at) {
-            None => return host,
-            Some(b'.') if rest[at - 1] != b'/' => at += 1,
+        at = PLAIN_PATH_BYTE.skip(bytes, at);
+        match bytes.get(at) {
+            None => return Some(host),
+            Some(b'.') if bytes[at - 1] != b'/' => at += 1,
             Some(b'#') if !std::mem::replace(&mut in_fragment, true) => at += 1,
-            _ => match escaped(&rest[at..]) {
-                Some(byte) if !is(byte, UNRESERVED) && !rest[at + 1..at + 3].iter().any(u8::is_ascii_lowercase) => {
-                    at += 3
-                }
-                _ => return None,
-            },
+            _ if starts_with_normal_escape(&bytes[at..]) => at += 3,
+            _ => return None,
         }
     }
+}
+
+/// Whether `bytes` start with an escape in upper case, of a byte that needs one.
+#[inline]
+fn starts_with_normal_escape(bytes: &[u8]) -> bool {
+    escaped(bytes).is_some_and(|byte| !UNRESERVED.contains(byte)) && !bytes[1..3].iter().any(u8::is_ascii_lowercase)
 }
 
 /// The normal form of an http(s) IRI, fragment included. Characters that an IRI forbids are percent-encoded.
@@ -221,14 +194,14 @@ fn push_escaped(text: &str, out: &mut String) {
     let bytes = text.as_bytes();
     let mut at = 0;
     while at < bytes.len() {
-        let end = skip(bytes, at, ALLOWED);
+        let end = ALLOWED.skip(bytes, at);
         if end > at {
             out.push_str(&text[at..end]);
             at = end;
             continue;
         }
         let (byte, width) = escaped(&bytes[at..]).map_or((bytes[at], 1), |byte| (byte, 3));
-        if is(byte, UNRESERVED) {
+        if UNRESERVED.contains(byte) {
             out.push(byte.into())
         } else {
             out.push_str(percent_encode_byte(byte))
@@ -244,11 +217,8 @@ pub fn key(iri: &str) -> Cow<'_, str> {
     let Ok(normal) = normalize(iri) else { return iri.into() };
     // NFC changes nothing below U+0300, whose UTF-8 starts with CC.
     let bytes = normal.as_bytes();
-    if memchr::memchr_iter(b'%', bytes).all(|at| escaped(&bytes[at..]) < Some(0xCC)) {
-        normal
-    } else {
-        composed(&normal).into()
-    }
+    let escapes = &bytes[ByteClass::all_but(b'%').skip(bytes, 0)..];
+    if (0..escapes.len()).all(|at| escaped(&escapes[at..]) < Some(0xCC)) { normal } else { composed(&normal).into() }
 }
 
 fn composed(normal: &str) -> String {

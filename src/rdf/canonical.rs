@@ -12,6 +12,7 @@ use regex::Regex;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Statements;
+use crate::byte_class::ByteClass;
 
 /// A term that RDF does not allow.
 #[derive(Debug, thiserror::Error)]
@@ -124,41 +125,17 @@ pub(super) fn is_language(tag: &str) -> bool {
         || Literal::new_language_tagged_literal("", tag).is_ok()
 }
 
-const HOST: u8 = 1;
-const PATH: u8 = 2;
-const STRING: u8 = 4;
-
-/// Where each byte of UTF-8 text may stand without a closer look.
-static CLASSES: [u8; 256] = {
-    let mut classes = [0; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        classes[byte] = match byte as u8 {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'_' | b'~' => HOST | PATH | STRING,
-            b'!' | b'$' | b'&'..=b',' | b'/' | b':' | b';' | b'=' | b'?' | b'@' => PATH | STRING,
-            // U+00C0 to U+D7FF, all of which an IRI allows.
-            0x80..=0xBF | 0xC3..=0xED => PATH | STRING,
-            // 0xEF starts U+FFFE and U+FFFF, which are written as escapes.
-            0..=0x1F | b'"' | b'\\' | 0x7F | 0xEF => 0,
-            _ => STRING,
-        };
-        byte += 1;
-    }
-    classes
-};
-
-/// The length of the run of bytes of `class` that starts `text`.
-fn run(text: &[u8], class: u8) -> usize {
-    let of = |byte: &u8| CLASSES[usize::from(*byte)];
-    // One branch for eight bytes.
-    let all = |chunk: &&[u8; 8]| chunk.iter().fold(class, |all, byte| all & of(byte)) != 0;
-    let whole = text.as_chunks::<8>().0.iter().take_while(all).count() * 8;
-    whole + text[whole..].iter().take_while(|byte| of(byte) & class != 0).count()
-}
+/// The bytes that may stand in a host without a closer look.
+const HOST: ByteClass<6> = ByteClass([*b"-.", *b"09", *b"AZ", *b"__", *b"az", *b"~~"]);
+/// The same for the rest of an IRI. The last two ranges spell U+00C0 to U+D7FF, all of which an IRI allows.
+const PATH: ByteClass<9> =
+    ByteClass([*b"!!", *b"$$", *b"&;", *b"==", *b"?Z", *b"__", *b"az", [0x80, 0xBF], [0xC3, 0xED]]);
+/// The same for a literal. It lacks 0xEF, which starts U+FFFE and U+FFFF, since these are written as escapes.
+const STRING: ByteClass<5> = ByteClass([*b" !", *b"#[", *b"]~", [0x80, 0xEE], [0xF0, 0xFF]]);
 
 /// The length of the start of UTF-8 `text` that a literal can hold with no escape.
 fn plain_string_len(text: &[u8]) -> usize {
-    run(text, STRING)
+    STRING.skip(text, 0)
 }
 
 /// The length of the quoted string that starts UTF-8 `text`, if it is in canonical form already.
@@ -184,7 +161,7 @@ pub(super) fn plain_iri_len(text: &[u8]) -> Option<usize> {
     }
     at += 1;
     if text[at..].starts_with(b"//") {
-        at += 2 + run(&text[at + 2..], HOST);
+        at = HOST.skip(text, at + 2);
         if text.get(at) == Some(&b':') {
             at += 1 + text[at + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
         }
@@ -194,9 +171,11 @@ pub(super) fn plain_iri_len(text: &[u8]) -> Option<usize> {
     }
     let mut in_fragment = false;
     loop {
-        at += run(&text[at..], PATH);
+        at = PATH.skip(text, at);
         match text[at..] {
             [b'%', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => at += 3,
+            // A tilde is too rare to be worth a range of its own.
+            [b'~', ..] => at += 1,
             [b'#', ..] if !in_fragment => (at, in_fragment) = (at + 1, true),
             _ => return Some(at),
         }

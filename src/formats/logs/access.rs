@@ -13,19 +13,19 @@ pub const SQUID_USER: &str = "ldhealth";
 #[inline]
 pub(super) fn native(line: &str) -> Option<LoggedExchange<'_>> {
     let mut words = Words(line);
-    let time = words.short()?;
+    let time = words.word()?;
     let logged_at = epoch_time(time)?;
-    let duration_ms = words.short()?.parse::<i64>().ok()?.try_into().ok();
-    words.short()?;
+    let duration_ms = words.word()?.parse::<i64>().ok()?.try_into().ok();
+    words.word()?;
     // LDSpider takes the result from a response header, so it may hold spaces and slashes.
-    let (result, code) = std::iter::from_fn(|| words.short()).find_map(result_and_code)?;
+    let (result, code) = std::iter::from_fn(|| words.word()).find_map(result_and_code)?;
     let bytes = words.size()?;
-    let method = words.short()?;
-    let url = words.long()?;
-    let user = words.short()?;
-    let peer = words.short()?;
+    let method = words.word()?;
+    let url = words.word()?;
+    let user = words.word()?;
+    let peer = words.word()?;
     let peer = &peer[peer.bytes().position(|byte| byte == b'/')? + 1..];
-    let media_type = words.short()?;
+    let media_type = words.word()?;
     let mut entry = LoggedExchange {
         url: url.into(),
         logged_at,
@@ -51,17 +51,17 @@ pub(super) fn common(line: &str) -> Option<LoggedExchange<'_>> {
     let logged_at = DateTime::parse_from_str(before.rsplit_once('[')?.1, "%d/%b/%Y:%H:%M:%S %z").ok()?;
     let (request, rest) = rest.split_once("\" ")?;
     let mut request = Words(request);
-    let method = request.short()?;
-    let url = request.long()?.into();
+    let method = request.word()?;
+    let url = request.word()?.into();
     let mut words = Words(rest);
-    let code = words.short()?.parse().ok()?;
+    let code = words.word()?.parse().ok()?;
     let mut entry = LoggedExchange {
         url,
         logged_at: logged_at.timestamp_millis(),
         bytes: words.size()?,
         ..LoggedExchange::default()
     };
-    if request.short().is_some() {
+    if request.word().is_some() {
         let last = words.0.split_ascii_whitespace().next_back().unwrap_or_default();
         squid_answer(&mut entry, method, last.split(':').next().unwrap_or_default(), code)?;
     } else {

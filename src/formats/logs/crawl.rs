@@ -61,17 +61,17 @@ struct Extra {
 pub(super) fn text(line: &str) -> Option<LoggedExchange<'_>> {
     let mut words = Words(line);
     let mut fields = CrawlLine {
-        timestamp: words.short()?.into(),
-        status_code: words.short()?.parse().ok()?,
+        timestamp: words.word()?.into(),
+        status_code: words.word()?.parse().ok()?,
         content_length: words.size()?.map(|size| size as i64),
-        url: words.long()?.into(),
-        hop_path: Some(words.short()?.into()),
-        via: Some(words.long()?.into()),
-        mimetype: Some(words.short()?.into()),
+        url: words.word()?.into(),
+        hop_path: Some(words.word()?.into()),
+        via: Some(words.word()?.into()),
+        mimetype: Some(words.word()?.into()),
         ..CrawlLine::default()
     };
-    let thread = words.short().filter(|thread| *thread == "-" || thread.starts_with('#'))?;
-    fields.start_time_plus_duration = Some(words.short()?.into());
+    let thread = words.word().filter(|thread| *thread == "-" || thread.starts_with('#'))?;
+    fields.start_time_plus_duration = Some(words.word()?.into());
     let (rest, extra) = words.0.split_at(words.0.find(" {\"").unwrap_or(words.0.len()));
     // Old versions have no field for the source, and a source may hold spaces.
     fields.annotations = rest.split_ascii_whitespace().next_back().map(Cow::from);

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use itertools::Either;
 
 use super::encoding::{DAMAGED, LONG, put_length, split_record, text};
+use crate::byte_class::ByteClass;
 
 /// A value that can be spilled. It may borrow from the bytes that it is read from.
 pub trait Record<'a>: Sized {
@@ -225,8 +226,8 @@ impl<'a> Record<'a> for Key<'a> {
 
     #[inline]
     fn take(bytes: &mut &'a [u8]) -> Option<Self> {
-        let (key, rest) = bytes.split_at(memchr::memchr(0, bytes)?);
-        *bytes = &rest[1..];
+        let (key, rest) = bytes.split_at(ByteClass::NOT_NUL.skip(bytes, 0));
+        *bytes = rest.get(1..)?;
         Some(Self(key))
     }
 }
