@@ -81,7 +81,7 @@ impl Keys {
     /// Every hash and slot, by hash and then by key: an order that arrival has no part in.
     pub fn sorted(&self) -> Vec<(u64, usize)> {
         let mut order: Vec<_> = self.places.iter().enumerate().map(|(slot, place)| (place.0, slot)).collect();
-        order.sort_unstable_by_key(|&(hash, _)| hash);
+        spill::sort_by_hash(&mut order, |&(hash, _)| hash);
         for tied in order.chunk_by_mut(|a, b| a.0 == b.0).filter(|tied| tied.len() > 1) {
             tied.sort_unstable_by_key(|&(_, slot)| self.key(slot));
         }

@@ -55,6 +55,7 @@ pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
     task.post(SEEDS_WRITTEN, &WrittenParts { folder: folder.strip_prefix(task.folder)?.into(), digest })
 }
 
+#[derive(Clone, Copy)]
 struct CandidateIri<'a> {
     set: SetIndex,
     iri: &'a str,
@@ -106,7 +107,7 @@ impl Sampler<'_> {
     fn load(&mut self, bucket: Bucket<'_>) -> Result<()> {
         let records = bucket.load()?;
         let mut by_host: Vec<_> = records.iter().collect();
-        by_host.sort_unstable_by_key(|&(hash, _)| hash);
+        spill::sort_by_hash(&mut by_host, |&(hash, _)| hash);
         let mut candidates = Vec::new();
         spill::for_each_run(
             &mut by_host,
@@ -142,8 +143,10 @@ impl Sampler<'_> {
         let set = candidates[0].set;
         let settings = &self.job.settings;
         let hash = |candidate: &CandidateIri<'_>| sample_hash(candidate.iri, settings.random_seed);
-        candidates
-            .sort_unstable_by(|a, b| a.order.cmp(&b.order).then_with(|| (a.seed(), a.iri).cmp(&(b.seed(), b.iri))));
+        spill::sort_by_hash(candidates, |candidate| candidate.order);
+        for tied in candidates.chunk_by_mut(|a, b| a.order == b.order).filter(|tied| tied.len() > 1) {
+            tied.sort_unstable_by_key(|candidate| (candidate.seed(), candidate.iri));
+        }
         let distinct = || candidates.chunk_by(|a, b| a.order == b.order && a.iri == b.iri).map(|same| &same[0]);
         let iri_count = distinct().count() as u64;
         let is_head = iri_count > settings.cap;

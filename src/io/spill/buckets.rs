@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::chunk::{Chunk, DiskRange, SpareBuffers, WORD};
 use super::disk::Disk;
 use super::encoding::{BUCKETS, split_record};
-use super::runs::for_each_run;
+use super::runs::{for_each_run, sort_by_hash};
 use super::scatter::Spill;
 use super::sort::{SortEntry, Sorter, sort};
 use crate::io::input::Share;
@@ -168,7 +168,7 @@ impl<'a> Bucket<'a> {
         if self.bytes() as u64 <= memory / 4 {
             let records = self.load()?;
             let mut entries: Vec<_> = records.iter().map(|(key, place)| SortEntry { key, place }).collect();
-            entries.sort_unstable_by_key(|entry| entry.key);
+            sort_by_hash(&mut entries, |entry| entry.key);
             return for_each_run(
                 &mut entries,
                 |entry| entry.key,

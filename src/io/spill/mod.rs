@@ -21,6 +21,6 @@ pub use encoding::{BUCKETS, DAMAGED, hash, text};
 pub use index::{Index, IndexBuilder};
 pub use record::{Key, Record, Tail};
 pub(crate) use record::{record, record_as};
-pub use runs::for_each_run;
+pub use runs::{for_each_run, sort_by_hash};
 pub use scatter::{Spill, SpillWriter};
 pub use sort::{SortWriter, Sorted, Sorter};

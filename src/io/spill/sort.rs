@@ -19,6 +19,8 @@ const READ_BYTES: Range<usize> = 1 << 10..256 << 10;
 const WRITE_BYTES: usize = 128 << 10;
 /// The bytes of a record that one [`SortEntry::key`] holds.
 const KEY_BYTES: usize = 7;
+/// So few records are sorted fastest by comparing them whole.
+const MOST_COMPARED: usize = 4;
 
 /// Sorts records bytewise, and keeps duplicates. Write numbers big-endian to sort by them.
 pub struct Sorter {
@@ -140,6 +142,7 @@ struct UnsortedRun {
 }
 
 /// A record that is being sorted.
+#[derive(Clone, Copy)]
 pub(super) struct SortEntry<P> {
     /// Seven bytes of the record, and then their count, which is 8 if the record has more.
     pub key: u64,
@@ -153,11 +156,14 @@ fn record_at(bytes: &[u8], start: u32) -> &[u8] {
 /// Sorts by a few bytes at a time, and only ties by the next few. Comparisons are then of integers,
 /// however long a prefix the records share.
 pub(super) fn sort<'a, P>(entries: &mut [SortEntry<P>], record: impl Fn(&P) -> &'a [u8]) {
-    if entries.len() < 2 {
-        return;
-    }
-    let mut unsorted = vec![(entries, 0)];
-    while let Some((entries, depth)) = unsorted.pop() {
+    let mut first = Some((entries, 0));
+    let mut unsorted = Vec::new();
+    while let Some((entries, mut depth)) = first.take().or_else(|| unsorted.pop()) {
+        if entries.len() <= MOST_COMPARED {
+            entries.sort_unstable_by_key(|entry| &record(&entry.place)[depth..]);
+            continue;
+        }
+        depth += shared_length(entries.iter().map(|entry| &record(&entry.place)[depth..]));
         for entry in entries.iter_mut() {
             entry.key = key(&record(&entry.place)[depth..]);
         }
@@ -168,14 +174,22 @@ pub(super) fn sort<'a, P>(entries: &mut [SortEntry<P>], record: impl Fn(&P) -> &
     }
 }
 
-fn key(rest: &[u8]) -> u64 {
-    let mut word = [0; KEY_BYTES + 1];
-    match rest.first_chunk() {
-        Some(first) => word = *first,
-        None => word[..rest.len()].copy_from_slice(rest),
+/// The length of a prefix that all `texts` share, to within a word.
+fn shared_length<'a>(mut texts: impl Iterator<Item = &'a [u8]>) -> usize {
+    let mut shared = texts.next().unwrap_or_default().as_chunks::<8>().0;
+    while let (Some(text), [_, ..]) = (texts.next(), shared) {
+        shared = &shared[..shared.iter().zip(text.as_chunks::<8>().0).take_while(|(ours, its)| ours == its).count()];
     }
-    word[KEY_BYTES] = rest.len().min(KEY_BYTES + 1) as u8;
-    u64::from_be_bytes(word)
+    size_of_val(shared)
+}
+
+#[inline]
+fn key(rest: &[u8]) -> u64 {
+    let word = match rest.first_chunk() {
+        Some(first) => u64::from_be_bytes(*first) & !0xFF,
+        None => rest.iter().zip((0..64).step_by(8).rev()).map(|(&byte, shift)| u64::from(byte) << shift).sum(),
+    };
+    word | rest.len().min(KEY_BYTES + 1) as u64
 }
 
 /// Sorted records: some in `buffer`, and the rest on the disk.
