@@ -18,6 +18,8 @@ use super::encoding::{BUCKET_BITS, BUCKETS, LONGEST_PREFIX, put_length};
 use super::record::Record;
 
 const CHUNK_BYTES: std::ops::RangeInclusive<usize> = 1 << 10..=64 << 10;
+/// How many different sizes the buckets' first chunks have.
+const FIRST_SIZES: usize = 128;
 
 /// Collects records into buckets, so that those with one hash can be handled together.
 ///
@@ -245,9 +247,13 @@ fn prefetch_after(chunk: &[u8]) {
 }
 
 /// A bucket's first chunk grows by doubling, so that a small job touches little memory.
+///
+/// It also has a size of its own. Otherwise all chunks would fill in step, their ends would compete for the same few
+/// sets of the processor's cache, and nearly every record would miss it.
 #[cold]
 fn make_room(spill: &Spill, bucket: usize, chunk: &mut Vec<u8>, needed: usize) -> Result<()> {
     let mut capacity = (chunk.len() + needed).next_power_of_two();
+    capacity += capacity * (bucket % FIRST_SIZES) / FIRST_SIZES;
     if capacity > spill.chunk_bytes {
         spill.store(bucket, chunk)?;
         capacity = spill.chunk_bytes.max(needed);
