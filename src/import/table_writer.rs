@@ -9,12 +9,12 @@ use rayon::prelude::*;
 
 use super::chains::{ChainLinks, ChainStep};
 use super::documents::{Documents, StoredResult};
-use super::event::{InputEvent, SortedUrl};
+use super::event::InputEvent;
 use super::large_hosts::LargeHost;
 use super::rows;
 use crate::failure::Failure;
 use crate::formats::logs::NotARequest;
-use crate::io::spill::Record;
+use crate::io::spill::{Record, Tail};
 use crate::iri;
 use crate::study::Draft;
 use crate::study::commit::{Commit, REQUESTS_PER_COMMIT};
@@ -86,6 +86,8 @@ pub fn host_size(host: &str, iris: u64) -> HostSize<'_> {
 struct LastAttempt {
     /// Its first exchange, in [`TableWriter::records`].
     first: Range<usize>,
+    /// The length of the IRI, with which that record starts.
+    iri_length: usize,
     rest: Vec<ChainStep>,
     ending: Option<Failure>,
     number: i32,
@@ -183,7 +185,13 @@ impl<'a> TableWriter<'a> {
         let start = earlier.map_or(self.records.len(), |earlier| earlier.first.start);
         self.records.truncate(start);
         self.records.extend_from_slice(record);
-        self.waiting.push(LastAttempt { first: start..self.records.len(), rest, ending, number: self.attempts });
+        self.waiting.push(LastAttempt {
+            first: start..self.records.len(),
+            iri_length: iri.len(),
+            rest,
+            ending,
+            number: self.attempts,
+        });
         Ok(())
     }
 
@@ -254,7 +262,7 @@ impl<'a> TableWriter<'a> {
             (None, none) => none.insert(self.context.seeds_writer()?),
         };
         for attempt in &self.waiting {
-            let SortedUrl(iri) = SortedUrl::read(&self.records[attempt.first.clone()])?;
+            let iri = Tail(&self.records[attempt.first.start..][..attempt.iri_length]).text()?;
             let seed_partition = partition.into();
             seeds.push(&Seed {
                 seed_set: set.into(),

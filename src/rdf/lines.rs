@@ -23,7 +23,7 @@ use crate::io::input;
 /// assert_eq!((objects, bad), (vec!["\"café\"@fr".to_owned()], 1));
 /// ```
 pub fn read_lines(block: &[u8], mut visit: impl FnMut(Statement<'_>)) -> u64 {
-    scan(block, &mut visit).errors
+    scan(block, &mut |statement, _| visit(statement)).errors
 }
 
 /// The statements of a block of lines.
@@ -35,28 +35,31 @@ pub(super) struct ParsedLines {
 impl ParsedLines {
     pub fn read(text: &[u8]) -> Self {
         let mut statements = Statements::with_capacity(text.len() + 1);
-        let findings = scan(text, &mut |statement| statements.push(statement));
+        let findings = scan(text, &mut |statement, line| statements.push_line(statement, line));
         Self { statements, findings }
     }
 }
 
-fn scan(block: &[u8], visit: &mut dyn FnMut(Statement<'_>)) -> SummaryBuilder {
+/// Calls `visit` with each statement and, if its terms were taken from its line as they stood, with that line.
+fn scan(block: &[u8], visit: &mut dyn FnMut(Statement<'_>, &str)) -> SummaryBuilder {
     let text = simdutf8::basic::from_utf8(block).ok();
     let mut doubtful = Sink::new(&Options::default());
     let (mut triples, mut has_graph) = (0, false);
-    let mut take = |statement: Statement<'_>| {
+    let mut take = |statement: Statement<'_>, line: &str| {
         triples += 1;
         has_graph |= statement.graph.is_some();
-        visit(statement);
+        visit(statement, line);
     };
+    let mut last_predicate = None;
     for (bytes, line) in input::lines(block).zip(1..) {
         let start = bytes.as_ptr().addr() - block.as_ptr().addr();
         let valid = text.map(|text| &text[start..start + bytes.len()]).or_else(|| str::from_utf8(bytes).ok());
-        if let Some(statement) = valid.and_then(split) {
-            take(statement);
+        if let Some(statement) = valid.and_then(|valid| split(valid, last_predicate)) {
+            last_predicate = Some(statement.predicate);
+            take(statement, valid.unwrap_or_default());
         } else if !bytes.is_empty() {
             ask_library(bytes, line, &mut doubtful);
-            doubtful.batch.iter().for_each(&mut take);
+            doubtful.batch.iter().for_each(|statement| take(statement, ""));
         }
     }
     let format = Some(if has_graph { Format::NQuads } else { Format::NTriples });
@@ -80,9 +83,11 @@ fn ask_library(text: &[u8], line: u64, sink: &mut Sink<'_>) {
 }
 
 /// The statement of a line that is surely valid and canonical, but for its spaces.
-fn split(line: &str) -> Option<Statement<'_>> {
+/// The line before often has the same predicate, which is then not checked again.
+fn split<'a>(line: &'a str, last_predicate: Option<Term<'_>>) -> Option<Statement<'a>> {
     let (subject, rest) = term(line, node_len)?;
-    let (predicate, rest) = term(rest, iri_len)?;
+    let repeated = last_predicate.filter(|last| rest.starts_with(last.0));
+    let (predicate, rest) = term(rest, |text| repeated.map(|last| last.0.len()).or_else(|| iri_len(text)))?;
     let (object, rest) = term(rest, |text| literal_len(text).or_else(|| node_len(text)))?;
     let (graph, rest) = term(rest, node_len).map_or((None, rest), |(graph, rest)| (Some(graph), rest));
     let is_end = skip_spaces(rest.strip_prefix('.')?).is_empty();
@@ -158,9 +163,9 @@ mod tests {
                 chars.splice(at..at + cut, piece.chars());
             }
             let line = String::from_iter(chars);
-            if let Some(statement) = split(&line) {
+            if let Some(statement) = split(&line, None) {
                 let mut ours = Statements::default();
-                ours.push(statement);
+                ours.push_line(statement, &line);
                 let theirs: Result<Vec<_>, _> = NQuadsParser::new().for_slice(&line).collect();
                 prop_assert_eq!(ours.as_nquads(), format!("{} .\n", theirs.unwrap()[0]));
             }
@@ -169,6 +174,6 @@ mod tests {
 
     #[test]
     fn canonical_lines_take_the_fast_path() {
-        assert!(LINES.iter().take(3).all(|line| split(line).is_some()));
+        assert!(LINES.iter().take(3).all(|line| split(line, None).is_some()));
     }
 }

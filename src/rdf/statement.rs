@@ -93,6 +93,23 @@ impl Statements {
         })
     }
 
+    /// Adds the statement that was read from `line`, in one piece if the line has its form already.
+    #[inline]
+    pub(super) fn push_line(&mut self, statement: Statement<'_>, line: &str) {
+        let start = self.text.len();
+        let subject = statement.subject.0.len();
+        let predicate = subject + 1 + statement.predicate.0.len();
+        let object = predicate + 1 + statement.object.0.len();
+        let is_space = |at| line.as_bytes().get(at) == Some(&b' ');
+        let is_canonical = line.len() == object + " .".len() && [subject, predicate, object].into_iter().all(is_space);
+        if !is_canonical {
+            return self.push(statement);
+        }
+        self.text.push_str(line);
+        self.text.push('\n');
+        self.ends.push([start + subject, start + predicate, start + object, self.text.len()]);
+    }
+
     pub(super) fn push(&mut self, statement: Statement<'_>) {
         let copy = |term: Term<'_>, text: &mut String| {
             text.push_str(term.0);

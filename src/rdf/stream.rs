@@ -125,26 +125,18 @@ fn read_turtle(input: &mut Input, base: Option<&str>, sink: &mut Sink<'_>) -> Fl
     }
 }
 
-/// What a thread keeps between its blocks.
-#[derive(Default)]
-struct Worker {
-    text: Vec<u8>,
-    /// Statements that were accepted in their turn, and are visited outside it.
-    accepted: Statements,
-}
-
 /// Reads lines on all cores. A Turtle file may begin as N-Triples does, so from the first block that
 /// makes more sense as Turtle, the rest goes to that reader.
 fn read_blocks(input: Input, base: Option<&str>, parallel: Option<StatementVisitor<'_>>, sink: &mut Sink<'_>) -> Flow {
     let is_turtle = AtomicBool::new(false);
     let (mut turtle, mut stop) = (None, None);
-    let visit_accepted = |worker: &mut Worker| match (std::mem::take(&mut worker.accepted), parallel) {
+    // A thread keeps the statements that were accepted in its turn, and visits them outside it.
+    let visit_accepted = |accepted: &mut Statements| match (std::mem::take(accepted), parallel) {
         (batch, Some(visit)) if !batch.is_empty() => visit(&batch),
         _ => Ok(()),
     };
-    let work = |worker: &mut Worker, text: input::Block<'_>| {
-        visit_accepted(worker)?;
-        text.bytes.clone_into(&mut worker.text);
+    let work = |accepted: &mut Statements, text: input::Block<'_>| {
+        visit_accepted(accepted)?;
         let block = (!is_turtle.load(Relaxed)).then(|| ParsedLines::read(text.bytes)).filter(
             |ParsedLines { findings, .. }| {
                 let is_suspect = text.index == 0
@@ -153,18 +145,19 @@ fn read_blocks(input: Input, base: Option<&str>, parallel: Option<StatementVisit
                 !is_suspect || sniff::as_turtle(text.bytes, findings, base).is_none()
             },
         );
-        Ok((block, text.first_line))
+        Ok(block)
     };
-    let consume = |worker: &mut Worker, (block, line): (Option<ParsedLines>, u64)| {
+    let consume = |accepted: &mut Statements, text: input::Block<'_>, block: Option<ParsedLines>| {
+        let line = text.first_line;
         let flow = match block.filter(|_| turtle.is_none()) {
             Some(block) => {
                 sink.findings.add(block.findings, line - 1);
-                *(if parallel.is_some() { &mut worker.accepted } else { &mut sink.batch }) = block.statements;
+                *(if parallel.is_some() { accepted } else { &mut sink.batch }) = block.statements;
                 sink.flush()
             }
             None => {
                 is_turtle.store(true, Relaxed);
-                guarded(sink, |sink| turtle.get_or_insert_with(|| Turtle::new(base, line)).push(&worker.text, sink))
+                guarded(sink, |sink| turtle.get_or_insert_with(|| Turtle::new(base, line)).push(text.bytes, sink))
             }
         };
         stop = flow.err();
@@ -173,7 +166,7 @@ fn read_blocks(input: Input, base: Option<&str>, parallel: Option<StatementVisit
         }
         Ok(())
     };
-    let workers = input.ordered_blocks(Worker::default, work, consume);
+    let workers = input.ordered_blocks(Statements::default, work, consume);
     if let Some(stop) = stop {
         return Err(stop);
     }

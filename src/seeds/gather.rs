@@ -154,7 +154,7 @@ impl Sampler<'_> {
         if is_head {
             let key = HostKey::new(set, host);
             let mut hashes: Vec<_> = distinct().map(hash).collect();
-            hashes.iter().try_for_each(|&sample_hash| CountedIri { host: key, sample_hash }.send(&mut self.hashes))?;
+            hashes.iter().try_for_each(|&sample_hash| CountedIri::send(key, set, sample_hash, &mut self.hashes))?;
             cutoff = *hashes.select_nth_unstable(settings.cap as usize - 1).1;
             self.send_cutoff(key, cutoff)?;
         }
@@ -230,7 +230,7 @@ impl Sampler<'_> {
             if previous.replace(sample_hash) == Some(sample_hash) {
                 continue;
             }
-            CountedIri { host, sample_hash }.send(&mut self.hashes)?;
+            CountedIri::send(host, set, sample_hash, &mut self.hashes)?;
             iri_count += 1;
             if iri_count <= self.job.settings.cap {
                 let drawn = CandidateIri::new(set, iri.text()?);

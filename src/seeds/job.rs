@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counts::FileCounts;
 use super::fields::FieldProfiles;
-use super::keys::{HostKey, SetIndex};
+use super::keys::{HeadKey, HostKey, SetIndex};
 use crate::formats::lists::ListFile;
 use crate::io::jobs::Shuffle;
 use crate::io::spill::{Tail, record};
@@ -72,7 +72,7 @@ pub(super) const CUTOFFS: Shuffle = Shuffle { name: "cutoffs", weight: 0.02, las
 pub(super) type CandidateRecord<'a> = (SetIndex, Tail<'a>);
 
 /// Either a part of a host's count, or the host itself.
-pub(super) type HostMessage<'a> = (Option<(HostKey, u64)>, Option<HostSize<'a>>);
+pub(super) type HostMessage<'a> = (Option<(HeadKey, u64)>, Option<HostSize<'a>>);
 
 /// Either a record, or a host's cutoff. A cutoff sorts before the records of its host.
 pub(super) type OriginMessage<'a> = (Option<CandidateOrigin<'a>>, Option<(HostKey, u128)>);

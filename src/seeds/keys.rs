@@ -42,24 +42,28 @@ impl HostKey {
     }
 }
 
-/// An IRI that is only counted.
+/// Stands for a host of the head in one seed set. There are so few of those that half a [`HostKey`] tells them apart.
+pub(super) type HeadKey = (u64, SetIndex);
+
+/// An IRI of the head that is only counted.
 pub(super) struct CountedIri {
-    pub(super) host: HostKey,
-    pub(super) sample_hash: u128,
+    pub(super) host: HeadKey,
+    /// The upper 96 bits of its sample hash.
+    pub(super) hash: (u64, u32),
 }
 
 impl CountedIri {
-    /// Sends it by its own hash, so that the IRIs of a large host spread over all buckets.
-    /// The half of the hash that chooses the bucket is not stored again.
+    /// Sends an IRI by its own hash, so that the IRIs of a large host spread over all buckets.
+    /// The part of the hash that chooses the bucket is not stored again.
     #[inline]
-    pub(super) fn send(self, hashes: &mut SpillWriter<'_>) -> Result<()> {
-        hashes.add(upper(self.sample_hash), &(self.sample_hash as u64, self.host))
+    pub(super) fn send(host: HostKey, set: SetIndex, sample_hash: u128, hashes: &mut SpillWriter<'_>) -> Result<()> {
+        hashes.add(upper(sample_hash), &((sample_hash >> u32::BITS) as u32, host.bucket_hash(), set))
     }
 
     /// What [`Self::send`] sent.
     #[inline]
     pub(super) fn receive(bucket_hash: u64, record: &[u8]) -> Result<Self> {
-        let (lower, host) = <(u64, HostKey)>::read(record)?;
-        Ok(Self { host, sample_hash: u128::from(bucket_hash) << 64 | u128::from(lower) })
+        let (lower, host) = <(u32, HeadKey)>::read(record)?;
+        Ok(Self { host, hash: (bucket_hash, lower) })
     }
 }

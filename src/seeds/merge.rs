@@ -12,7 +12,7 @@ use super::job::{
     CANDIDATE_HASHES, COUNTED_HOSTS, COUNTS, CUTOFFS, DOMAINS_WRITTEN, HostMessage, OTHER_HOSTS, RECORDS, SeedJob,
     UNDRAWN_HASHES, WrittenParts,
 };
-use super::keys::{CountedIri, HostKey};
+use super::keys::{CountedIri, HeadKey};
 use crate::io::jobs::Task;
 use crate::io::spill::Record;
 use crate::study::ranking::{HostSize, Ranking, RankingWriter};
@@ -25,23 +25,24 @@ pub(super) fn count(_: &SeedJob, task: &Task) -> Result<()> {
     let hashes = task.receive_lasting(&[UNDRAWN_HASHES, CANDIDATE_HASHES])?;
     let counts = task.send(COUNTS)?;
     let progress = task.monitor.bytes("counting", Some(hashes.bytes()));
-    let send = |found: &mut HashMap<HostKey, u64>| {
+    let send = |found: &mut HashMap<HeadKey, u64>| {
         let mut writer = counts.writer();
         found.drain().try_for_each(|(host, count)| {
             let message: HostMessage<'_> = (Some((host, count)), None);
-            writer.add(host.bucket_hash(), &message)
+            writer.add(host.0, &message)
         })
     };
-    let threads = hashes.par_visit(<(HashSet<u128>, HashMap<HostKey, u64>)>::default, |(seen, found), bucket| {
-        seen.clear();
-        bucket.scan(|hash, record| {
-            let CountedIri { host, sample_hash } = CountedIri::receive(hash, record)?;
-            *found.entry(host).or_default() += u64::from(seen.insert(sample_hash ^ host.0));
-            Ok(())
+    let threads =
+        hashes.par_visit(<(HashSet<(u64, u32, u16)>, HashMap<HeadKey, u64>)>::default, |(seen, found), bucket| {
+            seen.clear();
+            bucket.scan(|hash, record| {
+                let CountedIri { host, hash } = CountedIri::receive(hash, record)?;
+                *found.entry(host).or_default() += u64::from(seen.insert((hash.0, hash.1, host.1)));
+                Ok(())
+            })?;
+            progress.add(bucket.bytes() as u64);
+            if found.len() < MOST_COUNTS { Ok(()) } else { send(found) }
         })?;
-        progress.add(bucket.bytes() as u64);
-        if found.len() < MOST_COUNTS { Ok(()) } else { send(found) }
-    })?;
     threads.into_iter().try_for_each(|(_, mut found)| send(&mut found))?;
     task.deliver(COUNTS, counts)
 }
@@ -62,15 +63,14 @@ pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
             let mut counts = HashMap::<_, u64>::new();
             for (_, record) in records.iter() {
                 // This reads only the first half of a `HostMessage`.
-                if let Some((host, count)) = Option::<(HostKey, u64)>::read(record)? {
+                if let Some((host, count)) = Option::<(HeadKey, u64)>::read(record)? {
                     *counts.entry(host).or_default() += count;
                 }
             }
             let mut hosts = 0;
             for (hash, record) in records.iter() {
                 let (_, Some(size)) = HostMessage::read(record)? else { continue };
-                let counted = (!counts.is_empty()).then(|| counts.get(&HostKey::new(size.set, size.host)));
-                let iri_count = counted.flatten().copied().unwrap_or(size.iri_count);
+                let iri_count = counts.get(&(hash, size.set)).copied().unwrap_or(size.iri_count);
                 merger.add(hash, HostSize { iri_count, ..size })?;
                 hosts += 1;
             }

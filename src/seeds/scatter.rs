@@ -150,7 +150,7 @@ impl ScatterBatch<'_> {
         }
         match screening {
             Screening::Repeat => Ok(()),
-            Screening::NotDrawn => CountedIri { host, sample_hash }.send(&mut self.hashes),
+            Screening::NotDrawn => CountedIri::send(host, self.set, sample_hash, &mut self.hashes),
             Screening::Candidate => {
                 let candidate: CandidateRecord<'_> = (self.set, Tail(normal.as_bytes()));
                 self.candidates.add(host.bucket_hash(), &candidate)

@@ -88,7 +88,7 @@ impl Dump {
         self.input.ordered_blocks(
             || (),
             read,
-            |(), (result, is_end)| {
+            |(), _, (result, is_end)| {
                 is_whole = is_end;
                 consume(result)
             },

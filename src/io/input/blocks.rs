@@ -122,14 +122,14 @@ impl Input {
         visit_blocks(vec![Mutex::new(BlockSource::new(self, 0, 0))], &init, &work)
     }
 
-    /// As [`Self::par_blocks`], and passes each result to `consume` in the input's order, with the
+    /// As [`Self::par_blocks`], and passes each block and its result to `consume` in the input's order, with the
     /// state of the thread that made it. The error is that of the earliest block that has one.
     /// Threads wait for their turn, so neither closure may use rayon.
     pub fn ordered_blocks<S: Send, T>(
         self,
         init: impl Fn() -> S + Sync,
         work: impl Fn(&mut S, Block<'_>) -> Result<T> + Sync,
-        consume: impl FnMut(&mut S, T) -> Result<()> + Send,
+        consume: impl FnMut(&mut S, Block<'_>, T) -> Result<()> + Send,
     ) -> Result<Vec<S>> {
         let turns = Turns::default();
         let consume = Mutex::new(consume);
@@ -137,7 +137,7 @@ impl Input {
             let turn = turns.take(block.index);
             let output = work(state, block);
             if turn.wait() {
-                (*consume.lock())(state, output?)?;
+                (*consume.lock())(state, block, output?)?;
                 turn.pass_on();
             }
             Ok(())

@@ -76,11 +76,11 @@ fn ordered_blocks_hold_whole_numbered_lines() {
             for (line, number) in block.lines().zip(block.first_line - 1..) {
                 assert!(line.starts_with(format!("line {number} ").as_bytes()));
             }
-            Ok((block.offset, block.bytes.to_vec()))
+            Ok(block.offset)
         };
-        let collect = |(): &mut (), (offset, bytes): (u64, Vec<u8>)| {
+        let collect = |(): &mut (), block: Block<'_>, offset| {
             assert_eq!(offset, seen.len() as u64);
-            seen.extend(bytes);
+            seen.extend_from_slice(block.bytes);
             Ok(())
         };
         input(&text).ordered_blocks(|| (), check, collect).unwrap();
@@ -94,7 +94,7 @@ fn the_earliest_error_ends_ordered_blocks() {
         0 => Ok(()),
         index => bail!("block {index}"),
     };
-    let result = input(&numbered(90_000, "\n")).ordered_blocks(|| (), fail, |(), ()| Ok(()));
+    let result = input(&numbered(90_000, "\n")).ordered_blocks(|| (), fail, |(), _, ()| Ok(()));
     assert_eq!(result.unwrap_err().to_string(), "block 1");
 }
 
@@ -148,7 +148,7 @@ fn a_bzip2_block_that_grows_beyond_the_read_ahead_comes_whole() {
 fn blocks(input: Input) -> Vec<(u64, u64, Vec<u8>)> {
     let mut blocks = Vec::new();
     let copy = |(): &mut (), block: Block<'_>| Ok((block.offset, block.first_line, block.bytes.to_vec()));
-    let collect = |(): &mut (), block| {
+    let collect = |(): &mut (), _: Block<'_>, block| {
         blocks.push(block);
         Ok(())
     };
@@ -190,7 +190,7 @@ fn blocks_of_a_plain_file_start_after_what_was_read() {
 #[test]
 fn a_plain_file_that_shrinks_or_has_an_endless_line_is_refused() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let error = |input: Input| input.ordered_blocks(|| (), |(), _| Ok(()), |(), ()| Ok(())).unwrap_err().to_string();
+    let error = |input: Input| input.ordered_blocks(|| (), |(), _| Ok(()), |(), _, ()| Ok(())).unwrap_err().to_string();
     std::fs::write(&file, numbered(90_000, "\n")).unwrap();
     let opened = open(file.path()).unwrap();
     file.as_file().set_len(1_200_000).unwrap();

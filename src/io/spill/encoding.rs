@@ -21,7 +21,11 @@ pub fn hash(key: &[u8]) -> u64 {
 #[inline]
 pub fn text(bytes: &[u8]) -> Option<&str> {
     // SAFETY: ASCII is UTF-8.
-    if bytes.is_ascii() { Some(unsafe { str::from_utf8_unchecked(bytes) }) } else { str::from_utf8(bytes).ok() }
+    if bytes.is_empty() || bytes.is_ascii() {
+        Some(unsafe { str::from_utf8_unchecked(bytes) })
+    } else {
+        str::from_utf8(bytes).ok()
+    }
 }
 
 #[inline]

@@ -155,7 +155,10 @@ impl<'a> Record<'a> for &'a [u8] {
     #[inline]
     fn put(&self, out: &mut Vec<u8>) {
         put_length(out, self.len());
-        out.extend_from_slice(self);
+        // Many fields are empty, and even a copy of nothing is a call.
+        if !self.is_empty() {
+            out.extend_from_slice(self);
+        }
     }
 
     #[inline]
