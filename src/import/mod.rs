@@ -68,13 +68,12 @@ pub fn run(options: &Options, path: &Path, monitor: &Monitor) -> Result<Imported
     ensure!(!inputs.is_empty(), "{} holds only redirects; name the access log too", input::name(&strays[0]));
     let options = &Options { inputs, redirects: [&options.redirects[..], &strays].concat(), ..options.clone() };
     // Each thread writes four tables at once, and so needs twice what a thread of another stage does.
-    threads::within_memory(options.memory / 2, || make_study(options, path, monitor))
+    threads::within_memory(options.memory, 2 * threads::THREAD_BYTES, |left| make_study(options, path, left, monitor))
 }
 
-fn make_study(options: &Options, path: &Path, monitor: &Monitor) -> Result<Imported> {
+fn make_study(options: &Options, path: &Path, memory: u64, monitor: &Monitor) -> Result<Imported> {
     let draft = Draft::new(path)?;
     let folder = draft.path();
-    let memory = options.memory;
     let workspace = Workspace { folder, memory };
     let has_redirects_file = !options.redirects.is_empty();
     let sinks = Sinks {

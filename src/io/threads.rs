@@ -6,22 +6,29 @@ use anyhow::{Context, Result};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-/// A thread needs about half of this whatever the job's size: for its block of input, its Parquet writers and its
-/// unfilled spill chunks.
-const BYTES_PER_THREAD: u64 = 50_000_000;
+/// What the program takes before it does anything.
+const PROGRAM_BYTES: u64 = 50_000_000;
+/// What a thread needs whatever the job's size: for its block of input, a Parquet writer and its unfilled spill chunks.
+pub const THREAD_BYTES: u64 = 20_000_000;
+/// Threads may take one part in this many of the memory for those needs.
+const THREADS_PART: u64 = 3;
 /// With fewer, reading and working could not overlap.
-const FEWEST: usize = 2;
+const FEWEST: u64 = 2;
 
 /// The threads of [`try_for_each_with_help`]. With fewer cores than this, a lone thread is not what limits a stage.
 const HELPERS: usize = 4;
 
-/// Runs `work`, whose parallel parts then use all cores, or as many as `memory` bytes are enough for.
-pub fn within_memory<T: Send>(memory: u64, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    let threads = usize::try_from(memory / BYTES_PER_THREAD).unwrap_or(usize::MAX).max(FEWEST);
-    if threads >= rayon::current_num_threads() {
-        return work();
+/// Runs `work` on all cores, or on as many as `memory` is enough for if each thread needs `thread_bytes`.
+/// `work` is told how many bytes are left for its records.
+pub fn within_memory<T: Send>(memory: u64, thread_bytes: u64, work: impl FnOnce(u64) -> Result<T> + Send) -> Result<T> {
+    let most = (memory / THREADS_PART / thread_bytes).max(FEWEST) as usize;
+    let threads = most.min(rayon::current_num_threads());
+    let left = memory.saturating_sub(PROGRAM_BYTES + threads as u64 * thread_bytes).max(memory / 4);
+    if threads == rayon::current_num_threads() {
+        return work(left);
     }
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build().context("cannot start threads")?.install(work)
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().context("cannot start threads")?;
+    pool.install(|| work(left))
 }
 
 /// Calls `work` for every item. A lone thread, such as the one that writes a crawl's tables, gets help with that.
@@ -45,7 +52,8 @@ mod tests {
     #[test]
     fn threads_follow_the_memory_but_never_exceed_those_that_were_asked_for() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
-        let threads = |memory| pool.install(|| within_memory(memory, || Ok(rayon::current_num_threads())).unwrap());
-        assert_eq!([1, 200_000_000, 2_000_000_000].map(threads), [2, 4, 8]);
+        let work = |left: u64| Ok((rayon::current_num_threads(), left / 1_000_000));
+        let given = |megabytes: u64| pool.install(|| within_memory(megabytes * 1_000_000, THREAD_BYTES, work).unwrap());
+        assert_eq!([4, 200, 2000].map(given), [(2, 1), (3, 90), (8, 1790)]);
     }
 }

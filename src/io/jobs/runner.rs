@@ -50,7 +50,7 @@ pub struct Local {
 
 impl Runner for Local {
     fn run_steps<J: Job>(&self, job: &J, folder: &Path, monitor: &Monitor) -> Result<()> {
-        run_task(&Task::whole_job(folder, self.memory, monitor), job, J::STEPS)
+        run_task(Task::whole_job(folder, self.memory, monitor), job, J::STEPS)
     }
 }
 
@@ -65,10 +65,14 @@ pub fn run_share<J: Job>(
 ) -> Result<()> {
     let found = J::STEPS.iter().find(|known| known.name == step).with_context(|| format!("there is no step {step}"))?;
     ensure!(found.spread || share == Share::ALL, "the step {step} is a single task");
-    run_task(&Task::one_share(folder, share, memory, monitor), job, std::slice::from_ref(found))
+    run_task(Task::one_share(folder, share, memory, monitor), job, std::slice::from_ref(found))
 }
 
-fn run_task<J: Job>(task: &Task, job: &J, steps: &[Step<J>]) -> Result<()> {
-    let work = || steps.iter().try_for_each(|step| (step.run)(job, task));
-    if task.memory == 0 { work() } else { threads::within_memory(task.memory, work) }
+fn run_task<J: Job>(mut task: Task, job: &J, steps: &[Step<J>]) -> Result<()> {
+    let memory = task.memory;
+    let mut work = |left| {
+        task.memory = left;
+        steps.iter().try_for_each(|step| (step.run)(job, &task))
+    };
+    if memory == 0 { work(0) } else { threads::within_memory(memory, threads::THREAD_BYTES, work) }
 }
