@@ -111,7 +111,7 @@ impl Merger<'_> {
 pub(super) struct SetSize {
     iris: u64,
     hosts: u64,
-    heads: u64,
+    pub(super) heads: u64,
     seeds: u64,
 }
 

@@ -58,6 +58,14 @@ pub(super) fn publish(job: &SeedJob, scratch: &Path, target: &Path, monitor: &Mo
     let rows = domain_parts.digest.wrapping_add(digest_of(&seed_parts));
     let seeds_digest = format!("{:016x}", spill::hash(&serde_json::to_vec(&(&job.sets, job.settings.cap, rows))?));
     let origins_digest = Some(digest_of(&origin_parts)).filter(|&sum| sum != 0).map(|sum| format!("{sum:016x}"));
+    if let (Some(_), heads @ 1..) = (&origins_digest, sizes.iter().map(|size| size.heads).sum()) {
+        let hosts = units::counted(heads, "host");
+        let cap = job.settings.cap;
+        monitor.warn(format_args!(
+            "of {hosts} with more than {cap} IRIs, only a sample will be checked and kept in origins; \
+             raise --cap to take every record"
+        ));
+    }
 
     let study = if Study::exists(target) {
         let study = open_same(target, &seeds_digest)?;
