@@ -166,7 +166,8 @@ pub fn parquet_rows(folder: &Path) -> Result<u64> {
 
 /// The number of lines in a stream.
 pub fn lines(mut stream: impl Read) -> Result<u64> {
-    let (mut buffer, mut count) = (vec![0; 1 << 20], 0);
+    let mut buffer = vec![0; 1 << 20];
+    let mut count = 0;
     loop {
         match stream.read(&mut buffer)? {
             0 => return Ok(count),
@@ -192,7 +193,8 @@ fn read_through(path: &Path, buffer: &mut [u8]) -> io::Result<()> {
 
 /// Waits for a child, for its status and its own use of resources, which `std` does not give.
 fn wait(pid: u32) -> io::Result<(i32, libc::rusage)> {
-    let (mut status, mut usage) = (0, MaybeUninit::zeroed());
+    let mut status = 0;
+    let mut usage = MaybeUninit::zeroed();
     // SAFETY: both pointers are valid for writes.
     if unsafe { libc::wait4(pid as libc::pid_t, &mut status, 0, usage.as_mut_ptr()) } < 0 {
         return Err(io::Error::last_os_error());

@@ -42,7 +42,8 @@ pub fn fuse_sources(bench: &Bench) -> Result<u64> {
     let source = |name, first| {
         packed(bench, &format!("{name}.nt.zst"), subjects, |i, text| describe(name, first + i, subjects, text))
     };
-    let (en, de) = (source("en", 0)?, source("de", subjects / 2)?);
+    let en = source("en", 0)?;
+    let de = source("de", subjects / 2)?;
     let statements = 2 * subjects * STATEMENTS_A_SUBJECT;
     let size = format!("{statements} statements, {} IDs", 4 * subjects);
     bench.measure(
@@ -92,7 +93,8 @@ fn describe(source: &str, entity: u64, subjects: u64, text: &mut String) {
 /// As [`Bench::generate`], with a zstd frame for each block, since the plain text would fill a laptop's disk.
 fn packed(bench: &Bench, name: &str, records: u64, record: impl Fn(u64, &mut String) + Sync) -> Result<PathBuf> {
     const BLOCK: u64 = 16_384;
-    let (path, starts) = (bench.path(name), Vec::from_iter((0..records).step_by(BLOCK as usize)));
+    let path = bench.path(name);
+    let starts = Vec::from_iter((0..records).step_by(BLOCK as usize));
     let file = std::sync::Mutex::new(File::create(&path)?);
     starts.par_iter().try_for_each(|&start| {
         let mut text = String::new();

@@ -19,9 +19,13 @@ fn status(i: u64) -> u16 {
 }
 
 fn time_log(bench: &Bench, lines: u64, with_redirects: bool) -> Result<()> {
-    let (lines, study) = (bench.scaled(lines), bench.path("study"));
+    let lines = bench.scaled(lines);
+    let study = bench.path("study");
     let log = bench.generate("access.log", lines, |i, text| {
-        let (time, ms, bytes, url) = (1_400_000_000 + i / 40, hash(i, 3) % 2000, hash(i, 4) % 50_000, iri(i, lines));
+        let time = 1_400_000_000 + i / 40;
+        let ms = hash(i, 3) % 2000;
+        let bytes = hash(i, 4) % 50_000;
+        let url = iri(i, lines);
         writeln!(text, "{time} {ms} 127.0.0.1 TCP_MISS/{} {bytes} GET {url} - NONE/- application/rdf+xml", status(i))
             .expect("writing to a string");
     })?;
@@ -53,9 +57,11 @@ pub fn large(bench: &Bench) -> Result<()> {
 
 /// All lines are on one host, which must not keep the import on one core.
 pub fn one_host(bench: &Bench) -> Result<()> {
-    let (lines, study) = (bench.scaled(LINES), bench.path("study"));
+    let lines = bench.scaled(LINES);
+    let study = bench.path("study");
     let log = bench.generate("access.log", lines, |i, text| {
-        let (time, name) = (1_400_000_000 + i / 40, hash(i, 3));
+        let time = 1_400_000_000 + i / 40;
+        let name = hash(i, 3);
         writeln!(text, "{time} 9 127.0.0.1 TCP_MISS/{} -1 GET http://a.test/id/{name:x} - NONE/- null", status(i))
             .expect("writing to a string");
     })?;
@@ -66,10 +72,12 @@ pub fn one_host(bench: &Bench) -> Result<()> {
 /// Serves documents of `links` links each, to hosts that do not resolve, and seeds `study` with them.
 fn linked_web(bench: &Bench, study: &Path, documents: u64, links: u64) -> Result<Scripted> {
     let document = move |request: &sim::SimRequest| {
-        let (number, mut text) = (request.target[1..].parse::<u64>().unwrap_or(0), String::new());
+        let number = request.target[1..].parse::<u64>().unwrap_or(0);
+        let mut text = String::new();
         for link in number * links..(number + 1) * links {
             let target = hash(link, 5) % (documents * links);
-            let (domain, name) = (hash(target, 6) % 1000, hash(target, 7));
+            let domain = hash(target, 6) % 1000;
+            let name = hash(target, 7);
             writeln!(text, "<> <http://v.test/link> <http://data.d{domain}.test/resource/{name:x}> .")
                 .expect("writing to a string");
         }
@@ -93,7 +101,9 @@ fn crawl(bench: &Bench, web: &Scripted, size: &str, flags: &[&str]) -> Result<()
 
 /// The time includes fetching and parsing the documents, and logging the leftovers.
 pub fn frontier(bench: &Bench) -> Result<()> {
-    let (study, documents, links) = (bench.path("study"), bench.scaled(50_000), 1000);
+    let study = bench.path("study");
+    let documents = bench.scaled(50_000);
+    let links = 1000;
     let web = linked_web(bench, &study, documents, links)?;
     let flags = ["--depth", "1", "--max-per-pld", "10", "--no-payloads"];
     crawl(bench, &web, &format!("{} links", documents * links), &flags)?;
@@ -103,7 +113,9 @@ pub fn frontier(bench: &Bench) -> Result<()> {
 
 /// Both exports of a crawl, and the import of its WARC files.
 pub fn export(bench: &Bench) -> Result<()> {
-    let (study, documents, links) = (bench.path("study"), bench.scaled(100_000), 50);
+    let study = bench.path("study");
+    let documents = bench.scaled(100_000);
+    let links = 50;
     let web = linked_web(bench, &study, documents, links)?;
     let size = format!("{documents} documents of {links} triples");
     crawl(bench, &web, &format!("crawl: {size}"), &[])?;

@@ -50,7 +50,8 @@ pub fn run(bench: &Bench) -> Result<()> {
         let workers: Vec<_> = (0..AT_ONCE).map(|_| scope.spawn(work)).collect();
         workers.into_iter().try_for_each(|worker| worker.join().expect("a worker panicked"))
     })?;
-    let (kills, studies) = (trial.kills.into_inner(), trial.studies.into_inner());
+    let kills = trial.kills.into_inner();
+    let studies = trial.studies.into_inner();
     println!("{:<16}{kills} kills over {studies} crawls lost, repeated and changed nothing", "kills");
     Ok(())
 }

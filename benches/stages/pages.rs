@@ -51,7 +51,8 @@ fn with_flags<'a>(arguments: &[&'a dyn AsRef<OsStr>], flags: &'a [String]) -> Ve
 }
 
 fn time(bench: &Bench, what: &str, count: u64, web: &Scripted) -> Result<()> {
-    let (count, study) = (bench.scaled(count), bench.path("study"));
+    let count = bench.scaled(count);
+    let study = bench.path("study");
     let list = bench.generate("seeds.txt", count, |n, text| {
         *text += &sim::http(&format!("h{}.test", n % HOSTS), &format!("/{n}\n"));
     })?;
@@ -78,7 +79,8 @@ pub fn small(bench: &Bench) -> Result<()> {
     let web = serve(|_| Reply::about(""))?;
     bench.run(&[&"demo", &"-o", &"demo"])?;
     bench.measure("--help", &[], &[&"--help"])?;
-    let (iri, flags) = (sim::https("h0.test", "/"), web.flags());
+    let iri = sim::https("h0.test", "/");
+    let flags = web.flags();
     bench.measure("check, with TLS", &[], &with_flags(&[&"check", &iri, &"--delay=0s"], &flags))?;
     let sql = "select host, count(*) as n from requests group by host order by n desc limit 5";
     for (what, query) in [("status", "status"), ("by_pld", "by_pld"), ("own SQL", sql)] {

@@ -33,7 +33,8 @@ pub fn list(job: &Clustering, task: &Task, now: &[Id], mut before: IdArray) -> R
     if let Some(previous) = &job.previous {
         read_clusters(previous, before)?;
     }
-    let [mut merged, mut split] = [(); 2].map(|()| BooleanBufferBuilder::new(before.len()));
+    let mut merged = BooleanBufferBuilder::new(before.len());
+    let mut split = BooleanBufferBuilder::new(before.len());
     merged.append_n(before.len(), false);
     split.append_n(before.len(), false);
     let moves = || before.iter().zip(now).skip(1).map(|(&old, &new)| (old as usize, new as usize));

@@ -77,7 +77,8 @@ impl Segment {
     }
 
     fn decompress(&self) -> io::Result<Decompressed> {
-        let (whole, odd) = (self.bits / 8, self.bits % 8);
+        let whole = self.bits / 8;
+        let odd = self.bits % 8;
         let mut stream = HEADER.to_vec();
         stream.extend((0..whole).map(|index| self.byte(index)));
         // The checksum of a stream with one block is that of the block.

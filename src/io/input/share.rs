@@ -99,7 +99,8 @@ pub fn pieces(paths: &[impl AsRef<Path>], share: Share, is_lines: impl Fn(usize)
     // An empty file or a pipe counts as one byte, so that it falls to exactly one share.
     let weight = |path: &Path| file_size(path).unwrap_or(0).max(1);
     let ours = share.of(paths.iter().map(|path| weight(path.as_ref())).sum());
-    let (mut pieces, mut start) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut start = 0;
     for (file, path) in paths.iter().map(AsRef::as_ref).enumerate() {
         let size = weight(path);
         let [from, to] = [ours.start, ours.end].map(|at| at.clamp(start, start + size) - start);

@@ -26,7 +26,8 @@ impl StreamCutter {
         buffer[..filled].copy_from_slice(&self.carry);
         let ending = self.input.ending;
         let end = loop {
-            let (searched, wanted) = (filled.saturating_sub(ending.overlap()), filled + BLOCK_BYTES);
+            let searched = filled.saturating_sub(ending.overlap());
+            let wanted = filled + BLOCK_BYTES;
             buffer.resize(buffer.len().max(wanted), 0);
             filled += self.fill(&mut buffer[filled..wanted])?;
             let fresh = &buffer[searched..filled];

@@ -101,7 +101,8 @@ fn weights_and_origins_follow_the_sample_whatever_the_threads_and_memory() {
     let padding = "x".repeat(150);
     let row = |n: usize| format!("{n},\"a\r\n\"\"{padding}\",5\" disk,http://big.test/{}#{}\r\n,,,\r\n", n / 4, n % 4);
     scratch.write("s.csv", "n,note,size,url\r\n".to_owned() + &(1..=8000).map(row).join(""));
-    scratch.run(&["seeds", "s.csv", "-o", "plain", "--cap", "3000"]);
+    let printed = scratch.run(&["seeds", "s.csv", "-o", "plain", "--cap", "3000"]);
+    assert!(printed.stderr.contains("of 1 host with more than 3000 IRIs, only a sample"), "{}", printed.stderr);
     let mut command = scratch.command(&["seeds", "s.csv", "-o", "tight", "--cap", "3000", "--memory", "1kB"]);
     assert!(command.env("RAYON_NUM_THREADS", "5").output().unwrap().status.success());
 
