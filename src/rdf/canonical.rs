@@ -78,7 +78,7 @@ fn write_term(term: TermRef<'_>, text: &mut String) -> Result<(), BadTerm> {
 }
 
 pub(super) fn write_iri(iri: &str, text: &mut String) -> Result<(), BadTerm> {
-    if plain_iri_len(iri.as_bytes()) != Some(iri.len()) {
+    if !is_plain_iri(iri) {
         oxiri::Iri::parse(iri).map_err(|cause| BadTerm::Iri(iri.to_owned(), cause))?;
     }
     text.push('<');
@@ -201,4 +201,10 @@ pub(super) fn plain_iri_len(text: &[u8]) -> Option<usize> {
             _ => return Some(at),
         }
     }
+}
+
+/// Whether all of `iri` is surely a valid absolute IRI.
+#[inline]
+pub(super) fn is_plain_iri(iri: &str) -> bool {
+    plain_iri_len(iri.as_bytes()) == Some(iri.len())
 }

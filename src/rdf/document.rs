@@ -53,7 +53,8 @@ pub fn read(
     let (encoding, bom) = sniff::encoding(head(body), content_type);
     let decoded = (encoding != UTF_8).then(|| encoding.decode_without_bom_handling(&body[bom..]).0);
     let text = decoded.as_deref().map_or(&body[bom..], str::as_bytes);
-    let (mut sink, mut parts) = (Sink::new(options), PageParts::default());
+    let mut sink = Sink::new(options);
+    let mut parts = PageParts::default();
     if let Err(Stop::Needs(urls)) = guarded(&mut sink, |sink| read_text(text, surroundings, &mut parts, sink)) {
         return Err(NeedsContexts(urls));
     }
@@ -85,7 +86,8 @@ fn read_text(mut text: &[u8], surroundings: Surroundings<'_>, parts: &mut PagePa
             if sniff::as_turtle(text, &block.findings, base).is_some() {
                 return turtle::read(text, base, sink);
             }
-            (sink.batch, sink.findings) = (block.statements, block.findings);
+            sink.batch = block.statements;
+            sink.findings = block.findings;
             Ok(())
         }
         Syntax::Turtle => turtle::read(text, base, sink),

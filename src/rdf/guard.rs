@@ -1,5 +1,6 @@
 //! Keeps a panic in a parser library from ending the program.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 
@@ -24,10 +25,14 @@ pub(super) fn guarded<'a>(sink: &mut Sink<'a>, read: impl FnOnce(&mut Sink<'a>) 
     let outer = GUARDED.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| read(sink)));
     GUARDED.set(outer);
-    outcome.unwrap_or_else(|payload| {
-        let owned = payload.downcast_ref::<String>().map(String::as_str);
-        let cause = owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no cause given");
-        sink.batch.truncate(sink.batch.len());
-        sink.error(|| Problem::new(None, format_args!("{PANICKED}: {cause}")))
-    })
+    outcome.unwrap_or_else(|payload| count_panic(&*payload, sink))
+}
+
+#[cold]
+fn count_panic(payload: &(dyn Any + Send), sink: &mut Sink<'_>) -> Flow {
+    let owned = payload.downcast_ref::<String>().map(String::as_str);
+    let cause = owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no cause given");
+    // This drops the text of a statement that was half written.
+    sink.batch.truncate(sink.batch.len());
+    sink.error(|| Problem::new(None, format_args!("{PANICKED}: {cause}")))
 }

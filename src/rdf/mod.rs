@@ -37,6 +37,7 @@ mod xml;
 pub use document::{Document, NeedsContexts, decode_text, read};
 pub use format::Format;
 pub use guard::catches_panics;
+pub(crate) use html::tokenize as tokenize_html;
 pub use html::{Webpage, count_words};
 pub use jsonld::{Context, Contexts, Lookup, NoContexts};
 pub use lines::read_lines;

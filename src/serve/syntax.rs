@@ -12,7 +12,7 @@ use oxttl::{NTriplesSerializer, TurtleSerializer};
 
 use super::description::{Description, term};
 use crate::rdf::Format;
-use crate::rdf::vocabulary::SAME_AS;
+use crate::rdf::vocabulary::{RDF, SAME_AS};
 
 const SOURCE: NamedNodeRef = NamedNodeRef::new_unchecked("http://purl.org/dc/elements/1.1/source");
 
@@ -31,7 +31,6 @@ pub const PREFIXES: [(&str, &str); 12] = [
     ("dbo", "http://dbpedia.org/ontology/"),
     ("dbp", "http://dbpedia.org/property/"),
 ];
-const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 /// The names in the RDF namespace that RDF/XML keeps for its own syntax.
 const XML_SYNTAX_NAMES: [&str; 9] =
     ["Description", "li", "RDF", "ID", "about", "parseType", "resource", "nodeID", "datatype"];

@@ -110,5 +110,5 @@ fn add_chunk(links: &mut dyn Links, text: &str) -> Result<()> {
     }
     links_in_prose(&prose).for_each(|link| add_link(links, link));
     links_in_prose(&code).for_each(|link| links.note(Remark::CodeOrImage, link));
-    html::add_links(links, markup.as_bytes())
+    html::add_links(links, &mut markup.as_bytes())
 }

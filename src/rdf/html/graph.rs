@@ -71,7 +71,9 @@ pub(super) fn temporal(value: &str, language: Option<&str>) -> Literal {
     const DATATYPES: [NamedNodeRef<'_>; 6] =
         [xsd::DATE, xsd::TIME, xsd::DATE_TIME, xsd::G_YEAR_MONTH, xsd::G_YEAR, xsd::DURATION];
     static FORMS: LazyLock<RegexSet> = LazyLock::new(|| {
-        let (year, time, zone) = (r"-?\d{4,}", r"\d\d:\d\d:\d\d(\.\d+)?", r"(Z|[+-]\d\d:\d\d)?");
+        let year = r"-?\d{4,}";
+        let time = r"\d\d:\d\d:\d\d(\.\d+)?";
+        let zone = r"(Z|[+-]\d\d:\d\d)?";
         let forms = [
             format!(r"{year}-\d\d-\d\d{zone}"),
             format!("{time}{zone}"),

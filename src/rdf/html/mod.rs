@@ -4,6 +4,7 @@ mod graph;
 mod microdata;
 mod rdfa;
 mod scan;
+mod tokens;
 mod tree;
 mod webpage;
 
@@ -12,6 +13,7 @@ use std::io::Read;
 use oxiri::Iri;
 
 use self::graph::BoundedGraph;
+pub(crate) use self::tokens::tokenize;
 use self::webpage::WebpageBuilder;
 pub use self::webpage::{Webpage, count_words};
 use super::Format;

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
-use html5gum::{Span, Tokenizer};
+use html5gum::emitters::callback::CallbackEvent;
 use regex::bytes::Regex;
 
+use super::tokens::tokenize;
 use super::webpage::WebpageBuilder;
 use crate::rdf::Format;
 use crate::rdf::sniff::pattern;
@@ -60,7 +60,7 @@ pub(super) fn scan(html: &[u8], is_whole: bool, mut webpage: Option<&mut Webpage
     static WANTED: LazyLock<Regex> = LazyLock::new(|| pattern(r"/ld[+&]|<base|</title"));
     let last = if is_whole { html.len() } else { WANTED.find_iter(html).last().map_or(0, |found| found.end()) };
     let mut scanner = PageScanner::default();
-    let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, span: Span<usize>| {
+    tokenize(html, &mut |event, span| {
         let is_past = matches!(event, CallbackEvent::OpenStartTag { .. }) && span.start > last;
         if let Some(webpage) = &mut webpage {
             webpage.take(&event);
@@ -68,8 +68,6 @@ pub(super) fn scan(html: &[u8], is_whole: bool, mut webpage: Option<&mut Webpage
         scanner.take(event, span.end);
         is_past.then_some(())
     });
-    emitter.naively_switch_states(true);
-    Tokenizer::new_with_emitter(html, emitter).next();
     scanner.page
 }
 
@@ -85,7 +83,8 @@ impl PageScanner {
                     b"html" | b"body" => Tag::Gathering,
                     _ => Tag::Other,
                 };
-                (self.values, self.attributes) = ([None, None], 0);
+                self.values = [None, None];
+                self.attributes = 0;
             }
             CallbackEvent::AttributeName { name } => {
                 self.attributes += 1;

@@ -14,7 +14,9 @@ const CHUNK_BYTES: usize = 1 << 10;
 pub(super) fn build(html: &[u8], sink: &mut Sink<'_>) -> Flow<Html> {
     let text = String::from_utf8_lossy(html);
     let mut parser = html5ever::parse_document(HtmlTreeSink::new(Html::new_document()), Default::default());
-    let (mut at, mut nodes, mut size) = (0, 0, 0);
+    let mut at = 0;
+    let mut nodes = 0;
+    let mut size = 0;
     while at < text.len() {
         let end = text.ceil_char_boundary(at + CHUNK_BYTES);
         parser.process(text[at..end].into());
@@ -30,7 +32,8 @@ pub(super) fn build(html: &[u8], sink: &mut Sink<'_>) -> Flow<Html> {
         if tree.nodes().next_back().is_some_and(|node| node.ancestors().count() > MAX_DEPTH + 1) {
             return Err(sink.too_deep(position()));
         }
-        (at, nodes) = (end, total);
+        at = end;
+        nodes = total;
     }
     let tree = parser.finish();
     if is_within(tree.root_element(), MAX_DEPTH) { Ok(tree) } else { Err(sink.too_deep(None)) }

@@ -77,8 +77,10 @@ pub(super) struct WebpageBuilder {
     values: [Vec<u8>; Attribute::Hidden as usize + 1],
     next_value: Option<Attribute>,
     is_hidden_tag: bool,
-    /// The name of the hidden element that is open, and how many of that name are open within it.
-    hidden: (Vec<u8>, usize),
+    /// The name of the hidden element that is open.
+    hidden_name: Vec<u8>,
+    /// How many elements of that name are open, itself included.
+    hidden_depth: usize,
     menus: usize,
     headers: usize,
     in_link: bool,
@@ -123,7 +125,8 @@ impl WebpageBuilder {
     }
 
     fn note_attributes(&mut self) {
-        let (page, values) = (&mut self.page, &self.values);
+        let page = &mut self.page;
+        let values = &self.values;
         let bytes = |attribute: Attribute| values[attribute as usize].as_slice();
         let text = |attribute: Attribute| String::from_utf8_lossy(bytes(attribute));
         let is = |attribute: Attribute, wanted: &str| bytes(attribute).eq_ignore_ascii_case(wanted.as_bytes());
@@ -162,10 +165,11 @@ impl WebpageBuilder {
         // Only elements that always have an end tag can hide text, or the rest of the page would be lost.
         let has_end_tag =
             matches!(tag, b"div" | b"span" | b"section" | b"template" | b"dialog" | b"h1" | b"h2" | b"h3");
-        if self.hidden.1 > 0 {
-            self.hidden.1 += usize::from(self.hidden.0 == tag);
+        if self.hidden_depth > 0 {
+            self.hidden_depth += usize::from(self.hidden_name == tag);
         } else if is_hidden && has_end_tag {
-            self.hidden = (tag.to_vec(), 1);
+            self.hidden_name = tag.to_vec();
+            self.hidden_depth = 1;
         }
         let is_mount = matches!(tag, b"app-root" | b"ng-view" | b"router-view")
             || MOUNT_IDS.contains(&self.values[Attribute::Id as usize].as_slice());
@@ -177,7 +181,7 @@ impl WebpageBuilder {
             b"a" => self.in_link = !self.values[Attribute::Href as usize].is_empty(),
             _ => {}
         }
-        if matches!(tag, b"h1" | b"h2" | b"h3") && self.menus == 0 && self.hidden.1 == 0 {
+        if matches!(tag, b"h1" | b"h2" | b"h3") && self.menus == 0 && self.hidden_depth == 0 {
             self.in_heading = self.page.headings.len() < MAX_HEADINGS;
             self.page.headings.extend(self.in_heading.then(String::new));
         }
@@ -189,8 +193,8 @@ impl WebpageBuilder {
     fn close(&mut self, tag: &[u8]) {
         self.tag.clear();
         self.page.has_empty_mount |= self.mount.take().is_some_and(|mount| mount == tag);
-        if self.hidden.1 > 0 && self.hidden.0 == tag {
-            self.hidden.1 -= 1;
+        if self.hidden_depth > 0 && self.hidden_name == tag {
+            self.hidden_depth -= 1;
         }
         match tag {
             b"nav" | b"footer" | b"aside" | b"select" => self.menus = self.menus.saturating_sub(1),
@@ -220,10 +224,11 @@ impl WebpageBuilder {
         match self.tag.as_slice() {
             b"script" => return sample(&mut self.page.code, &bytes[..bytes.len().min(SCRIPT_BYTES)]),
             b"style" | b"noscript" | b"title" | b"iframe" | b"noembed" | b"textarea" => return,
-            _ if self.hidden.1 > 0 => return sample(&mut self.page.details, bytes.trim_ascii()),
+            _ if self.hidden_depth > 0 => return sample(&mut self.page.details, bytes.trim_ascii()),
             _ => {}
         }
-        let (page, text) = (&mut self.page, String::from_utf8_lossy(bytes));
+        let page = &mut self.page;
+        let text = String::from_utf8_lossy(bytes);
         push_words(&mut page.text, &text);
         let start = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
         if let Some(heading) =

@@ -24,7 +24,7 @@ const MAX_LINKS: usize = 2_000;
 
 /// A context and all that is nested in it.
 #[derive(Default)]
-pub(super) struct Outline<'a> {
+pub(super) struct ContextOutline<'a> {
     /// The remote contexts that it loads, with repeats.
     pub urls: Vec<String>,
     /// How many contexts it is made of.
@@ -36,7 +36,7 @@ pub(super) struct Outline<'a> {
     scoped: Vec<(&'a str, u64, std::ops::Range<usize>)>,
 }
 
-impl<'a> Outline<'a> {
+impl<'a> ContextOutline<'a> {
     pub fn new(context: &'a Value, base: Option<&str>) -> Self {
         let mut outline = Self { size: size(context), ..Self::default() };
         outline.add(context, base.map(oxiri::Iri::parse_unchecked).as_ref());
@@ -53,7 +53,8 @@ impl<'a> Outline<'a> {
             for (term, definition) in part.as_object().into_iter().flatten() {
                 self.entries.push((term, definition));
                 if let Some(scoped) = definition.get("@context") {
-                    let (parts, urls) = (self.parts, self.urls.len());
+                    let parts = self.parts;
+                    let urls = self.urls.len();
                     self.add(scoped, base);
                     self.scoped.push((term, self.parts - parts, urls..self.urls.len()));
                 }
@@ -89,8 +90,8 @@ pub(super) struct Cost {
 /// The error says which limit it exceeds.
 pub(super) fn judge(
     survey: &JsonOutline<'_>,
-    inline: &[(Outline<'_>, u64)],
-    remote: &[(&str, Outline<'_>)],
+    inline: &[(ContextOutline<'_>, u64)],
+    remote: &[(&str, ContextOutline<'_>)],
     max_bytes: u64,
     steps: &mut u64,
 ) -> Result<Cost, &'static str> {

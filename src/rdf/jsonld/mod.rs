@@ -17,8 +17,8 @@ use oxjsonld::{JsonLdParser, JsonLdRemoteDocument, SliceJsonLdParser};
 use serde_json::Value;
 
 pub use self::context::{Context, Contexts, Lookup, NoContexts};
-use self::cost::Outline;
-use self::survey::{Flaw, JsonOutline};
+use self::cost::ContextOutline;
+use self::survey::{JsonFlaw, JsonOutline};
 use super::guard::guarded;
 use super::sink::{Flow, Sink, Stop};
 use super::surroundings::Surroundings;
@@ -86,8 +86,8 @@ pub(super) fn read_block(
     let is_meant = || is_declared || memchr::memmem::find(text, b"\"@context\"").is_some();
     let (offset, message, sound, closers) = match JsonOutline::new(text) {
         Ok(survey) => return read_sound(text, &survey, sink),
-        Err(Flaw::TooDeep { offset }) => return Err(sink.too_deep(origin.position(&text[..offset]))),
-        Err(Flaw::Syntax { offset, message, sound, closers }) => (offset, message, sound, closers),
+        Err(JsonFlaw::TooDeep { offset }) => return Err(sink.too_deep(origin.position(&text[..offset]))),
+        Err(JsonFlaw::Syntax { offset, message, sound, closers }) => (offset, message, sound, closers),
     };
     if !sink.options.strict {
         let mended = repair::repair(text);
@@ -96,8 +96,8 @@ pub(super) fn read_block(
                 sink.findings.repaired = true;
                 return read_sound(mended.as_bytes(), &survey, sink);
             }
-            Err(Flaw::TooDeep { .. }) => return Err(sink.too_deep(origin.position(b""))),
-            Err(Flaw::Syntax { .. }) => {}
+            Err(JsonFlaw::TooDeep { .. }) => return Err(sink.too_deep(origin.position(b""))),
+            Err(JsonFlaw::Syntax { .. }) => {}
         }
     }
     let salvaged = [&text[..sound], &closers].concat();
@@ -116,7 +116,7 @@ struct JsonBlock<'a> {
 }
 
 /// The remote contexts that the library may load.
-struct Served {
+struct ServedContexts {
     /// For each URL that a document names, where the context was served from, and its text.
     contexts: HashMap<String, (String, String)>,
     /// Whether the library has asked for another.
@@ -138,7 +138,7 @@ impl JsonBlock<'_> {
         };
         let inline_aliases = inline.iter().flat_map(|(value, _)| aliases::of_id(value)).collect_vec();
         let inline: Vec<_> =
-            inline.iter().map(|(value, uses)| (Outline::new(value, self.surroundings.base), *uses)).collect();
+            inline.iter().map(|(value, uses)| (ContextOutline::new(value, self.surroundings.base), *uses)).collect();
         let mut wanted: Vec<String> = inline.iter().flat_map(|(outline, _)| &outline.urls).cloned().collect();
         let mut asked: Vec<(String, Option<Arc<Context>>)> = Vec::new();
         loop {
@@ -148,7 +148,7 @@ impl JsonBlock<'_> {
             let words = survey.words.keys().map(|word| &**word);
             let pruned = if found.is_empty() { Vec::new() } else { context::prune(&found, words) };
             let remote: Vec<_> = itertools::izip!(&urls, &found, &pruned)
-                .map(|(url, context, value)| (*url, Outline::new(value, Some(&context.url))))
+                .map(|(url, context, value)| (*url, ContextOutline::new(value, Some(&context.url))))
                 .collect();
             let is_new = |url: &&String| asked.iter().all(|(known, _)| known != *url);
             wanted = remote.iter().flat_map(|(_, outline)| &outline.urls).filter(is_new).cloned().collect();
@@ -162,7 +162,7 @@ impl JsonBlock<'_> {
                 let served = itertools::izip!(urls, found, &pruned).map(|(url, context, value)| {
                     (url.to_owned(), (context.url.clone(), format!("{{\"@context\":{value}}}")))
                 });
-                let served = Served { contexts: served.collect(), has_missed: false.into() };
+                let served = ServedContexts { contexts: served.collect(), has_missed: false.into() };
                 return block.expand_on_stack(served, cost.is_deep, sink);
             }
         }
@@ -206,7 +206,7 @@ impl JsonBlock<'_> {
         if unknown.is_empty() { Ok(()) } else { Err(Stop::Needs(unknown)) }
     }
 
-    fn expand_on_stack(&self, served: Served, is_deep: bool, sink: &mut Sink<'_>) -> Flow {
+    fn expand_on_stack(&self, served: ServedContexts, is_deep: bool, sink: &mut Sink<'_>) -> Flow {
         let expand = || guarded(sink, |sink| self.expand(served, sink));
         if !is_deep {
             return expand();
@@ -220,8 +220,10 @@ impl JsonBlock<'_> {
 
     /// By its specification JSON-LD drops a statement with a bad term, and all under it, in silence.
     /// So the library runs without its checks first, which shows those statements to be counted.
-    fn expand(&self, served: Served, sink: &mut Sink<'_>) -> Flow {
-        let (served, held, at) = (Arc::new(served), sink.batch.len(), || self.position());
+    fn expand(&self, served: ServedContexts, sink: &mut Sink<'_>) -> Flow {
+        let served = Arc::new(served);
+        let held = sink.batch.len();
+        let at = || self.position();
         let mut has_bad_terms = false;
         for next in self.quads(&served, sink.options.strict) {
             match next {
@@ -252,7 +254,7 @@ impl JsonBlock<'_> {
         sink.commit()
     }
 
-    fn quads(&self, served: &Arc<Served>, is_checked: bool) -> SliceJsonLdParser<'_> {
+    fn quads(&self, served: &Arc<ServedContexts>, is_checked: bool) -> SliceJsonLdParser<'_> {
         let parser =
             self.surroundings.base.and_then(|base| JsonLdParser::new().with_base_iri(base).ok()).unwrap_or_default();
         let parser = if is_checked { parser } else { parser.lenient() };

@@ -98,7 +98,8 @@ impl Json<'_> {
     /// Copies the next value, unless its array ends instead.
     fn copy_value(&mut self, out: &mut Vec<u8>, sink: &mut Sink<'_>) -> Flow<bool> {
         let mut writer = WriterJsonSerializer::new(out);
-        let (mut depth, mut bytes) = (0, 0);
+        let mut depth = 0;
+        let mut bytes = 0;
         loop {
             let event = self.next(sink)?;
             bytes += 1;

@@ -9,7 +9,7 @@ use crate::rdf::options::MAX_DEPTH;
 
 /// How a string is used in a document.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Use {
+pub(super) struct WordUse {
     pub count: u64,
     pub is_key: bool,
     /// As a key, the length of its longest string value.
@@ -20,7 +20,7 @@ pub(super) struct Use {
 #[derive(Default)]
 pub(super) struct JsonOutline<'a> {
     /// Every key and string.
-    pub words: HashMap<Cow<'a, str>, Use>,
+    pub words: HashMap<Cow<'a, str>, WordUse>,
     /// The text of each outermost `@context` value, and how often it occurs.
     pub contexts: HashMap<&'a [u8], u64>,
     pub values: u64,
@@ -30,7 +30,7 @@ pub(super) struct JsonOutline<'a> {
 }
 
 /// Why text is not JSON that can be read.
-pub(super) enum Flaw {
+pub(super) enum JsonFlaw {
     TooDeep {
         offset: usize,
     },
@@ -51,12 +51,15 @@ struct OpenBracket {
 }
 
 impl<'a> JsonOutline<'a> {
-    pub fn new(text: &'a [u8]) -> Result<Self, Flaw> {
+    pub fn new(text: &'a [u8]) -> Result<Self, JsonFlaw> {
         let mut survey = Self::default();
         let mut parser = LowLevelJsonParser::new();
         let mut open: Vec<OpenBracket> = Vec::new();
-        let (mut at, mut key, mut context) = (0, None::<Cow<'a, str>>, None);
-        let (mut sound, mut closers) = (0, Vec::new());
+        let mut at = 0;
+        let mut key = None::<Cow<'a, str>>;
+        let mut context = None;
+        let mut sound = 0;
+        let mut closers = Vec::new();
         loop {
             let step = parser.parse_next(&text[at..], true);
             at += step.consumed_bytes;
@@ -65,17 +68,22 @@ impl<'a> JsonOutline<'a> {
                 Some(Ok(event)) => event,
                 Some(Err(error)) => {
                     let offset = text.len().min(error.location().start.offset as usize);
-                    return Err(Flaw::Syntax { offset, message: error.message().to_owned(), sound, closers });
+                    return Err(JsonFlaw::Syntax { offset, message: error.message().to_owned(), sound, closers });
                 }
                 None => {
-                    return Err(Flaw::Syntax { offset: at, message: "the JSON is cut off".to_owned(), sound, closers });
+                    return Err(JsonFlaw::Syntax {
+                        offset: at,
+                        message: "the JSON is cut off".to_owned(),
+                        sound,
+                        closers,
+                    });
                 }
             };
             survey.weight += open.len() as u64;
             let parent_key = key.take();
             match event {
                 JsonEvent::StartArray | JsonEvent::StartObject if open.len() == MAX_DEPTH => {
-                    return Err(Flaw::TooDeep { offset: at - 1 });
+                    return Err(JsonFlaw::TooDeep { offset: at - 1 });
                 }
                 JsonEvent::StartArray | JsonEvent::StartObject => {
                     let is_array = event == JsonEvent::StartArray;
@@ -122,7 +130,7 @@ impl<'a> JsonOutline<'a> {
         }
     }
 
-    fn count(&mut self, word: Cow<'a, str>) -> &mut Use {
+    fn count(&mut self, word: Cow<'a, str>) -> &mut WordUse {
         let entry = self.words.entry(word).or_default();
         entry.count += 1;
         entry

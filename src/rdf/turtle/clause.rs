@@ -39,7 +39,9 @@ pub(super) struct Clause {
 /// The clause that starts `text`.
 pub(super) fn next(text: &[u8], starts_statement: bool) -> Clause {
     let mut clause = Clause { len: text.len(), end: ClauseEnd::Open, terms: 0, leading: [0..0, 0..0], unclosed: None };
-    let (mut at, mut depth, mut formulas) = (0, 0usize, 0usize);
+    let mut at = 0;
+    let mut depth = 0usize;
+    let mut formulas = 0usize;
     while let Some(&byte) = text.get(at) {
         let start = at;
         at += 1;

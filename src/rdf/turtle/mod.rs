@@ -61,7 +61,8 @@ impl Turtle {
         if pending.len() as u64 > sink.options.max_bytes {
             return Err(sink.too_long(self.origin, "a statement"));
         }
-        (self.rescan_at, self.pending) = (pending.len() * 2, pending);
+        self.rescan_at = pending.len() * 2;
+        self.pending = pending;
         Ok(())
     }
 
@@ -261,7 +262,8 @@ impl ClauseParser {
         at: &dyn Fn(usize) -> Position,
         sink: &mut Sink<'_>,
     ) -> Flow<Option<(usize, String)>> {
-        let (start, first) = (self.fed, clause.leading[0].clone());
+        let start = self.fed;
+        let first = clause.leading[0].clone();
         self.feed(text);
         let mut is_silent = true;
         while let Some(next) = self.parser.parse_next() {
@@ -301,7 +303,8 @@ impl ClauseParser {
         if self.repeated > sink.options.max_statement_bytes().saturating_add(self.read * 20) {
             return Err(sink.limit(at(0), "there are too many errors to recover from"));
         }
-        (self.parser, self.fed) = (lenient(base).low_level(), 0);
+        self.parser = lenient(base).low_level();
+        self.fed = 0;
         self.feed(&known);
         while self.parser.parse_next().is_some() {}
         Ok(())

@@ -40,7 +40,9 @@ impl<'a, 's> Cleaner<'a, 's> {
     pub fn new(input: &'a mut dyn Read, base: Option<&'a str>, is_declared: bool, sink: &'a mut Sink<'s>) -> Self {
         let mut reader = quick_xml::Reader::from_reader(XmlSource::new(input));
         let config = reader.config_mut();
-        (config.expand_empty_elements, config.check_end_names, config.allow_unmatched_ends) = (true, false, true);
+        config.expand_empty_elements = true;
+        config.check_end_names = false;
+        config.allow_unmatched_ends = true;
         let mut entities = Entities::default();
         entities.allowance = sink.options.max_bytes;
         Self {
@@ -189,7 +191,9 @@ impl<'a, 's> Cleaner<'a, 's> {
     fn show(&mut self, tag: &BytesStart<'_>, element: &mut Element) -> Flow<bool> {
         let Some(parent) = self.open.last_mut() else { return self.show_root(tag, element) };
         parent.children += 1;
-        let (content, children, is_spoiled) = (parent.content, parent.children, parent.is_spoiled);
+        let content = parent.content;
+        let children = parent.children;
+        let is_spoiled = parent.is_spoiled;
         let own_attributes = element.attributes - parent.attributes;
         if content == ElementContent::Markup {
             self.write_text();

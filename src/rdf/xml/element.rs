@@ -8,8 +8,7 @@ use quick_xml::events::BytesStart;
 use quick_xml::name::{PrefixDeclaration, QName};
 
 use super::text::{BadText, Entities};
-
-const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
+use crate::rdf::vocabulary::RDF;
 
 /// The longest namespace, base or language, which the library copies for each element under it.
 const MAX_INHERITED_BYTES: usize = 2_000;

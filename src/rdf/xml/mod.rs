@@ -19,7 +19,8 @@ use super::surroundings::Surroundings;
 /// Reads UTF-8 XML if its root shows that it is RDF. If it is declared to be RDF/XML, naming
 /// RDF's namespace there is enough.
 pub(super) fn read(input: &mut dyn Read, surroundings: Surroundings<'_>, sink: &mut Sink<'_>) -> Flow {
-    let (base, is_declared) = (surroundings.base, surroundings.declared == Some(Format::RdfXml));
+    let base = surroundings.base;
+    let is_declared = surroundings.declared == Some(Format::RdfXml);
     sink.findings.format = Some(Format::RdfXml);
     let mut parser = base.and_then(|base| RdfXmlParser::new().with_base_iri(base).ok()).unwrap_or_default();
     if !sink.options.strict {
@@ -27,7 +28,7 @@ pub(super) fn read(input: &mut dyn Read, surroundings: Surroundings<'_>, sink: &
     }
     let cleaner = RefCell::new(Cleaner::new(input, base, is_declared, sink));
     loop {
-        let mut feed = Feed { cleaner: &cleaner, token: Vec::new(), given: 0, stop: None };
+        let mut feed = TagFeed { cleaner: &cleaner, token: Vec::new(), given: 0, stop: None };
         for next in parser.clone().for_reader(&mut feed) {
             let cleaner = &mut *cleaner.borrow_mut();
             match next {
@@ -50,14 +51,14 @@ pub(super) fn read(input: &mut dyn Read, surroundings: Surroundings<'_>, sink: &
 }
 
 /// Gives the library one tag a read, so that whatever it returns belongs to the cleaner's last tag.
-struct Feed<'c, 'a, 's> {
+struct TagFeed<'c, 'a, 's> {
     cleaner: &'c RefCell<Cleaner<'a, 's>>,
     token: Vec<u8>,
     given: usize,
     stop: Option<Stop>,
 }
 
-impl Read for Feed<'_, '_, '_> {
+impl Read for TagFeed<'_, '_, '_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut cleaner = self.cleaner.borrow_mut();
         if self.given == cleaner.out.len() && self.stop.is_none() {

@@ -97,7 +97,8 @@ impl<'a> RdfaReader<'a, '_> {
         let outer_prefixes = self.names.enter(element, get("prefix"));
         let language = own_language(element).or(outer.language);
 
-        let (rel, rev) = (link_words(element, "rel"), link_words(element, "rev"));
+        let rel = link_words(element, "rel");
+        let rev = link_words(element, "rev");
         let has_link = rel.is_some() || rev.is_some();
         let mut nodes = self.establish(element, outer, has_link)?;
         let subject = nodes.subject.clone();
@@ -191,8 +192,9 @@ impl<'a> RdfaReader<'a, '_> {
             self.node(resource.or_else(|| get("href").or_else(|| get("src")).map(|iri| self.names.iri(iri))))?;
         let about = about.or_else(|| Some(self.document.clone()).filter(|_| outer.object.is_none()));
         let inherited = outer.object.clone().unwrap_or_else(|| self.document.clone());
-        let (has_about, has_type, has_property) =
-            (get("about").is_some(), get("typeof").is_some(), get("property").is_some());
+        let has_about = get("about").is_some();
+        let has_type = get("typeof").is_some();
+        let has_property = get("property").is_some();
         if has_link || (has_property && get("content").is_none() && get("datatype").is_none()) {
             let typed = has_type.then(|| about.clone().or_else(|| linked.clone()).unwrap_or_else(blank));
             let typed_object = typed.clone().filter(|_| about.is_none());
@@ -228,7 +230,8 @@ impl<'a> RdfaReader<'a, '_> {
         let datatype =
             get("datatype").map(|word| self.predicates(word.split_ascii_whitespace(), vocabulary)).transpose()?;
         let datatype = datatype.map(|mut iris| iris.pop());
-        let (content, datetime) = (get("content"), get("datetime"));
+        let content = get("content");
+        let datetime = get("datetime");
         if let Some(Some(datatype)) =
             datatype.as_ref().filter(|it| it.as_ref().is_some_and(|it| *it == rdf::XML_LITERAL || *it == rdf::HTML))
         {

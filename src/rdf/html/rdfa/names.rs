@@ -7,6 +7,7 @@ use oxrdf::{BlankNode, NamedNode, NamedOrBlankNode};
 use scraper::ElementRef;
 
 use crate::rdf::html::resolve;
+use crate::rdf::vocabulary::RDF;
 
 /// A subject or object, which is handed down the tree without copies.
 pub(super) type RdfaNode = Rc<NamedOrBlankNode>;
@@ -46,7 +47,7 @@ const PREFIXES: [(&str, &str); 46] = [
     ("owl", "http://www.w3.org/2002/07/owl#"),
     ("prov", "http://www.w3.org/ns/prov#"),
     ("qb", "http://purl.org/linked-data/cube#"),
-    ("rdf", "http://www.w3.org/1999/02/22-rdf-syntax-ns#"),
+    ("rdf", RDF),
     ("rdfa", "http://www.w3.org/ns/rdfa#"),
     ("rdfs", "http://www.w3.org/2000/01/rdf-schema#"),
     ("rev", "http://purl.org/stuff/rev#"),

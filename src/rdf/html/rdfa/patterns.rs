@@ -31,7 +31,8 @@ pub(super) fn copy(graph: &mut BoundedGraph) -> WithinBudget {
     let is_copy = |triple: &Triple| triple.predicate == COPY && patterns.contains_key(&triple.object.as_ref());
     let used: HashSet<_> = triples.iter().filter(|it| is_copy(it)).map(|it| it.object.as_ref()).collect();
     for triple in triples.iter().filter(|triple| !used.contains(&subject(triple))) {
-        let (mut pending, mut copied) = (vec![triple], HashSet::default());
+        let mut pending = vec![triple];
+        let mut copied = HashSet::default();
         while let Some(property) = pending.pop() {
             if !is_copy(property) {
                 graph.add(TripleRef::new(&triple.subject, &property.predicate, &property.object))?;
