@@ -4,12 +4,15 @@
 //! and objects. Each is sorted and cut into blocks. A block's first term is whole, and each further
 //! one is the length that it shares with the one before, then the rest. All end in a zero byte.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::chunks::par_chunks;
 use super::sink::{LinkSink, Links};
 use crate::io::input::{self, Input, LINE_LIMIT, Meter, Share};
 use crate::iri;
@@ -22,6 +25,20 @@ const CRC_BYTES: u64 = 4;
 const CHUNK_BYTES: u64 = 256 << 10;
 /// About how much of a section one thread decodes at a time.
 const PIECE_BYTES: u64 = 2 << 20;
+/// A larger piece of a stream is not held in memory. It is decoded as it arrives, while the other threads wait.
+const HELD_PIECE_BYTES: u64 = 16 << 20;
+/// A piece of a stream has at least this much of the index, so that the reads of two entries never overlap.
+const PIECE_INDEX_BYTES: u64 = 64;
+
+/// What a piece of a section held.
+struct DecodedPiece {
+    terms: u64,
+    checksum: u32,
+    bytes: u64,
+}
+
+/// Decodes the piece of this many bytes that comes next in the reader.
+type DecodePiece<'a> = &'a (dyn Fn(&mut dyn Read, u64) -> Result<DecodedPiece> + Sync);
 
 /// A file that can be read at any offset, and how much of it to read.
 #[derive(Clone, Copy)]
@@ -84,7 +101,10 @@ impl HdtReader<'_> {
         if let Some(sink) = sink {
             let all = count.div_ceil(block_size);
             let blocks = self.indexed.map_or(Share::ALL, |indexed| indexed.share).of(all);
-            let pieces = self.indexed.map_or(1, |indexed| length / indexed.share.count() as u64 / PIECE_BYTES + 1);
+            let pieces = 1 + match self.indexed {
+                Some(indexed) => length / indexed.share.count() as u64 / PIECE_BYTES,
+                None => (length / PIECE_BYTES).min(index_bits / 8 / PIECE_INDEX_BYTES),
+            };
             let mut offsets = Vec::new();
             for piece in 0..=pieces {
                 let step = u128::from(blocks.end - blocks.start) * u128::from(piece) / u128::from(pieces);
@@ -95,10 +115,10 @@ impl HdtReader<'_> {
                 });
             }
             ensure!(offsets.is_sorted() && offsets.iter().all(|&offset| offset <= length), DAMAGED);
-            let decode = |input: &mut Input, bytes: u64| -> Result<(u64, u32, u64)> {
+            let decode = |input: &mut dyn Read, bytes: u64| -> Result<DecodedPiece> {
                 let mut terms = TermDecoder { block_size, left: bytes, ..TermDecoder::default() };
                 sink.batch(&mut |links| terms.read(input, links))?;
-                Ok((terms.count, terms.checksum, bytes))
+                Ok(DecodedPiece { terms: terms.count, checksum: terms.checksum, bytes })
             };
             let decoded: Vec<_> = if let Some(Indexed { path, meter, .. }) = self.indexed {
                 let piece = |ends: &[u64]| {
@@ -109,12 +129,13 @@ impl HdtReader<'_> {
             } else {
                 self.seek(start)?;
                 self.position = end;
-                vec![decode(&mut self.input, length)?]
+                decode_stream(&mut self.input, &offsets, &decode)?
             };
             let [first, last] = [blocks.start, blocks.end].map(|block| block.saturating_mul(block_size).min(count));
-            ensure!(decoded.iter().map(|&(terms, ..)| terms).sum::<u64>() == last - first, DAMAGED);
+            ensure!(decoded.iter().map(|piece| piece.terms).sum::<u64>() == last - first, DAMAGED);
             if blocks == (0..all) {
-                let join = |sum, &(_, next, bytes): &(u64, u32, u64)| crc32c::crc32c_combine(sum, next, bytes as usize);
+                let join =
+                    |sum, piece: &DecodedPiece| crc32c::crc32c_combine(sum, piece.checksum, piece.bytes as usize);
                 self.seek(end)?;
                 ensure!(u32::from_le_bytes(self.bytes()?) == decoded.iter().fold(0, join), DAMAGED);
             }
@@ -165,6 +186,26 @@ impl HdtReader<'_> {
     }
 }
 
+/// Reads the pieces between `offsets` in turn, and decodes them on all threads.
+fn decode_stream(input: &mut Input, offsets: &[u64], decode: DecodePiece<'_>) -> Result<Vec<DecodedPiece>> {
+    let decoded = Mutex::new(BTreeMap::new());
+    let keep = |number: usize, piece: DecodedPiece| _ = decoded.lock().insert(number, piece);
+    let mut sizes = offsets.windows(2).map(|ends| ends[1] - ends[0]).enumerate();
+    let cut = |buffer: &mut Vec<u8>| -> Result<usize> {
+        buffer.clear();
+        for (number, bytes) in sizes.by_ref() {
+            if (1..=HELD_PIECE_BYTES).contains(&bytes) {
+                ensure!(input.by_ref().take(bytes).read_to_end(buffer)? as u64 == bytes, CUT_SHORT);
+                return Ok(number);
+            }
+            keep(number, decode(input, bytes)?);
+        }
+        Ok(0)
+    };
+    par_chunks(cut, |piece, number| decode(&mut &*piece, piece.len() as u64).map(|piece| keep(number, piece)))?;
+    Ok(decoded.into_inner().into_values().collect())
+}
+
 const DAMAGED: &str = "it is damaged; download or make it again";
 const CUT_SHORT: &str = "it is cut short; download or copy it again";
 const NUMBER_BYTES: usize = 9;
@@ -192,7 +233,7 @@ struct TermDecoder {
 
 impl TermDecoder {
     /// Adds all IRIs, and passes over literals and blank nodes.
-    fn read(&mut self, input: &mut Input, links: &mut dyn Links) -> Result<()> {
+    fn read(&mut self, input: &mut dyn Read, links: &mut dyn Links) -> Result<()> {
         loop {
             let coded = &self.buffer[self.used..];
             let start = if self.count.is_multiple_of(self.block_size) { Some((0, coded)) } else { split_number(coded) };
@@ -223,7 +264,7 @@ impl TermDecoder {
         Ok(())
     }
 
-    fn refill(&mut self, input: &mut Input) -> Result<()> {
+    fn refill(&mut self, input: &mut dyn Read) -> Result<()> {
         self.buffer.drain(..std::mem::take(&mut self.used));
         let kept = self.buffer.len();
         ensure!(kept <= LINE_LIMIT, "a term is longer than {LINE_LIMIT} bytes, which is the limit");

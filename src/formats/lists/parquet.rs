@@ -1,6 +1,7 @@
 //! The column of IRIs in a Parquet file, and the plain columns beside it.
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -21,6 +22,8 @@ use crate::io::input::{Meter, Share};
 
 const BATCH_ROWS: i64 = 8192;
 const BATCH_BYTES: i64 = 1 << 20;
+/// The fewest rows of a large row group that one thread decodes. Each such thread reads the dictionaries again.
+const PIECE_ROWS: usize = 1 << 16;
 /// The choice of a column ends with the part in which this many rows have been seen.
 const SAMPLE_ROWS: usize = 5000;
 
@@ -48,20 +51,29 @@ impl<'a> ParquetFile<'a> {
         self.metadata.schema().fields().iter().map(|field| ColumnSample::named(field.name())).collect()
     }
 
-    /// Each reader opens the file for itself, since clones of a handle would share its position.
-    fn batches(&self, group: usize, mask: ProjectionMask) -> Result<ParquetRecordBatchReader> {
+    fn rows_in(&self, group: usize) -> usize {
+        self.metadata.metadata().row_group(group).num_rows().max(0) as usize
+    }
+
+    /// Some rows of a group. Each reader opens the file for itself, since clones of a handle would share its position.
+    fn batches(&self, group: usize, rows: Range<usize>, mask: ProjectionMask) -> Result<ParquetRecordBatchReader> {
         let sizes = self.metadata.metadata().row_group(group);
         let row_bytes = sizes.total_byte_size() / sizes.num_rows().max(1);
-        let rows = (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS);
+        let batch_rows = (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS);
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(self.path)?, self.metadata.clone());
-        Ok(builder.with_batch_size(rows as usize).with_projection(mask).with_row_groups(vec![group]).build()?)
+        let mut builder =
+            builder.with_batch_size(batch_rows as usize).with_projection(mask).with_row_groups(vec![group]);
+        if rows.len() < self.rows_in(group) {
+            builder = builder.with_offset(rows.start).with_limit(rows.len());
+        }
+        Ok(builder.build()?)
     }
 
     /// Adds the first rows to `columns`, which are matched by name, and returns how many there were.
     fn sample(&self, columns: &mut Vec<ColumnSample>) -> Result<usize> {
         let mut rows = 0;
         for group in 0..self.metadata.metadata().num_row_groups() {
-            for batch in self.batches(group, ProjectionMask::all())? {
+            for batch in self.batches(group, 0..self.rows_in(group), ProjectionMask::all())? {
                 let batch = batch?;
                 for (own, array) in self.columns().into_iter().zip(batch.columns()) {
                     let position = columns.iter().position(|known| known.name == own.name).unwrap_or(columns.len());
@@ -162,28 +174,44 @@ pub(super) fn read(request: &ParquetRequest<'_>, meter: &Meter, sink: &dyn LinkS
     let mask = ProjectionMask::roots(file.metadata.parquet_schema(), projection);
 
     let bytes_per_row = request.path.metadata()?.len() as f64 / total_rows as f64;
-    let add = |numbered: Result<(RecordBatch, u64)>| -> Result<()> {
-        let (batch, rows_before) = numbered?;
-        meter((batch.num_rows() as f64 * bytes_per_row) as u64);
-        sink.batch(&mut |links| reader.add(links, &batch, rows_before))
-    };
-    let starts = metadata.row_groups().iter().scan(0, |rows, group| Some(advance(rows, group.num_rows() as u64)));
-    let ours = request.share.of(metadata.num_row_groups() as u64);
-    let groups = starts.enumerate().filter(|&(group, _)| ours.contains(&(group as u64))).collect_vec();
-    let has_idle_threads = groups.len() < rayon::current_num_threads();
-    groups.into_par_iter().with_max_len(1).try_for_each(|(group, mut rows)| {
-        let mut batches = file.batches(group, mask.clone())?.map(|batch| -> Result<(RecordBatch, u64)> {
+    pieces(&file, request.share).into_par_iter().with_max_len(1).try_for_each(|piece| {
+        let mut rows_before = piece.rows_before;
+        for batch in file.batches(piece.group, piece.rows, mask.clone())? {
             let batch = batch?;
-            let rows_before = advance(&mut rows, batch.num_rows() as u64);
-            Ok((batch, rows_before))
-        });
-        if has_idle_threads { batches.par_bridge().try_for_each(add) } else { batches.try_for_each(add) }
+            meter((batch.num_rows() as f64 * bytes_per_row) as u64);
+            sink.batch(&mut |links| reader.add(links, &batch, rows_before))?;
+            rows_before += batch.num_rows() as u64;
+        }
+        Ok(())
     })
 }
 
-/// Adds to a count, and returns what it was.
-fn advance(count: &mut u64, more: u64) -> u64 {
-    std::mem::replace(count, *count + more)
+/// The rows of one group that one thread decodes.
+struct GroupPiece {
+    group: usize,
+    rows: Range<usize>,
+    /// The rows of the file that lie before the first of these.
+    rows_before: u64,
+}
+
+/// The row groups that fall to `share`. Those with more than half of a thread's work are cut up.
+fn pieces(file: &ParquetFile<'_>, share: Share) -> Vec<GroupPiece> {
+    let ours = share.of(file.metadata.metadata().num_row_groups() as u64);
+    let ours = ours.start as usize..ours.end as usize;
+    let rows_in = |groups: Range<usize>| groups.map(|group| file.rows_in(group)).sum::<usize>();
+    let most_rows = rows_in(ours.clone()).div_ceil(2 * rayon::current_num_threads()).max(PIECE_ROWS);
+    let mut group_start = rows_in(0..ours.start);
+    let mut pieces = Vec::new();
+    for group in ours {
+        let rows = file.rows_in(group);
+        pieces.extend((0..rows).step_by(most_rows).map(|start| GroupPiece {
+            group,
+            rows: start..rows.min(start + most_rows),
+            rows_before: (group_start + start) as u64,
+        }));
+        group_start += rows;
+    }
+    pieces
 }
 
 /// Knows the columns of the batches that are read.

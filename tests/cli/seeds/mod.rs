@@ -1,5 +1,6 @@
 mod documents;
 mod formats;
+mod large;
 mod origins;
 mod samples;
 mod typed;
