@@ -1,6 +1,5 @@
 //! `archive stats`, `archive resolve` and `archive rescue`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -39,7 +38,7 @@ const ARCHIVE_HELP: &str =
 /// Gives each URI's stability, reliability and TimeMap category
 ///
 /// A memento is one capture. `changes` counts neighbouring mementos that differ in status or redirect target, not in
-/// content, and `stability` is 1 - changes / mementos. `reliability` is the share of mementos that end in a 200 once
+/// content, and `stability` is 1 - changes / mementos. `reliability` is the fraction of mementos that end in a 200 once
 /// redirects are followed; where the index lacks their targets, `reliability_min` and `reliability_max` bound it.
 /// `category` is all_200, one of three kinds with only redirects, or `mixed` for all others, errors included.
 ///
@@ -50,8 +49,7 @@ struct Stats {
     /// The IRIs to measure [default: all that the indexes list]
     #[arg(value_name = "IRI", value_parser = units::archived_iri)]
     iris: Vec<Iri>,
-    /// CDX or CDXJ indexes, TimeMaps in link format, or Common Crawl's columnar index (files or a folder). A WACZ
-    /// has its index in the folder `indexes`; unzip that
+    /// CDX or CDXJ indexes, WACZ files, TimeMaps in link format, or Common Crawl's columnar index (files or a folder)
     #[arg(long, value_name = "FILE", num_args = 1.., group = "source")]
     index: Vec<PathBuf>,
     #[arg(long, value_name = "URL", help = ARCHIVE_HELP, group = "source", requires = "iris")]
@@ -128,9 +126,9 @@ pub fn run(args: Args) -> Result<()> {
         Action::Resolve(args) => {
             let mut archive = Archive::new(&args.archive, &args.fetching, &monitor)?;
             let resolution = resolve::resolve(&mut archive, &args.iri, args.at, !args.no_live)?;
-            print(if args.json { resolution.json().to_string() } else { resolution.to_string() })
+            print_line(if args.json { resolution.json().to_string() } else { resolution.to_string() })
         }
-        Action::Rescue(args) => print(rescue::rescue(
+        Action::Rescue(args) => print_line(rescue::rescue(
             &args.study,
             &mut Archive::new(&args.archive, &args.fetching, &monitor)?,
             &args.options,
@@ -191,6 +189,9 @@ fn for_page(overview: stats::Overview) -> ArchivedUris {
     }
 }
 
-fn print(result: impl std::fmt::Display) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{result}")?)
+fn print_line(result: impl std::fmt::Display) -> Result<()> {
+    super::print(format_args!(
+        "{result}
+"
+    ))
 }

@@ -1,4 +1,4 @@
-//! WACZ: a zip archive that holds WARC files, or further such archives.
+//! WACZ: a zip archive that holds WARC files and their indexes, or further such archives.
 
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind, Read};
@@ -17,12 +17,38 @@ pub fn is_wacz(path: &Path) -> bool {
         && start == *b"PK\x03\x04"
 }
 
-/// Calls `each` with every WARC and ARC file in the archive, in order. Inner archives are unpacked into `scratch`.
-pub fn read(path: &Path, scratch: &Path, meter: &Meter, mut each: impl FnMut(Input) -> Result<()>) -> Result<()> {
+/// The kind of file to take from an archive.
+#[derive(Clone, Copy, strum::Display)]
+pub enum WaczContent {
+    /// WARC and ARC files.
+    #[strum(to_string = "WARC file")]
+    Records,
+    /// CDX and CDXJ files.
+    #[strum(to_string = "CDX or CDXJ index")]
+    Indexes,
+}
+
+impl WaczContent {
+    fn extensions(self) -> [&'static str; 2] {
+        match self {
+            Self::Records => ["warc", "arc"],
+            Self::Indexes => ["cdx", "cdxj"],
+        }
+    }
+}
+
+/// Calls `each` with every file of the `wanted` kind, in order. Inner archives are unpacked into `scratch`.
+pub fn read(
+    path: &Path,
+    wanted: WaczContent,
+    scratch: &Path,
+    meter: &Meter,
+    mut each: impl FnMut(Input) -> Result<()>,
+) -> Result<()> {
     let name = path.display().to_string();
     let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
-    let found = read_archive(file, &name, Some(scratch), &**meter, &mut each)?;
-    ensure!(found > 0, "{name} is a zip archive with no WARC file in it, so it is no WACZ; unpack it");
+    let found = read_archive(file, &name, wanted, Some(scratch), &**meter, &mut each)?;
+    ensure!(found > 0, "{name} is a zip archive with no {wanted} in it, so it is no WACZ; unpack it");
     Ok(())
 }
 
@@ -30,6 +56,7 @@ pub fn read(path: &Path, scratch: &Path, meter: &Meter, mut each: impl FnMut(Inp
 fn read_archive(
     file: File,
     name: &str,
+    wanted: WaczContent,
     scratch: Option<&Path>,
     meter: &dyn Fn(u64),
     each: &mut dyn FnMut(Input) -> Result<()>,
@@ -47,7 +74,7 @@ fn read_archive(
         match lower.trim_end_matches(".gz").trim_end_matches(".zst").rsplit('.').next() {
             // macOS adds a file of attributes for each one that it packs.
             _ if lower.starts_with("__macosx/") => {}
-            Some("warc" | "arc") => {
+            Some(extension) if wanted.extensions().contains(&extension) => {
                 // An input must own its reader, and that of a member borrows the archive. So a pipe joins them.
                 let (reader, mut writer) = io::pipe()?;
                 let (read, unpacked) = std::thread::scope(|scope| {
@@ -67,7 +94,7 @@ fn read_archive(
                 let scratch = scratch.with_context(|| format!("{member} is nested too deeply; unpack it"))?;
                 let mut inner = tempfile::tempfile_in(scratch)?;
                 unpack(&mut inner).with_context(|| format!("cannot unpack {member}"))?;
-                found += read_archive(inner, &member, None, &|_| {}, each)?;
+                found += read_archive(inner, &member, wanted, None, &|_| {}, each)?;
             }
             _ => {}
         }

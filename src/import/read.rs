@@ -54,7 +54,7 @@ impl FileReader<'_> {
         let mut last = InputPosition { file, number: 0 };
         if wacz::is_wacz(path) {
             let mut total = InputCounts::default();
-            wacz::read(path, self.folder, &self.meter, |mut input| {
+            wacz::read(path, wacz::WaczContent::Records, self.folder, &self.meter, |mut input| {
                 let start = input.peek(START_BYTES)?;
                 if !start.is_empty() {
                     let container = WarcFormat::of(&start).with_context(|| format!("{} is not WARC", input.name()))?;

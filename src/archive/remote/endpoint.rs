@@ -79,7 +79,7 @@ pub fn resume_url(first: &str, key: &str) -> String {
 /// The URLs of the pages that Common Crawl has counted; `None` if the text is no such count.
 pub fn page_urls<'a>(first: &'a str, json: &str) -> Option<impl Iterator<Item = String> + use<'a>> {
     let query = first.strip_suffix(COUNT_PAGES)?;
-    let pages = serde_json::from_str::<serde_json::Value>(json).ok()?["pages"].as_u64()?;
+    let pages = serde_json::from_slice::<serde_json::Value>(json.as_bytes()).ok()?["pages"].as_u64()?;
     Some((0..pages).map(move |page| format!("{query}&page={page}")))
 }
 

@@ -1,4 +1,4 @@
-//! Reads index files and TimeMaps into a collector.
+//! Reads index files, the indexes in WACZ files, and TimeMaps into a collector.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use super::runs::RunWriter;
 use crate::formats::cdx::{self, CdxLine, columnar};
 use crate::formats::skipped::Skipped;
 use crate::formats::timemap::TimeMap;
+use crate::formats::wacz::{self, WaczContent};
 use crate::io::input::{self, Input, Meter};
 use crate::io::progress::Monitor;
 
@@ -28,8 +29,8 @@ struct IndexCounts {
     continues: bool,
 }
 
-/// Adds the captures of all files.
-pub fn read_all(paths: &[PathBuf], collector: &Collector, monitor: &Monitor) -> Result<()> {
+/// Adds the captures of all files. Temporary data goes into `scratch`.
+pub fn read_all(paths: &[PathBuf], collector: &Collector, scratch: &Path, monitor: &Monitor) -> Result<()> {
     let mut files = Vec::new();
     for path in paths {
         let found = if path.is_dir() { parquet_files(path, FOLDER_DEPTH)? } else { vec![path.clone()] };
@@ -41,9 +42,8 @@ pub fn read_all(paths: &[PathBuf], collector: &Collector, monitor: &Monitor) -> 
     // Only one thread can decompress a file, so the files are read side by side.
     let numbered = files.par_iter().with_max_len(1).enumerate();
     let all_counts: Vec<_> =
-        numbered.map(|(number, path)| read(path, number, &meter, collector)).collect::<Result<_>>()?;
-    for (path, counts) in files.iter().zip(all_counts) {
-        let name = input::name(path);
+        numbered.map(|(number, path)| read(path, number, scratch, &meter, collector)).collect::<Result<_>>()?;
+    for (name, counts) in all_counts.into_iter().flatten() {
         ensure!(
             counts.captures > 0 || counts.skipped.count == 0,
             "{name} is not a CDX or CDXJ index, a CDX server's JSON, a TimeMap or Common Crawl's columnar index: \
@@ -74,18 +74,44 @@ fn parquet_files(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn read(path: &Path, number: usize, meter: &Meter, collector: &Collector) -> Result<IndexCounts> {
+/// Returns the name and counts of the file, or of each index in it.
+fn read(
+    path: &Path,
+    number: usize,
+    scratch: &Path,
+    meter: &Meter,
+    collector: &Collector,
+) -> Result<Vec<(String, IndexCounts)>> {
+    if !wacz::is_wacz(path) {
+        return Ok(vec![(input::name(path), read_index(path, number, meter, collector)?)]);
+    }
+    let mut indexes = Vec::new();
+    wacz::read(path, WaczContent::Indexes, scratch, meter, |input| {
+        let name = input.name().to_owned();
+        indexes.push((name, read_text(input.text(), number, collector)?));
+        Ok(())
+    })?;
+    Ok(indexes)
+}
+
+fn read_index(path: &Path, number: usize, meter: &Meter, collector: &Collector) -> Result<IndexCounts> {
     let mut input = input::open_metered(path, meter.clone())?.text();
-    let start = input.peek(4096)?;
-    let init = || (collector.writer(number), IndexCounts::default());
-    let parts = if start.starts_with(b"PAR1") {
-        ensure!(input::is_seekable(path)?, "{} is Parquet, which must be a file that is not packed", input.name());
-        columnar::read(path, meter, init, add_line)?
-    } else if start.trim_ascii_start().starts_with(b"<") {
+    if !input.peek(4)?.starts_with(b"PAR1") {
+        return read_text(input, number, collector);
+    }
+    ensure!(input::is_seekable(path)?, "{} is Parquet, which must be a file that is not packed", input.name());
+    finish(columnar::read(path, meter, || (collector.writer(number), IndexCounts::default()), add_line)?)
+}
+
+fn read_text(mut input: Input, number: usize, collector: &Collector) -> Result<IndexCounts> {
+    if input.peek(4096)?.trim_ascii_start().starts_with(b"<") {
         return read_timemap(input, number, collector);
-    } else {
-        cdx::read_lines(input, init, add_line)?
-    };
+    }
+    finish(cdx::read_lines(input, || (collector.writer(number), IndexCounts::default()), add_line)?)
+}
+
+/// Ends each thread's last run, and adds up their counts.
+fn finish(parts: Vec<(RunWriter<'_>, IndexCounts)>) -> Result<IndexCounts> {
     let mut total = IndexCounts::default();
     for (mut runs, counts) in parts {
         runs.flush()?;

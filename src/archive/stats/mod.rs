@@ -23,7 +23,7 @@ pub use overview::Overview;
 
 /// Where captures are listed.
 pub enum ListingSource<'a> {
-    /// Indexes and TimeMaps. A folder stands for the Parquet files below it.
+    /// Indexes, WACZ files and TimeMaps. A folder stands for the Parquet files below it.
     Files(&'a [PathBuf]),
     /// A running archive.
     Archive {
@@ -38,7 +38,7 @@ pub enum ListingSource<'a> {
 pub fn run(source: ListingSource, iris: &[Iri], folder: &Path, memory: u64, monitor: &Monitor) -> Result<Overview> {
     let mut collector = Collector::new(iris, folder, memory)?;
     match source {
-        ListingSource::Files(paths) => index::read_all(paths, &collector, monitor)?,
+        ListingSource::Files(paths) => index::read_all(paths, &collector, folder, monitor)?,
         ListingSource::Archive { archive, max_replays } => {
             let iris = itertools::sorted(&collector.wanted).map(|(_, iri)| iri.clone()).collect();
             let listings = archive

@@ -16,14 +16,15 @@ type MementoDay = (Option<u16>, NaiveDate);
 pub struct ScatterPoints(HashSet<(i64, u16)>);
 
 impl ScatterPoints {
-    fn add(&mut self, mementos: i64, share: Option<f64>) {
+    fn add(&mut self, mementos: i64, fraction: Option<f64>) {
         let dropped_bits = mementos.checked_ilog2().unwrap_or(0).saturating_sub(6);
-        self.0.extend(share.map(|share| (mementos >> dropped_bits << dropped_bits, (share * 500.0).round() as u16)));
+        let Some(fraction) = fraction else { return };
+        self.0.insert((mementos >> dropped_bits << dropped_bits, (fraction * 500.0).round() as u16));
     }
 
-    /// Each point's number of mementos and its share, in order.
+    /// Each point's number of mementos and its fraction, in order.
     pub fn points(&self) -> Vec<(f64, f64)> {
-        itertools::sorted(&self.0).map(|&(mementos, share)| (mementos as f64, f64::from(share) / 500.0)).collect()
+        itertools::sorted(&self.0).map(|&(mementos, fraction)| (mementos as f64, f64::from(fraction) / 500.0)).collect()
     }
 }
 

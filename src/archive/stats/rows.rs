@@ -25,7 +25,7 @@ table! {
         changes: Option<i64>,
         /// 1 - changes / mementos.
         stability: Option<f64>,
-        /// The share of mementos that end in 200; null unless its bounds meet.
+        /// The fraction of mementos that end in 200; null unless its bounds meet.
         reliability: Option<f64>,
         /// `all_200`, `one_target`, `many_targets`, `all_redirects` or `mixed`; null if unknown statuses decide it.
         category: Option<Text<'a>>,
@@ -99,8 +99,8 @@ pub fn measure<'a>(
             _ => {}
         }
     }
-    let share = |count: usize| count as f64 / mementos.len() as f64;
-    let stability = |changes| share(mementos.len() - changes);
+    let fraction = |count: usize| count as f64 / mementos.len() as f64;
+    let stability = |changes| fraction(mementos.len() - changes);
     let (least_changes, most_changes) = timeline.changes();
     let changes = mementos.iter().any(|memento| memento.status.is_some()).then_some(least_changes);
     let mut row = UriRow {
@@ -108,12 +108,12 @@ pub fn measure<'a>(
         mementos: mementos.len() as i64,
         changes: changes.map(|changes| changes as i64),
         stability: changes.map(stability),
-        reliability: (unknown == 0).then(|| share(successes)),
+        reliability: (unknown == 0).then(|| fraction(successes)),
         category: timeline.category().map(|category| <&str>::from(category).into()),
         first: Some(first.time.into()),
         last: Some(last.time.into()),
-        reliability_min: Some(share(successes)),
-        reliability_max: Some(share(successes + unknown)),
+        reliability_min: Some(fraction(successes)),
+        reliability_max: Some(fraction(successes + unknown)),
         stability_min: Some(stability(most_changes)),
         redirects: mementos.iter().filter(|memento| memento.redirects()).count() as i64,
         ..UriRow::default()

@@ -114,7 +114,7 @@ pub struct TargetReader<'a> {
 }
 
 impl TargetReader<'_> {
-    /// Follows a lead to its end, which is never [`Destination::To`].
+    /// Follows redirects to their end, which is never [`Destination::To`].
     pub fn follow(&mut self, mut destination: Destination) -> Result<Destination> {
         let mut two_back = [None; 2];
         for step in 0..LONGEST_CHAIN {

@@ -104,7 +104,8 @@ impl Dump {
 
 impl Site {
     fn read(head: &[u8]) -> Result<Self> {
-        let (mut site, mut reader) = (Self::default(), Reader::from_reader(head));
+        let mut site = Self::default();
+        let mut reader = Reader::from_reader(head);
         loop {
             match reader.read_event()? {
                 Event::Start(tag) => match tag.name().as_ref() {

@@ -170,3 +170,27 @@ fn doubtful_files_are_named() {
     assert!(run(1, "<html>Too many requests</html>".into()).contains("a.cdx is not a TimeMap"));
     assert!(run(1, format!("{}{}", good.repeat(20), " CDX b a\n")).contains("header on line 21"));
 }
+
+#[test]
+fn the_indexes_in_a_wacz_are_read() {
+    let zipped = |members: &[(&str, &[u8])]| crate::import::records::zipped(members, zip::CompressionMethod::Deflated);
+    let packed =
+        ["a 1 200 D -", "a 2 404 F -"].map(|row| ldhealth::io::output::gzip_member(line(row).as_bytes()).unwrap());
+    let cdxj = r#"test,b)/ 20040102000000 {"url": "http://b.test/", "status": "200"}"#;
+    let wacz = zipped(&[
+        ("archive/a.warc", b"WARC/1.1"),
+        ("indexes/index.cdx.gz", &packed.concat()),
+        ("indexes/index.idx", b"test,c)/ 20040102000000 {\"offset\": 0}"),
+        ("more.wacz", &zipped(&[("indexes/index.cdxj", cdxj.as_bytes())])),
+    ]);
+    let scratch = Scratch::new();
+    scratch.write("a.wacz", wacz);
+    let printed = scratch.run(&["archive", "stats", "--format", "json", "--index", "a.wacz"]);
+    let rows = table(&objects(&printed.stdout), "uri mementos changes");
+    assert_eq!(rows, ["http://a.test/ 2 1", "http://b.test/ 1 0"]);
+    assert_eq!(printed.stderr, "");
+
+    scratch.write("bare.wacz", zipped(&[("archive/a.warc", b"WARC/1.1")]));
+    let refusal = scratch.exits(1, &["archive", "stats", "--index", "bare.wacz"]).stderr;
+    assert!(refusal.contains("bare.wacz") && refusal.contains("no CDX or CDXJ index"), "{refusal}");
+}

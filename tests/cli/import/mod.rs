@@ -1,5 +1,5 @@
 mod logs;
-mod records;
+pub mod records;
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
