@@ -14,6 +14,7 @@ use crate::formats::capture::is_redirect;
 use crate::formats::moment::Moment;
 use crate::io::spill::{self, Key, Record, Sorted, Sorter, record};
 use crate::iri::Iri;
+use crate::rdf::Format;
 use crate::study::Study;
 use crate::study::mementos::Memento;
 use crate::study::rows::{Hop, Request};
@@ -33,10 +34,25 @@ pub struct StandInPage {
     pub verdict: Verdict,
     pub verdict_reason: Option<String>,
     pub digest: Option<String>,
+    /// Whether it is an RDF document, such as a vocabulary that is served for every name in its namespace.
+    pub is_rdf: bool,
+}
+
+impl StandInPage {
+    /// Whether a memento is this very page, or an older version of this RDF document that also lacks the IRI.
+    pub fn matches(&self, memento: &Memento) -> bool {
+        let is_same = self.digest.is_some() && self.digest.as_deref() == memento.digest.as_deref();
+        is_same || (self.is_rdf && is_plain_rdf(memento.rdf_format.as_deref()) && memento.cdiri.is_none())
+    }
+}
+
+/// Whether a cell of `rdf_format` names a document that is all RDF, and not a page that embeds some.
+fn is_plain_rdf(rdf_format: Option<&str>) -> bool {
+    rdf_format.and_then(|name| name.parse().ok()).is_some_and(Format::is_plain)
 }
 
 /// A dead IRI that has not been looked up.
-pub struct Dead {
+pub struct DeadIri {
     pub iri: Iri,
     pub sets: Vec<SeedSetPlace>,
     /// When the crawl asked for it.
@@ -68,6 +84,7 @@ record! {
         verdict: &'a str,
         verdict_reason: Option<&'a str>,
         digest: Option<&'a str>,
+        is_rdf: bool,
     }
 }
 
@@ -121,6 +138,7 @@ impl DeadIris {
                 verdict: row.verdict.into(),
                 verdict_reason: row.verdict_reason.as_deref(),
                 digest: row.digest.as_deref(),
+                is_rdf: is_plain_rdf(row.rdf_format.as_deref()),
             };
             writer.add(&DeadIriFact { request: Some(request), ..DeadIriFact::about(&row.iri) })
         })?;
@@ -145,7 +163,7 @@ impl DeadIris {
     }
 
     /// The next IRI, or `None` after the last.
-    pub fn next_dead(&mut self) -> Result<Option<Dead>> {
+    pub fn next_dead(&mut self) -> Result<Option<DeadIri>> {
         while let Some(first) = self.ahead.take() {
             let iri = DeadIriFact::read(&first)?.iri;
             let mut records = vec![first.clone()];
@@ -163,7 +181,7 @@ impl DeadIris {
         Ok(None)
     }
 
-    fn assemble(&self, iri: &str, records: &[Vec<u8>]) -> Result<Option<Dead>> {
+    fn assemble(&self, iri: &str, records: &[Vec<u8>]) -> Result<Option<DeadIri>> {
         let mut sets = Vec::new();
         let mut asked_at = None;
         let mut stand_in = None;
@@ -179,6 +197,7 @@ impl DeadIris {
                     verdict,
                     verdict_reason: request.verdict_reason.map(String::from),
                     digest: request.digest.map(String::from),
+                    is_rdf: request.is_rdf,
                 });
             } else if let Some(LiveRedirect { from, status, to }) = fact.redirect {
                 // Steps come in order, so the last attempt's redirect stays.
@@ -193,6 +212,6 @@ impl DeadIris {
         let first = targets.remove(iri).filter(|_| stand_in.is_none());
         let redirects = std::iter::successors(first, |(_, url)| targets.remove(url.as_str())).collect();
         let failed_before = spill::hash(iri.as_bytes()) < self.reached;
-        Ok(Some(Dead { iri: Iri::parse(iri)?, sets, asked_at, redirects, stand_in, failed_before }))
+        Ok(Some(DeadIri { iri: Iri::parse(iri)?, sets, asked_at, redirects, stand_in, failed_before }))
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use chrono::Datelike;
 use itertools::Itertools;
 
-use super::dead::Dead;
+use super::dead::DeadIri;
 use super::past::MementoReader;
 use crate::archive::remote::Archive;
 use crate::archive::surt;
@@ -34,7 +34,7 @@ impl RescueAttempt {
 pub async fn search(
     archive: &mut Archive,
     reader: &MementoReader,
-    dead: &Dead,
+    dead: &DeadIri,
     at: Moment,
     tries: usize,
 ) -> Result<Memento<'static>> {
@@ -57,9 +57,9 @@ pub async fn search(
             if trail.answer().is_some() {
                 reader.read(archive, &dead.iri, &dead.redirects[..live_redirects], trail, &mut found.row).await?;
             }
-            // An archive holds no controls, but the crawl's controls have judged this very page.
+            // An archive holds no controls, but the crawl's controls have judged such a page.
             if let Some(page) = &dead.stand_in
-                && page.digest.as_deref().is_some_and(|digest| found.row.digest.as_deref() == Some(digest))
+                && page.matches(&found.row)
             {
                 found.row.verdict = Some(page.verdict);
                 found.row.verdict_reason = page.verdict_reason.clone().map(Into::into);

@@ -118,6 +118,20 @@ fn the_page_that_a_site_gives_for_any_name_is_no_rescue() {
 }
 
 #[test]
+fn a_term_that_its_archived_vocabulary_lacks_is_no_rescue() {
+    let vocabulary = |term: &str| format!("<{}> <http://v.test/label> \"a term\" .\n", url(term));
+    let captures = ["/dropped", "/never"].map(|path| capture(&url(path), 2010, 200, &vocabulary("/dropped")));
+    let live = Site::always(Reply::ok("text/turtle", vocabulary("/present")));
+    let web = Scripted::start([(HOST, mock::site(captures.into())), ("a.test", live)]).unwrap();
+    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    crawl(&scratch, "study", &["/dropped", "/never"].map(url), &flags);
+    scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
+    let found: Vec<_> = rows.iter().map(|row| cells(row, "result verdict")).collect();
+    assert_eq!(found, ["rescued alive", "archived_error soft_404"]);
+}
+
+#[test]
 fn an_outage_leaves_no_row_and_the_next_run_continues() {
     let seeds: Vec<_> = (0..8).map(|number| url(&format!("/{number}"))).collect();
     let captures: Vec<_> = seeds.iter().map(|seed| capture(seed, 2010, 200, "<html>")).collect();
