@@ -97,8 +97,8 @@ impl Flags {
     /// Takes the flags that were left out from the study's manifest, if its crawl has begun.
     pub fn resume(&mut self, study: &Path) -> Result<()> {
         let study = Study::exists(study).then(|| Study::open(study)).transpose()?;
-        match study.as_ref().and_then(|study| study.manifest.settings.get(terms::STAGE)) {
-            Some(recorded) => self.inherit(recorded),
+        match study.as_ref().and_then(|study| study.manifest.settings.crawl.as_ref()) {
+            Some(recorded) => self.inherit(recorded.json()),
             None => Ok(()),
         }
     }

@@ -1,3 +1,5 @@
+//! `ldhealth parse`
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -45,27 +47,27 @@ pub fn run(args: Args) -> Result<()> {
     let contexts = ContextCache::of_files(&args.context)?;
     let base = args.base.map(oxiri::Iri::into_inner).or_else(|| file_url(&args.file));
     let options = Options { extract: args.extract, max_bytes: args.max_body, strict: args.strict };
-    let progress = Monitor::stderr().bytes("parsing", input::size([args.file.as_path()]));
+    let monitor = Monitor::stderr();
+    let progress = monitor.bytes("parsing", input::size([args.file.as_path()]));
     let input = input::open_metered(&args.file, progress.into_meter())?;
     let summary = Stream::new(input, media_type, base.as_deref(), &options, &contexts).in_order(|batch| {
         std::io::stdout().write_all(batch.as_nquads().as_bytes()).context("cannot write the statements")
     })?;
-    report(&input::name(&args.file), &summary);
+    report(&input::name(&args.file), &summary, &monitor);
     let has_failed =
         if args.strict { summary.errors > 0 } else { summary.triples == 0 || summary.result == ParseResult::Limit };
     if has_failed { Err(Exit(1).into()) } else { Ok(()) }
 }
 
-fn report(name: &str, summary: &Summary) {
+fn report(name: &str, summary: &Summary, monitor: &Monitor) {
     let Summary { result, triples, errors, .. } = summary;
     for problem in &summary.problems {
-        Monitor::stderr().note(format_args!("{name}: {problem}"));
+        monitor.note(format_args!("{name}: {problem}"));
     }
     let format = summary.format.map_or("none", Format::name);
-    Monitor::stderr()
-        .note(format_args!("{name}: {result} (format: {format}, statements: {triples}, errors: {errors})"));
+    monitor.note(format_args!("{name}: {result} (format: {format}, statements: {triples}, errors: {errors})"));
     if *result == ParseResult::ContextUnavailable {
-        Monitor::stderr().note("parse fetches nothing: save each context, and name it with --context URL=FILE");
+        monitor.note("parse fetches nothing: save each context, and name it with --context URL=FILE");
     }
 }
 

@@ -6,7 +6,6 @@ use super::crawl;
 use crate::io::progress::Monitor;
 use crate::recrawl::{self, Subset};
 use crate::study::Study;
-use crate::web::client::terms;
 
 /// Measure a study's seeds again, in a new study; the same command goes on after a stop
 #[derive(clap::Args)]
@@ -38,10 +37,9 @@ pub fn prepare(args: Args) -> Result<crawl::Flags> {
     let known_good_was_given = !flags.settings.known_good.is_empty();
     if Study::exists(&args.output) {
         flags.resume(&args.output)?;
-    } else if let Some(recorded) = previous.manifest.settings.get(terms::STAGE) {
-        flags.inherit(recorded)?;
-        let allowed = recorded["allow_net"].as_array().into_iter().flatten().filter_map(|net| net.as_str());
-        let again: String = allowed.map(|net| format!(" --allow-net {net}")).collect();
+    } else if let Some(recorded) = &previous.manifest.settings.crawl {
+        flags.inherit(recorded.json())?;
+        let again: String = recorded.allow_net.iter().map(|net| format!(" --allow-net {net}")).collect();
         ensure!(
             again.is_empty() || !flags.settings.allow_net.is_empty(),
             "{} was crawled with{again}, which is never taken over from a file; give it again",

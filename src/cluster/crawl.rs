@@ -13,7 +13,6 @@ use crate::io::progress::Monitor;
 use crate::study::Study;
 use crate::study::rows::Request;
 use crate::study::table::Row;
-use crate::web::client::terms::{self, Terms};
 
 /// How long a task waits for an attempt that Spark has given up to let go of the shard.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
@@ -23,7 +22,7 @@ impl Spark {
     /// which must crawl that shard.
     pub fn crawl(&self, path: &Path, settings: &Settings, arguments: Vec<String>) -> Result<()> {
         let study = Study::open(path)?;
-        let shards = study.manifest.get::<Terms>(terms::STAGE)?.map(|terms| terms.shards);
+        let shards = study.manifest.settings.crawl.as_ref().map(|crawl| crawl.shards);
         for shard in 0..shards.unwrap_or(0) {
             drop(crawl::lock_shard(&study, shard)?);
         }

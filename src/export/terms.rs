@@ -10,8 +10,8 @@ use itertools::Itertools;
 
 use crate::io::output;
 use crate::io::spill::{Key, Record, Sorter, Tail, record};
+use crate::rdf::vocabulary::TYPE;
 
-const RDF_TYPE: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type";
 /// A pay-level domain's counts are spilled early when they hold this many terms.
 const TERMS_IN_MEMORY: usize = 100_000;
 /// The VoID description names this many terms of each kind. The CSV files have all.
@@ -41,7 +41,7 @@ impl DocumentTerms {
         let mut counts: HashMap<(TermRole, &str), u64> = HashMap::default();
         for (_, predicate, object) in nquads.lines().filter_map(|line| line.split(' ').next_tuple()) {
             let Some(property) = unbracketed(predicate) else { continue };
-            let class = unbracketed(object).filter(|_| property == RDF_TYPE);
+            let class = unbracketed(object).filter(|_| property == TYPE);
             let vocabularies = [property].into_iter().chain(class).map(namespace).dedup();
             let terms = [(TermRole::Property, property)].into_iter().chain(class.map(|class| (TermRole::Class, class)));
             for term in terms.chain(vocabularies.map(|vocabulary| (TermRole::Vocabulary, vocabulary))) {

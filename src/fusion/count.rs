@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use super::claim::{Claim, PredicateHash, SourceIndex};
 use super::job::{BY_ENTITY, BY_SUBJECT, Fusing, HOLDERS, LINKS_BY_SUBJECT};
 use super::order::BucketSorter;
-use super::predicates::{COUNTS, ValueCount};
+use super::predicates::{COUNTS, ValuesPerSubject};
 use crate::io::jobs::Task;
 use crate::io::spill::{Record, Tail};
 
@@ -33,7 +33,8 @@ pub fn run(_: &Fusing, task: &Task) -> Result<()> {
         Ok(())
     })?;
     let runs = threads.into_iter().flat_map(|(_, counter)| counter.runs);
-    let counts: Vec<_> = runs.map(|((predicate, values), times)| ValueCount { predicate, values, times }).collect();
+    let counts: Vec<_> =
+        runs.map(|((predicate, values), times)| ValuesPerSubject { predicate, values, times }).collect();
     task.deliver(HOLDERS, holders)?;
     task.post(COUNTS, &counts)
 }

@@ -55,6 +55,12 @@ pub struct Fusing {
     pub overrides: BTreeMap<String, bool>,
 }
 
+impl AsRef<Folder> for Fusing {
+    fn as_ref(&self) -> &Folder {
+        &self.identity
+    }
+}
+
 impl Fusing {
     pub fn new(options: &Options) -> Result<Self> {
         let names: Vec<_> = options.sources.iter().map(|(name, _)| name.clone()).unique().collect();

@@ -42,6 +42,7 @@ use crate::ids::{FusedManifest, members};
 use crate::io::jobs::{self, Job, Local, Runner, Step};
 use crate::io::output::{self, Staged};
 use crate::io::progress::Monitor;
+use crate::study::table::Row;
 use graphs::OutputGraph;
 pub(crate) use job::Fusing;
 pub use job::Options;
@@ -57,8 +58,8 @@ impl Job for Fusing {
         Step { name: "subjects", spread: true, run: rewrite::subjects },
         Step { name: "count", spread: true, run: count::run },
         Step { name: "select", spread: true, run: select::run },
-        Step { name: "group-members", spread: true, run: |job, task| members::group(&job.identity, task) },
-        Step { name: "write-members", spread: true, run: |_, task| members::write(task) },
+        members::group_step(),
+        members::write_step(),
     ];
 }
 
@@ -86,7 +87,7 @@ pub fn run_on(options: &Options, runner: &impl Runner, monitor: &Monitor) -> Res
 fn gather(job: &Fusing, scratch: &Path, draft: &Path) -> Result<Summary> {
     let tasks: Vec<Selected> = jobs::notes(scratch, SELECTED)?;
     let folders: Vec<_> = tasks.iter().map(|task| task.folder.as_path()).collect();
-    jobs::gather_parts(folders.iter().copied(), &draft.join("provenance"))?;
+    jobs::gather_parts(folders.iter().copied(), &draft.join(Provenance::LAYOUT.name))?;
     members::gather(scratch, draft)?;
     crate::study::manifest::write(draft, &FusedManifest::new(job.identity.manifest.clone()))?;
     let enriched =

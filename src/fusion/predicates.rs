@@ -13,7 +13,7 @@ use crate::io::jobs;
 
 /// The note in which a task posts its [`PredicateNames`].
 pub const NAMES: &str = "predicates";
-/// The note in which a task posts its list of [`ValueCount`]s.
+/// The note in which a task posts its list of [`ValuesPerSubject`]s.
 pub const COUNTS: &str = "counts";
 
 /// The most distinct predicates. Every task holds them all.
@@ -34,7 +34,7 @@ impl PredicateNames {
 
 /// How many `times` a source gave a subject this many `values`.
 #[derive(Serialize, Deserialize)]
-pub struct ValueCount {
+pub struct ValuesPerSubject {
     pub predicate: PredicateHash,
     pub values: u64,
     pub times: u64,
@@ -74,7 +74,7 @@ pub fn decide(job: &Fusing, folder: &Path) -> Result<HashMap<PredicateHash, Pred
         seen.0.iter().try_for_each(|(&hash, iri)| names.add(hash, iri))?;
     }
     let mut histograms = HashMap::<_, BTreeMap<_, _>>::new();
-    for count in jobs::notes::<Vec<ValueCount>>(folder, COUNTS)?.into_iter().flatten() {
+    for count in jobs::notes::<Vec<ValuesPerSubject>>(folder, COUNTS)?.into_iter().flatten() {
         *histograms.entry(count.predicate).or_default().entry(count.values).or_default() += count.times;
     }
     let decide = |(hash, iri): (_, String)| {

@@ -1,4 +1,4 @@
-//! The last step: choose the values, and write the graphs and their provenance.
+//! The fifth step: choose the values, and write the graphs and their provenance.
 //!
 //! Claims compete in groups: those of one language for a functional predicate, and otherwise those
 //! with one object. In a group they sort by source and then by object, so the first one wins.

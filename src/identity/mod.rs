@@ -34,7 +34,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::formats::rdf_files;
-pub use crate::ids::{Assignment, Folder, Id, IdRow, Member, Namespace};
+pub use crate::ids::{Assignment, ClusterIri, Folder, Id, IdRow, Namespace};
 use crate::ids::{FORMAT_VERSION, IDS, IdentityManifest};
 use crate::io::jobs::{self, Job, Local, Runner, Step};
 use crate::io::output::{self, Staged};

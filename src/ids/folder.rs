@@ -17,7 +17,7 @@ use crate::table;
 /// The folder format that this release writes. It includes the hash that orders the rows.
 pub const FORMAT_VERSION: u64 = 1;
 
-pub(crate) const MANIFEST: &str = "manifest.json";
+pub(crate) const MANIFEST: &str = manifest::FILE;
 pub(crate) const IDS: &str = "ids";
 
 table! {
@@ -99,6 +99,11 @@ impl Folder {
 
     /// Calls `each` on all threads with the rows of the parts that fall to `share`, each held to its checksum.
     pub fn par_batches<R: Row>(&self, share: Share, each: impl Fn(&Batch<R>) -> Result<()> + Sync) -> Result<()> {
+        self.par_parts(share, &|part| table::read::<R>(part)?.try_for_each(|batch| each(&batch?)))
+    }
+
+    /// This is not generic, so that rayon's code is compiled once for all callers.
+    fn par_parts(&self, share: Share, read: &(dyn Fn(&Path) -> Result<()> + Sync)) -> Result<()> {
         let range = share.of(self.parts.len() as u64);
         let parts = &self.parts[range.start as usize..range.end as usize];
         // Folders that ldhealth 0.1 wrote have no inventory.
@@ -108,7 +113,7 @@ impl Folder {
             if !listed.is_empty() {
                 ensure!(listed.contains(&ListedFile::read(part)?), "{}", Damage::Changed(part.clone()));
             }
-            table::read::<R>(part)?.try_for_each(|batch| each(&batch?))
+            read(part)
         })
     }
 
@@ -119,7 +124,8 @@ impl Folder {
     }
 
     pub(crate) fn damaged(&self) -> String {
-        let (path, iris) = (self.path.display(), self.manifest.iris);
+        let path = self.path.display();
+        let iris = self.manifest.iris;
         format!("{path} is damaged: it does not hold the {iris} IDs of its manifest; restore it from a copy")
     }
 }

@@ -20,7 +20,7 @@ use crate::study::table::Batch;
 
 /// An IRI of a cluster that was looked up.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Member {
+pub struct ClusterIri {
     /// The IRI, as the folder spells it.
     pub iri: String,
     /// Its own ID.
@@ -55,14 +55,14 @@ impl IriIndex {
 }
 
 /// Tells the wanted rows of a batch with one column; none if that has another type than it should.
-type Test = Box<dyn FnMut(&RecordBatch) -> Option<BooleanArray> + Send>;
+type RowTest = Box<dyn FnMut(&RecordBatch) -> Option<BooleanArray> + Send>;
 
 impl Folder {
     /// The cluster of each of `iris`, by singleton ID; empty for one without an ID.
     ///
     /// A global IRI stands for the IRI with that singleton ID, so one of an earlier release leads to
     /// the cluster that its own was merged into.
-    pub fn lookup(&self, iris: &[String]) -> Result<Vec<Vec<Member>>> {
+    pub fn lookup(&self, iris: &[String]) -> Result<Vec<Vec<ClusterIri>>> {
         let ids: Vec<_> = iris.iter().map(|iri| self.manifest.namespace.id(iri).map(i64::from)).collect();
         let numbered = self.with_ids("singleton_id", ids.iter().flatten().copied().collect())?;
         let numbered: HashMap<_, _> = numbered.iter().map(|member| (member.singleton_id, member.cluster_id)).collect();
@@ -80,7 +80,7 @@ impl Folder {
         Ok(clusters.iter().map(|cluster| members.get(cluster).cloned().unwrap_or_default()).collect())
     }
 
-    fn with_ids(&self, column: &str, ids: BTreeSet<i64>) -> Result<Vec<Member>> {
+    fn with_ids(&self, column: &str, ids: BTreeSet<i64>) -> Result<Vec<ClusterIri>> {
         let parts = if ids.is_empty() { &[] } else { self.parts.as_slice() };
         let members = parts.par_iter().map(|part| {
             let ids = ids.clone();
@@ -94,7 +94,7 @@ impl Folder {
 }
 
 /// The rows of a part that pass a test of one column. Other columns are read only where one does.
-fn select(part: &Path, column: &str, mut test: Test) -> Result<Vec<Member>> {
+fn select(part: &Path, column: &str, mut test: RowTest) -> Result<Vec<ClusterIri>> {
     let read = || -> Result<_> {
         let builder = ParquetRecordBatchReaderBuilder::try_new(std::fs::File::open(part)?)?;
         let mask = ProjectionMask::roots(builder.parquet_schema(), [builder.schema().index_of(column)?]);
@@ -110,12 +110,14 @@ fn select(part: &Path, column: &str, mut test: Test) -> Result<Vec<Member>> {
     read().with_context(|| format!("cannot read {}", part.display()))
 }
 
-fn members_of(batch: &RecordBatch) -> Option<Vec<Member>> {
+fn members_of(batch: &RecordBatch) -> Option<Vec<ClusterIri>> {
     let long = |name| batch.column_by_name(name)?.as_primitive_opt::<Int64Type>();
-    let (ids, clusters, links) = (long("singleton_id")?, long("cluster_id")?, long("links")?);
+    let ids = long("singleton_id")?;
+    let clusters = long("cluster_id")?;
+    let links = long("links")?;
     let iris = batch.column_by_name("iri")?.as_string_opt::<i32>()?;
     let vanished = batch.column_by_name("vanished")?.as_boolean_opt()?;
-    let member = |row| Member {
+    let member = |row| ClusterIri {
         iri: iris.value(row).into(),
         singleton_id: ids.value(row),
         cluster_id: clusters.value(row),

@@ -10,7 +10,7 @@ use super::folder::{Folder, IdRow};
 use super::global::Id;
 use super::keys::mix;
 use super::ordered::OrderedTable;
-use crate::io::jobs::{self, Shuffle, Task};
+use crate::io::jobs::{self, Shuffle, Step, Task};
 use crate::io::spill::{Record, record};
 use crate::study::table::{self, Row, Text, Writer};
 use crate::table;
@@ -45,8 +45,17 @@ record! {
     }
 }
 
-/// The first step sends every row of `ids` to the bucket of its cluster.
-pub fn group(identity: &Folder, task: &Task) -> Result<()> {
+/// The first step of a job that has an identity folder. It sends every row of `ids` to the bucket of its cluster.
+pub const fn group_step<J: AsRef<Folder>>() -> Step<J> {
+    Step { name: "group-members", spread: true, run: |job, task| group(job.as_ref(), task) }
+}
+
+/// The second step, which writes the parts.
+pub const fn write_step<J>() -> Step<J> {
+    Step { name: "write-members", spread: true, run: |_, task| write(task) }
+}
+
+fn group(identity: &Folder, task: &Task) -> Result<()> {
     let spill = task.send(BY_ID)?;
     identity.par_batches::<IdRow>(task.share, |batch| {
         let mut writer = spill.writer();
@@ -66,8 +75,7 @@ pub fn group(identity: &Folder, task: &Task) -> Result<()> {
     task.deliver(BY_ID, spill)
 }
 
-/// The second step writes the parts.
-pub fn write(task: &Task) -> Result<()> {
+fn write(task: &Task) -> Result<()> {
     let buckets = task.receive(BY_ID)?;
     let folder = task.own_folder()?;
     let progress = task.monitor.bytes("listing members", Some(buckets.bytes()));

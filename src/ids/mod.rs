@@ -13,5 +13,5 @@ pub(crate) use folder::{IDS, MANIFEST};
 pub use fused::{FusedManifest, Provenance};
 pub use global::{Id, Namespace, from_base58, to_base58};
 pub use keys::{KeyedIri, Keys, mix};
-pub use lookup::{IriIndex, Member};
+pub use lookup::{ClusterIri, IriIndex};
 pub use ordered::OrderedTable;

@@ -32,6 +32,7 @@ use crate::io::spill::IndexBuilder;
 use crate::io::{input, output, threads, units};
 use crate::rdf;
 use crate::study::ranking::DEFAULT_CAP;
+use crate::study::stage_settings::Recorded;
 use crate::study::{Draft, Manifest};
 use chains::ChainLinks;
 use documents::Documents;
@@ -40,8 +41,6 @@ use payloads::PayloadCopies;
 use sinks::Sinks;
 pub use summary::Imported;
 use table_writer::TableContext;
-
-const STAGE: &str = "import";
 
 /// What to import, and how.
 #[derive(Debug, Clone)]
@@ -136,6 +135,6 @@ fn make_study(options: &Options, path: &Path, monitor: &Monitor) -> Result<Impor
     let lacks_all_bodies = written.bodies_missing > 0 && written.bodies_read == 0;
     let unknown = input.unknown(has_redirects_file, lacks_all_bodies);
     let mut manifest = Manifest { unknown, ..Manifest::default() };
-    manifest.set(STAGE, &imported)?;
+    manifest.settings.import = Some(Recorded::new(&imported)?);
     draft.commit(&manifest).map(|_| imported)
 }

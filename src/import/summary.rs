@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::documents::Lacking;
 use crate::io::output::printable;
 use crate::io::units::counted;
-use crate::web::replay::Parsing;
+use crate::study::stage_settings::Parsing;
 
 /// What was imported. The manifest keeps it as the settings of `import`.
 #[derive(Debug, Serialize)]

@@ -12,21 +12,16 @@ use arrow::array::{AsArray, BooleanArray};
 use arrow::compute::filter_record_batch;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::io::output;
 use crate::io::progress::Monitor;
 use crate::io::spill::{Index, IndexBuilder};
 use crate::iri::Iri;
 use crate::study::rows::{Domain, Seed};
+use crate::study::stage_settings::{Recorded, SeedsSection, StageSettings};
 use crate::study::table::{self, BatchWriter, Row};
 use crate::study::{Draft, Manifest, ORIGINS, Study, part_path};
 use previous::PreviousCrawl;
-
-/// The key of the [`Lineage`] in the manifest's settings.
-const STAGE: &str = "recrawl";
-/// The stages whose settings the new study takes over.
-const INHERITED: [&str; 3] = ["seeds", "seed_files", "crawl"];
 
 /// A part of a study's seeds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -75,7 +70,7 @@ pub fn prepare(
     let working = draft.as_ref().filter(|_| only.is_some()).map(|draft| IndexBuilder::new(draft.path(), memory));
     let crawl = PreviousCrawl::read(previous, working.as_ref())?;
 
-    let inherited_subset = previous.manifest.get::<Lineage>(STAGE)?.and_then(|lineage| lineage.only);
+    let inherited_subset = lineage_of(previous)?.and_then(|lineage| lineage.only);
     let lineage = Lineage {
         only: only.or(inherited_subset),
         previous_seeds: previous.count(Seed::LAYOUT.name)?,
@@ -85,7 +80,7 @@ pub fn prepare(
     let Some(draft) = draft else {
         let study = existing.expect("there is a draft unless the study exists");
         ensure!(
-            study.manifest.get::<Lineage>(STAGE)? == Some(lineage),
+            lineage_of(&study)? == Some(lineage),
             "{} holds a study that is not this recrawl of {name}; name a new folder with -o",
             target.display()
         );
@@ -105,27 +100,28 @@ pub fn prepare(
     }
     let mut manifest = inherit(&previous.manifest)?;
     manifest.seeds_digest = manifest.seeds_digest.filter(|_| only.is_none());
-    manifest.set(STAGE, &lineage)?;
+    manifest.settings.recrawl = Some(Recorded::new(&lineage)?);
     let known_good = crawl.known_good();
-    if let Some(Value::Object(settings)) = manifest.settings.get_mut("crawl").filter(|_| !known_good.is_empty()) {
-        settings.insert("known_good".into(), known_good.iter().map(Iri::as_str).collect());
+    if let Some(settings) = manifest.settings.crawl.as_mut().filter(|_| !known_good.is_empty()) {
+        settings.set_known_good(known_good.iter().map(Iri::as_str).collect());
     }
     Ok(Prepared { study: draft.commit(&manifest)?, known_good })
 }
 
+fn lineage_of(study: &Study) -> Result<Option<Lineage>> {
+    study.manifest.settings.recrawl.as_ref().map(Recorded::parse).transpose()
+}
+
 fn inherit(previous: &Manifest) -> Result<Manifest> {
-    let settings = previous.settings.iter().filter(|(stage, _)| INHERITED.contains(&stage.as_str()));
-    let mut manifest = Manifest {
+    let StageSettings { seeds, seed_files, crawl, import, .. } = previous.settings.clone();
+    // An import draws no sample, but a crawl needs a random seed for the order of each host's IRIs.
+    let of_import = import.map(|import| Recorded::new(&SeedsSection { cap: import.cap, random_seed: 0 }));
+    Ok(Manifest {
         simulated: previous.simulated,
         seeds_digest: previous.seeds_digest.clone(),
-        settings: settings.map(|(stage, settings)| (stage.clone(), settings.clone())).collect(),
+        settings: StageSettings { seeds: of_import.transpose()?.or(seeds), seed_files, crawl, ..Default::default() },
         ..Manifest::default()
-    };
-    // An import draws no sample, but a crawl needs a random seed for the order of each host's IRIs.
-    if let Some(import) = previous.settings.get("import") {
-        manifest.set("seeds", &json!({ "cap": import["cap"], "random_seed": 0 }))?;
-    }
-    Ok(manifest)
+    })
 }
 
 /// Copies the rows of a table whose `iri` is not among the working ones. Parts keep their names and their order.

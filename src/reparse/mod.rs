@@ -15,9 +15,10 @@ use crate::io::jobs::{self, Local, Runner, Step, Task};
 use crate::io::progress::Monitor;
 use crate::rdf::Extract;
 use crate::study::rows::{Parse, Request, StoredContext};
+use crate::study::stage_settings::{Recorded, ReparseSection};
 use crate::study::table::{Row, Timestamp};
 use crate::study::{Manifest, Study, commit, manifest};
-use crate::web::client::terms::{self, Terms};
+use crate::web::client::terms::Terms;
 use crate::web::dereference::context::ContextFile;
 use crate::web::dereference::{Controls, Judge, MissingContextCounts, read_marks};
 use crate::web::replay::{self, ReplayState};
@@ -58,14 +59,15 @@ pub fn run_on(path: &Path, settings: &Settings, runner: &impl Runner, monitor: &
         .try_lock_alone()?
         .with_context(|| format!("{name} is in use by another ldhealth; try again when that has ended"))?;
     let mut manifest = Study::open(path)?.manifest;
-    let mut terms: Terms = manifest
-        .get(terms::STAGE)?
-        .with_context(|| format!("{name} was not crawled by ldhealth, so it has no payloads to parse again"))?;
+    let recorded = manifest.settings.crawl.as_ref();
+    let mut terms: Terms = recorded
+        .with_context(|| format!("{name} was not crawled by ldhealth, so it has no payloads to parse again"))?
+        .parse()?;
     study.remove_unfinished(commit::SHARDS)?;
     ensure!(study.has_payloads()?, "{name} has no payloads; crawl without --no-payloads to keep them");
     terms.extract = settings.extract.map_or(terms.extract, |extract| extract.to_string());
     terms.marks = settings.marks.clone().or(terms.marks);
-    manifest.set(terms::STAGE, &terms)?;
+    manifest.settings.crawl = Some(Recorded::new(&terms)?);
 
     let replacement = study.replace(&alone)?;
     let job = Reparsing {
@@ -88,7 +90,7 @@ pub fn run_on(path: &Path, settings: &Settings, runner: &impl Runner, monitor: &
         jobs::gather_parts(folders.iter().map(PathBuf::as_path), &replacement.path().join(table.name))?;
     }
     drop(scratch);
-    manifest.set("reparse", &serde_json::json!({ "versions": manifest::versions() }))?;
+    manifest.settings.reparse = Some(ReparseSection { versions: manifest::versions() });
     replacement.commit(&tables, &manifest)?;
 
     let mut total = Reparsed::default();

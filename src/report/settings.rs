@@ -15,7 +15,8 @@ const LONGEST_LIST: usize = 8;
 pub fn flatten(manifest: &Manifest) -> BTreeMap<String, String> {
     let mut flat: BTreeMap<_, _> =
         manifest.versions.iter().map(|(name, version)| (format!("version.{name}"), version.clone())).collect();
-    manifest.settings.iter().for_each(|(stage, settings)| add(&mut flat, stage, settings));
+    let stages = serde_json::json!(manifest.settings);
+    stages.as_object().into_iter().flatten().for_each(|(stage, settings)| add(&mut flat, stage, settings));
     // A report is sent to others, so it holds no contact address and no folder of this machine.
     flat.remove("crawl.contact");
     for (_, value) in flat.iter_mut().filter(|(name, _)| is_path(name)) {
@@ -78,10 +79,15 @@ mod tests {
 
     #[test]
     fn private_settings_are_not_shown_and_digests_explain_no_trend() {
-        let mut manifest = Manifest::default();
-        manifest.set("crawl", &json!({ "contact": "me@uni.test", "timeout": "10s" })).unwrap();
-        manifest.set("seed_files", &json!([{ "file": "/home/me/cited.bib" }])).unwrap();
-        manifest.set("origins_digest", &"52845627").unwrap();
+        let settings = json!({
+            "crawl": {
+                "contact": "me@uni.test", "timeout": "10s",
+                "shards": 1, "allow_net": [], "exclude": [], "extract": "", "max_body": 1,
+            },
+            "seed_files": [{ "seed_set": "cited", "file": "/home/me/cited.bib", "kept": 1, "skipped": {} }],
+            "origins_digest": "52845627",
+        });
+        let manifest = Manifest { settings: serde_json::from_value(settings).unwrap(), ..Manifest::default() };
         let shown = flatten(&manifest);
         assert_eq!((shown.get("crawl.contact"), shown["seed_files.1.file"].as_str()), (None, "cited.bib"));
         let shaping = shaping_results(&manifest);

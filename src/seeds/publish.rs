@@ -6,24 +6,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use serde_json::{Value, json};
 
 use super::counts::{FileCounts, Occurrences};
 use super::fields::{FieldColumns, MAX_COLUMNS};
-use super::job::{
-    DOMAINS_WRITTEN, ORIGINS_WRITTEN, SCATTERED, SEEDS_WRITTEN, Scattered, SeedJob, Settings, WrittenParts,
-};
+use super::job::{DOMAINS_WRITTEN, ORIGINS_WRITTEN, SCATTERED, SEEDS_WRITTEN, Scattered, SeedJob, WrittenParts};
 use super::merge::SetSize;
 use crate::formats::lists::KNOWN_FORMATS;
 use crate::io::progress::Monitor;
 use crate::io::{input, jobs, output, spill, units};
 use crate::study::origins::{self, Origin};
 use crate::study::rows::{Domain, Seed};
+use crate::study::stage_settings::{Recorded, SeedFile};
 use crate::study::table::{self, Row};
 use crate::study::{Draft, EMPTY, Manifest, Study};
-
-/// The manifest's key for a digest of `origins`. It is apart from that of the seeds, which format 1 has too.
-const ORIGINS_DIGEST: &str = "origins_digest";
 
 /// A study with seeds. It shows as one line for each seed set.
 pub struct Seeded {
@@ -61,7 +56,7 @@ pub(super) fn publish(job: &SeedJob, scratch: &Path, target: &Path, monitor: &Mo
 
     let study = if Study::exists(target) {
         let study = open_same(target, &seeds_digest)?;
-        if origins_digest.is_some() && study.manifest.get::<String>(ORIGINS_DIGEST)? != origins_digest {
+        if origins_digest.is_some() && study.manifest.settings.origins_digest.as_ref() != Some(&origins_digest) {
             let name = target.display();
             monitor.warn(format_args!(
                 "{name} has these seeds, and is left as it is, but its origins are not these files' records; \
@@ -82,9 +77,9 @@ pub(super) fn publish(job: &SeedJob, scratch: &Path, target: &Path, monitor: &Mo
         let domains = Domain::LAYOUT.name;
         output::rename(&scratch.join(&domain_parts.folder).join(domains), &draft.path().join(domains))?;
         let mut manifest = Manifest { seeds_digest: Some(seeds_digest), ..Manifest::default() };
-        manifest.set("seeds", &job.settings)?;
-        manifest.set("seed_files", &seed_files)?;
-        origins_digest.map_or(Ok(()), |digest| manifest.set(ORIGINS_DIGEST, &digest))?;
+        manifest.settings.seeds = Some(Recorded::new(&job.settings)?);
+        manifest.settings.seed_files = Some(seed_files);
+        manifest.settings.origins_digest = origins_digest.map(Some);
         draft.commit(&manifest)?
     };
     Ok(Seeded { study, sets: job.sets.iter().cloned().zip(sizes).collect() })
@@ -93,7 +88,7 @@ pub(super) fn publish(job: &SeedJob, scratch: &Path, target: &Path, monitor: &Mo
 /// Opens a study, and refuses it unless its seeds have this digest.
 fn open_same(target: &Path, seeds_digest: &str) -> Result<Study> {
     let study = Study::open(target)?;
-    let made_with = study.manifest.get::<Settings>("seeds")?;
+    let made_with = study.manifest.settings.seeds.as_ref();
     let flags = made_with.map(|made| format!(" (--cap {} --random-seed {})", made.cap, made.random_seed));
     ensure!(
         study.manifest.seeds_digest.as_deref() == Some(seeds_digest),
@@ -106,7 +101,7 @@ fn open_same(target: &Path, seeds_digest: &str) -> Result<Study> {
 }
 
 /// Warns of all that was skipped or changed, fails if nothing was left, and returns the counts for the manifest.
-fn report_counts(job: &SeedJob, tasks: &[Scattered], monitor: &Monitor) -> Result<Vec<Value>> {
+fn report_counts(job: &SeedJob, tasks: &[Scattered], monitor: &Monitor) -> Result<Vec<SeedFile>> {
     let mut totals = vec![FileCounts::default(); job.sources.len()];
     tasks.iter().flat_map(|task| &task.counts).for_each(|(source, counts)| totals[*source].merge(counts));
     let has_any = totals.iter().any(|counts| counts.kept > 0);
@@ -118,13 +113,13 @@ fn report_counts(job: &SeedJob, tasks: &[Scattered], monitor: &Monitor) -> Resul
         let name = input::name(&source.path);
         let is_empty = (has_any && counts.kept == 0).then(|| format!("no usable IRI; a file may be {KNOWN_FORMATS}"));
         counts.warnings().chain(is_empty).for_each(|warning| monitor.warn(format_args!("{name}: {warning}")));
-        files.push(json!({
-            "seed_set": job.sets[usize::from(source.set)],
-            "file": name,
-            "kept": counts.kept,
-            "skipped": numbers(&counts.skipped),
-            "changed": numbers(&counts.changed),
-        }));
+        files.push(SeedFile {
+            seed_set: job.sets[usize::from(source.set)].clone(),
+            file: name,
+            kept: counts.kept,
+            skipped: numbers(&counts.skipped),
+            changed: Some(numbers(&counts.changed)),
+        });
     }
     let flag = match (&job.settings.column, job.settings.predicates.is_empty()) {
         (_, false) => ", and be objects of the --predicate",

@@ -38,11 +38,14 @@ pub struct FusedGraph {
 #[derive(Serialize, Deserialize)]
 struct MemberListing(Folder);
 
+impl AsRef<Folder> for MemberListing {
+    fn as_ref(&self) -> &Folder {
+        &self.0
+    }
+}
+
 impl Job for MemberListing {
-    const STEPS: &'static [Step<Self>] = &[
-        Step { name: "group-members", spread: true, run: |job, task| members::group(&job.0, task) },
-        Step { name: "write-members", spread: true, run: |_, task| members::write(task) },
-    ];
+    const STEPS: &'static [Step<Self>] = &[members::group_step(), members::write_step()];
 }
 
 impl FusedGraph {
@@ -100,23 +103,18 @@ impl FusedGraph {
     pub fn describe(&self, cluster: Id, page: usize) -> Result<Option<Description>> {
         let global_iri = self.namespace().iri(cluster);
         let member_rows = self.members.find(mix(cluster.into()))?;
-        let pages =
-            member_rows.count().max(self.provenance.find(subject_hash(&global_iri))?.count()).div_ceil(PAGE_ROWS);
+        let own_rows = self.provenance.find(subject_hash(&global_iri))?;
+        let pages = member_rows.count().max(own_rows.count()).div_ceil(PAGE_ROWS);
         if !(1..=pages).contains(&page) {
             return Ok(None);
         }
         let offset = (page - 1) * PAGE_ROWS;
         let member = |row: MemberRow| Some(ClusterMember { iri: row.iri?.into(), vanished: row.vanished });
         let members = member_rows.read(offset, PAGE_ROWS)?.iter().flat_map(Batch::rows).filter_map(member).collect();
-        let mut statements = self.statements_of(&global_iri, offset)?;
+        let mut statements = statements_of(&global_iri, &own_rows.read(offset, PAGE_ROWS)?);
         self.add_blank_nodes(&mut statements)?;
         let member_count = member_rows.count();
         Ok(Some(Description { id: cluster, global_iri, members, member_count, statements, page, pages }))
-    }
-
-    fn statements_of(&self, subject: &str, offset: usize) -> Result<Vec<SourcedStatement>> {
-        let batches = self.provenance.find(subject_hash(subject))?.read(offset, PAGE_ROWS)?;
-        Ok(join_sources(batches.iter().flat_map(Batch::rows).filter(|row| row.subject == subject)))
     }
 
     /// A blank node cannot be dereferenced, so its statements come with those that lead to it.
@@ -126,7 +124,7 @@ impl FusedGraph {
         while next < statements.len().min(2 * PAGE_ROWS) && described.len() < BLANK_NODES {
             let object = &statements[next].object;
             if object.starts_with("_:") && described.insert(object.clone()) {
-                let more = self.statements_of(object, 0)?;
+                let more = statements_of(object, &self.provenance.find(subject_hash(object))?.read(0, PAGE_ROWS)?);
                 statements.extend(more.into_iter().take((2 * PAGE_ROWS).saturating_sub(statements.len())));
             }
             next += 1;
@@ -145,6 +143,11 @@ impl FusedGraph {
         }
         Ok(true)
     }
+}
+
+/// The statements about `subject` among the rows that have its hash.
+fn statements_of(subject: &str, batches: &[Batch<Provenance<'static>>]) -> Vec<SourcedStatement> {
+    join_sources(batches.iter().flat_map(Batch::rows).filter(|row| row.subject == subject))
 }
 
 /// `fuse` orders statements by the hash of their subject in N-Triples form.

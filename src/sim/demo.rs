@@ -6,16 +6,14 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use chrono::TimeDelta;
 use rustix::process::{Resource, getrlimit};
-use serde_json::json;
 
 use super::audit::Audit;
 use super::server::SimServer;
 use super::world::{SimDate, World};
 use crate::io::progress::Monitor;
+use crate::study::stage_settings::DemoSection;
 use crate::{crawl, seeds};
 
-/// The key of the web's date and size in the manifest's settings.
-const STAGE: &str = "demo";
 const SEEDS_MEMORY: u64 = 2_000_000_000;
 
 /// A running simulated web, and its seed lists.
@@ -46,12 +44,13 @@ impl Demo {
     ) -> Result<Audit> {
         let sample = seeds::Settings { cap: self.world.cap().into(), ..seeds::Settings::default() };
         let mut study = seeds::run(&self.lists, path, &sample, SEEDS_MEMORY, monitor)?.study;
-        let web = json!({"date": self.world.date() as u8});
+        let web = Some(DemoSection { date: self.world.date() as u8 });
         study.update_manifest(|manifest| {
-            let is_other = manifest.is_crawled() && manifest.settings.get(STAGE) != Some(&web);
+            let is_other = manifest.is_crawled() && manifest.settings.demo != web;
             ensure!(!is_other, "{} holds a crawl of another date; name a new folder with -o", path.display());
             manifest.simulated = true;
-            manifest.set(STAGE, &web)
+            manifest.settings.demo = web;
+            Ok(())
         })?;
 
         settings.dns = Some(self.server.dns());

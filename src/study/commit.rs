@@ -117,6 +117,7 @@ impl Commit {
 
 impl Study {
     /// The names of the commits, which are those of the files in `requests`.
+    #[doc(hidden)]
     pub fn commits(&self) -> Result<Vec<String>> {
         let parts = self.parts(Request::LAYOUT.name)?;
         let names = parts.iter().filter(|part| !part.ends_with(EMPTY)).filter_map(|part| part.file_stem());
@@ -124,7 +125,7 @@ impl Study {
     }
 
     /// Adds one part to a table that is no part of a crawl's commits, such as `mementos`. Its name must be new.
-    pub fn add_part<R: Row>(&self, name: &str, fill: impl FnOnce(&mut Writer<R>) -> Result<()>) -> Result<()> {
+    pub(crate) fn add_part<R: Row>(&self, name: &str, fill: impl FnOnce(&mut Writer<R>) -> Result<()>) -> Result<()> {
         let _not_replaced = self.read_lock()?;
         let mut part = CommitPart::<R>::new(self.path(), name);
         fill(part.writer()?)?;
@@ -132,7 +133,7 @@ impl Study {
     }
 
     /// Removes what a crash left of the commits and WARC files with this prefix. Nobody may be writing them.
-    pub fn remove_unfinished(&self, prefix: &str) -> Result<()> {
+    pub(crate) fn remove_unfinished(&self, prefix: &str) -> Result<()> {
         let has_prefix = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().starts_with(prefix);
         self.cancel_pending(has_prefix)?;
         let parts = self.unchecked_parts(Request::LAYOUT.name)?;

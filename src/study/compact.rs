@@ -14,7 +14,7 @@ use super::table::{self, Layout, Row};
 
 impl Study {
     /// Compacts the log tables, unless another process is reading or crawling the study.
-    pub fn compact(&self) -> Result<()> {
+    pub(crate) fn compact(&self) -> Result<()> {
         let Some(alone) = self.try_lock_alone()? else { return Ok(()) };
         self.remove_unfinished(SHARDS)?;
         let groups = self.group_commits()?;
@@ -32,7 +32,8 @@ impl Study {
     }
 
     fn group_commits(&self) -> Result<Vec<Vec<String>>> {
-        let (mut groups, mut rows) = (Vec::<Vec<String>>::new(), 0);
+        let mut groups = Vec::<Vec<String>>::new();
+        let mut rows = 0;
         for commit in self.commits()? {
             let count = table::count(&part_path(self.path(), Request::LAYOUT.name, &commit))?;
             match groups.last_mut() {

@@ -31,7 +31,7 @@ impl Draft {
     }
 
     /// Copies a table of another study, if that has it. Parts keep their names, and get the present format's columns.
-    pub fn copy_table(&self, from: &Study, table: &str) -> Result<()> {
+    pub(crate) fn copy_table(&self, from: &Study, table: &str) -> Result<()> {
         from.copy_table(table, self.path())
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Result, bail, ensure};
+use arrow::array::RecordBatch;
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -14,9 +15,9 @@ use rayon::prelude::*;
 use super::contents::{Contents, Damage};
 use super::inventory::{self, Checksum, FileName};
 use super::layout::{PAYLOADS, UNFINISHED, part_path};
-use super::manifest::Manifest;
+use super::manifest::{self, Manifest};
 use super::rows::Request;
-use super::table::{self, Batch, Row};
+use super::table::{self, Batch, Layout, Row};
 use crate::io::output;
 
 /// A study on disk. It sees the parts that a crawl adds after it was opened.
@@ -46,7 +47,7 @@ impl Study {
     }
 
     /// Opens a study whose parts may be missing, in order to find its [`damage`](Self::damage).
-    pub fn open_damaged(path: &Path) -> Result<Self> {
+    pub(crate) fn open_damaged(path: &Path) -> Result<Self> {
         output::ensure_local(path)?;
         // A study of a newer format is refused before anything in it is moved.
         Manifest::read(path)?;
@@ -56,7 +57,7 @@ impl Study {
 
     /// Whether the folder holds a manifest.
     pub fn exists(path: &Path) -> bool {
-        path.join("manifest.json").exists()
+        path.join(manifest::FILE).exists()
     }
 
     /// The study's folder.
@@ -84,12 +85,12 @@ impl Study {
     }
 
     /// As [`Self::parts`], without reading the files. Call [`Self::check_parts`] before their rows are used.
-    pub fn unchecked_parts(&self, table: &str) -> Result<Vec<PathBuf>> {
+    pub(crate) fn unchecked_parts(&self, table: &str) -> Result<Vec<PathBuf>> {
         Ok(self.whole_contents()?.files_in(table).map(|file| file.path(&self.path)).collect())
     }
 
     /// A table's file in a commit, if it has one. It has been held to its checksum.
-    pub fn part(&self, table: &str, commit: &str) -> Result<Option<PathBuf>> {
+    pub(crate) fn part(&self, table: &str, commit: &str) -> Result<Option<PathBuf>> {
         let path = part_path(&self.path, table, commit);
         if !self.has_inventory() {
             return Ok(path.exists().then_some(path));
@@ -101,7 +102,7 @@ impl Study {
     }
 
     /// Fails if one of these parts differs from its checksum. A study and its clones read each part for this once.
-    pub fn check_parts(&self, parts: &[PathBuf]) -> Result<()> {
+    pub(crate) fn check_parts(&self, parts: &[PathBuf]) -> Result<()> {
         let contents = self.whole_contents()?;
         parts.par_iter().try_for_each(|part| match self.check_file(&contents, part)? {
             Some(damage) => bail!("{damage}"),
@@ -111,6 +112,7 @@ impl Study {
 
     /// Reads every part and payload, and returns all that is missing, unlisted or changed.
     /// `on_read` is given the length of each file that was read.
+    #[doc(hidden)]
     pub fn damage(&self, on_read: impl Fn(u64) + Sync) -> Result<Vec<Damage>> {
         let contents = self.contents()?;
         let keeps_payloads = self.folder(PAYLOADS).exists();
@@ -125,7 +127,7 @@ impl Study {
     }
 
     /// The WARC files that the inventory does not list: those that are still open, and all of format 1.
-    pub fn unlisted_payloads(&self) -> Result<Vec<PathBuf>> {
+    pub(crate) fn unlisted_payloads(&self) -> Result<Vec<PathBuf>> {
         let contents = self.contents()?;
         let mut files = output::files(&self.folder(PAYLOADS), ".warc.gz")?;
         files.retain(|path| !contents.files.contains_key(&FileName::of(path)));
@@ -192,6 +194,7 @@ impl Study {
     }
 
     /// Visits every row of a table in order.
+    #[doc(hidden)]
     pub fn for_each<R: Row>(&self, mut visit: impl FnMut(R::At<'_>) -> Result<()>) -> Result<()> {
         for part in self.parts(R::LAYOUT.name)? {
             for batch in table::read::<R>(&part)? {
@@ -202,20 +205,32 @@ impl Study {
     }
 
     /// Visits every batch of a table's rows, on all cores and in no order.
+    #[doc(hidden)]
     pub fn par_batches<R: Row>(&self, visit: impl Fn(&Batch<R>) -> Result<()> + Sync) -> Result<()> {
-        let part = |part: &PathBuf| table::read::<R>(part)?.par_bridge().try_for_each(|batch| visit(&batch?));
-        self.parts(R::LAYOUT.name)?.par_iter().try_for_each(part)
+        self.par_record_batches(R::LAYOUT, &|batch, part| visit(&Batch::new(batch, part)?))
+    }
+
+    /// This is not generic, so that rayon's code is compiled once for all tables and callers.
+    fn par_record_batches(
+        &self,
+        layout: &Layout,
+        visit: &(dyn Fn(&RecordBatch, &Path) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let columns = layout.columns.iter().map(|column| column.name).collect_vec();
+        let read =
+            |part: &PathBuf| table::batches(part, &columns)?.par_bridge().try_for_each(|batch| visit(&batch?, part));
+        self.parts(layout.name)?.par_iter().try_for_each(read)
     }
 
     /// Refuses a study that has no requests yet.
-    pub fn ensure_crawled(&self) -> Result<()> {
+    pub(crate) fn ensure_crawled(&self) -> Result<()> {
         let name = self.path.display();
         ensure!(self.count(Request::LAYOUT.name)? > 0, "{name} has not been crawled; run `ldhealth crawl` on it first");
         Ok(())
     }
 
     /// Whether any response is stored. A study is whole without its folder of payloads, but not with some files of it.
-    pub fn has_payloads(&self) -> Result<bool> {
+    pub(crate) fn has_payloads(&self) -> Result<bool> {
         let folder = self.folder(PAYLOADS);
         let listed = self.whole_contents()?.files_in(PAYLOADS).map(|file| file.path(&self.path)).collect_vec();
         if let Some(missing) = listed.into_iter().find(|path| !path.exists()).filter(|_| folder.exists()) {
@@ -225,12 +240,12 @@ impl Study {
     }
 
     /// The path of a file that a `warc_file` column names.
-    pub fn warc_path(&self, file: &str) -> PathBuf {
+    pub(crate) fn warc_path(&self, file: &str) -> PathBuf {
         self.path.join(PAYLOADS).join(file)
     }
 
     /// Changes the manifest as it is on disk now, one process at a time.
-    pub fn update_manifest(&mut self, change: impl FnOnce(&mut Manifest) -> Result<()>) -> Result<()> {
+    pub(crate) fn update_manifest(&mut self, change: impl FnOnce(&mut Manifest) -> Result<()>) -> Result<()> {
         let _lock = output::lock_updates(&self.path)?;
         self.manifest = Manifest::read(&self.path)?;
         let before = self.manifest.clone();

@@ -148,7 +148,8 @@ pub fn append(root: &Path, change: &Change) -> Result<()> {
 /// Cuts the file back to its last line feed, and returns its length.
 fn drop_torn_line(file: &File) -> io::Result<u64> {
     let length = file.metadata()?.len();
-    let (mut end, mut byte) = (length, [0]);
+    let mut end = length;
+    let mut byte = [0];
     while end > 0 && file.read_exact_at(&mut byte, end - 1).map(|()| byte != *b"\n")? {
         end -= 1;
     }

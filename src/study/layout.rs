@@ -37,7 +37,7 @@ pub(super) const UNFINISHED: &str = "unfinished";
 pub const SHARDS: &str = "shard";
 
 /// The tables whose columns are fixed, with those that a study may lack.
-pub(super) fn fixed_tables() -> impl Iterator<Item = &'static Layout> {
+pub(crate) fn fixed_tables() -> impl Iterator<Item = &'static Layout> {
     TABLES.iter().copied().chain([Memento::LAYOUT])
 }
 

@@ -16,6 +16,7 @@ pub struct Lock {
 
 impl Study {
     /// Keeps the tables' files from being replaced. Readers and crawls hold this; parts may still be added.
+    #[doc(hidden)]
     pub fn read_lock(&self) -> Result<Lock> {
         // A study that cannot be written to has no lock file, and needs none.
         let file = File::open(self.lock_path("tables")).ok().or_else(|| self.lock_file("tables").ok());
@@ -28,14 +29,14 @@ impl Study {
     }
 
     /// Takes the study for this process alone; none if another is reading or crawling it.
-    pub fn try_lock_alone(&self) -> Result<Option<Lock>> {
+    pub(crate) fn try_lock_alone(&self) -> Result<Option<Lock>> {
         let lock = self.try_lock("tables")?;
         output::finish_update(self.path())?;
         Ok(lock)
     }
 
     /// Takes the lock of a job that only one process may do at a time; none if it is taken.
-    pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
+    pub(crate) fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
         let file = self.lock_file(name)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Lock { _file: Some(file) })),
@@ -45,7 +46,7 @@ impl Study {
     }
 
     /// Waits for the lock of a short step that only one process may do at a time.
-    pub fn lock(&self, name: &str) -> Result<Lock> {
+    pub(crate) fn lock(&self, name: &str) -> Result<Lock> {
         let file = self.lock_file(name)?;
         file.lock().with_context(|| self.cannot_lock())?;
         Ok(Lock { _file: Some(file) })

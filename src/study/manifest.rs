@@ -8,13 +8,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::stage_settings::{ImportGaps, RecrawlScope, Sampling};
+use super::stage_settings::StageSettings;
 use crate::io::output;
 
 /// The study format that this release writes.
 pub const FORMAT_VERSION: u64 = 2;
 
-const FILE: &str = "manifest.json";
+/// The manifest's name in a study, an identity folder or a fused folder.
+pub(crate) const FILE: &str = "manifest.json";
 const CHECKSUM_START: &str = "{\n  \"checksum\": \"";
 
 /// The libraries whose behaviour can change an outcome.
@@ -41,8 +42,8 @@ pub struct Manifest {
     pub seeds_digest: Option<String>,
     /// What the study's source cannot tell: `body` (so also RDF and CDIRIs), `redirects`, or an exception class.
     pub unknown: Vec<String>,
-    /// The settings of each stage that has run: `seeds`, `crawl`, `import` and so on.
-    pub settings: BTreeMap<String, Value>,
+    /// The settings of each stage that has run.
+    pub settings: StageSettings,
     /// The version of ldhealth and of each library that shapes outcomes.
     pub versions: BTreeMap<String, String>,
 }
@@ -54,7 +55,7 @@ impl Default for Manifest {
             simulated: false,
             seeds_digest: None,
             unknown: Vec::new(),
-            settings: BTreeMap::new(),
+            settings: StageSettings::default(),
             versions: versions(),
         }
     }
@@ -72,73 +73,45 @@ impl Manifest {
                 study.join(FILE).display()
             );
         }
-        manifest.check_settings().with_context(|| format!("cannot use {}", study.display()))?;
         Ok(manifest)
-    }
-
-    /// Refuses settings that later stages could not read, so that none of them has to assume a value.
-    fn check_settings(&self) -> Result<()> {
-        self.get::<Sampling>("seeds")?;
-        self.get::<ImportGaps>("import")?;
-        self.get::<RecrawlScope>("recrawl")?;
-        Ok(())
     }
 
     /// Writes the manifest into a folder, whole or not at all. Its first field is a checksum of the lines after it.
     pub(super) fn write(&self, folder: &Path) -> Result<()> {
-        self.check_settings()?;
         let text = serde_json::to_string_pretty(self)? + "\n";
         let rest = text.trim_start_matches("{\n");
         output::write(&folder.join(FILE), format!("{CHECKSUM_START}{}\",\n{rest}", checksum_of(rest)).as_bytes())
     }
 
     /// The `--random-seed` that the seeds were drawn with.
-    pub fn random_seed(&self) -> Result<u64> {
-        let sampling: Option<Sampling> = self.get("seeds")?;
-        Ok(sampling
-            .context("manifest.json lacks the settings of seeds; make the study with `ldhealth seeds`")?
-            .random_seed)
+    pub(crate) fn random_seed(&self) -> Result<u64> {
+        let advice = "manifest.json lacks the settings of seeds; make the study with `ldhealth seeds`";
+        Ok(self.settings.seeds.as_ref().context(advice)?.random_seed)
     }
 
     /// Whether the study was made from another crawler's logs.
     pub fn is_imported(&self) -> bool {
-        self.settings.contains_key("import")
-    }
-
-    /// Records a stage's settings.
-    pub fn set(&mut self, stage: &str, settings: &impl Serialize) -> Result<()> {
-        self.settings.insert(stage.into(), serde_json::to_value(settings)?);
-        Ok(())
-    }
-
-    /// A stage's settings, if it has run.
-    pub fn get<T: DeserializeOwned>(&self, stage: &str) -> Result<Option<T>> {
-        let settings = self.settings.get(stage).map(T::deserialize).transpose();
-        settings.with_context(|| format!("manifest.json has unreadable settings for {stage}"))
+        self.settings.import.is_some()
     }
 
     /// Whether the study is a recrawl of only some of another's IRIs.
     pub fn is_partial(&self) -> bool {
-        self.checked::<RecrawlScope>("recrawl").is_some_and(|recrawl| recrawl.only.is_some())
+        self.settings.recrawl.as_ref().is_some_and(|recrawl| recrawl.only.is_some())
     }
 
     /// How many bodies, contexts, alternates and CDIRI candidates the files of an import lacked.
-    pub fn missing_documents(&self) -> u64 {
-        self.checked::<ImportGaps>("import").map_or(0, |gaps| gaps.unread + gaps.unfetched + gaps.unvalidated)
-    }
-
-    fn checked<T: DeserializeOwned>(&self, stage: &str) -> Option<T> {
-        self.get(stage).expect("`check_settings` passed when the manifest was read")
+    pub(crate) fn missing_documents(&self) -> u64 {
+        self.settings.import.as_ref().map_or(0, |import| import.unread + import.unfetched + import.unvalidated)
     }
 
     /// Whether the study has requests to report on, from a crawl or an import.
     pub fn is_crawled(&self) -> bool {
-        ["crawl", "import"].iter().any(|stage| self.settings.contains_key(*stage))
+        self.settings.crawl.is_some() || self.is_imported()
     }
 }
 
 /// Reads a folder's `manifest.json`, and refuses a format newer than `known`. `kind` names the folder in errors.
-pub fn read<T: DeserializeOwned>(folder: &Path, kind: &str, known: u64) -> Result<T> {
+pub(crate) fn read<T: DeserializeOwned>(folder: &Path, kind: &str, known: u64) -> Result<T> {
     parse(&read_text(folder, kind)?, folder, kind, known)
 }
 
@@ -154,23 +127,23 @@ fn checksum_of(text: &str) -> String {
 fn parse<T: DeserializeOwned>(text: &str, folder: &Path, kind: &str, known: u64) -> Result<T> {
     let path = folder.join(FILE);
     let damaged = || format!("{} is not the manifest of {kind}", path.display());
-    let value: Value = serde_json::from_str(text).with_context(damaged)?;
+    let value: Value = serde_json::from_slice(text.as_bytes()).with_context(damaged)?;
     let version = value["format_version"].as_u64().with_context(damaged)?;
     ensure!(
         version <= known,
         "{} has format {version}, but this ldhealth reads only up to {known}; install a newer one",
         folder.display()
     );
-    serde_json::from_value(value).with_context(damaged)
+    T::deserialize(&value).with_context(damaged)
 }
 
 /// Writes a folder's `manifest.json`, whole or not at all.
-pub fn write(folder: &Path, manifest: &impl Serialize) -> Result<()> {
+pub(crate) fn write(folder: &Path, manifest: &impl Serialize) -> Result<()> {
     output::write(&folder.join(FILE), (serde_json::to_string_pretty(manifest)? + "\n").as_bytes())
 }
 
 /// The versions that this binary was built from.
-pub fn versions() -> BTreeMap<String, String> {
+pub(crate) fn versions() -> BTreeMap<String, String> {
     let lock = include_str!("../../Cargo.lock");
     let version = |name: &str| {
         let (_, rest) = lock.split_once(&format!("name = \"{name}\"\nversion = \""))?;

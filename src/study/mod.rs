@@ -1,31 +1,43 @@
 //! A study: a folder of Parquet tables, payloads, a manifest and an inventory. Only this module knows its layout.
 //!
-//! A study changes in three ways, each of which survives a crash at any point: a [`Draft`] makes it, a
-//! [`commit::Commit`] appends to its tables, and a [`Replacement`] swaps whole tables.
+//! [`Study::open`] opens one, and its [`Manifest`] says how it was made.
 
-pub mod commit;
+// A study changes in three ways, each of which survives a crash at any point: a `Draft` makes it, a `commit::Commit`
+// appends to its tables, and a `Replacement` swaps whole tables.
+//
+// The hidden items are public only for the tests and the benchmarks.
+pub(crate) mod commit;
 mod compact;
 mod contents;
+mod derived;
 mod draft;
 mod folder;
 pub(crate) mod inventory;
 mod layout;
 mod lock;
+#[doc(hidden)]
 pub mod manifest;
+#[doc(hidden)]
 pub mod mementos;
+#[doc(hidden)]
 pub mod origins;
-pub mod ranking;
+mod purpose;
+pub(crate) mod ranking;
 mod replace;
+#[doc(hidden)]
 pub mod rows;
-mod stage_settings;
+pub mod stage_settings;
+#[doc(hidden)]
 pub mod table;
 mod upgrade;
-pub mod warc;
+pub(crate) mod warc;
 
-pub use contents::Damage;
+pub(crate) use contents::Damage;
+#[doc(hidden)]
 pub use draft::Draft;
 pub use folder::Study;
-pub use layout::{EMPTY, ORIGINS, TABLES, part_path};
-pub use lock::Lock;
+pub(crate) use layout::{EMPTY, ORIGINS, fixed_tables};
+#[doc(hidden)]
+pub use layout::{TABLES, part_path};
+pub(crate) use lock::Lock;
 pub use manifest::Manifest;
-pub use replace::Replacement;

@@ -62,7 +62,7 @@ pub fn fields(study: &Study) -> Result<Vec<String>> {
 }
 
 /// Calls `visit` with each row's seed set, its IRI, and its value of `field` as text.
-pub fn for_each_value(
+pub(crate) fn for_each_value(
     study: &Study,
     field: &str,
     mut visit: impl FnMut(&str, &str, Option<&str>) -> Result<()>,
@@ -82,7 +82,7 @@ pub fn for_each_value(
 }
 
 /// Starts a part that takes batches of `schema`.
-pub fn writer(path: &Path, schema: SchemaRef) -> Result<BatchWriter> {
+pub(crate) fn writer(path: &Path, schema: SchemaRef) -> Result<BatchWriter> {
     BatchWriter::with_schema(path, schema)
 }
 

@@ -25,7 +25,7 @@ pub struct Replacement<'a> {
 
 impl Study {
     /// Starts a replacement. The lock is the one from [`Study::try_lock_alone`].
-    pub fn replace<'a>(&'a self, _alone: &'a Lock) -> Result<Replacement<'a>> {
+    pub(crate) fn replace<'a>(&'a self, _alone: &'a Lock) -> Result<Replacement<'a>> {
         self.cancel_pending(|_| true)?;
         let folder = self.path().join(PENDING);
         output::remove(&folder)?;

@@ -1,68 +1,12 @@
 //! The tables of a study. Each column's comment is its description in `query --schema`.
 
-use http::header::CONTENT_LOCATION;
 use serde::{Deserialize, Serialize};
 
-use super::table::{Cell, ColumnBuilder, ColumnValues, Kind, Text, Timestamp};
-use crate::failure::{Failure, Outcome, Phase, Problem};
-use crate::iri::Iri;
-use crate::response::{Response, resolve_location};
+pub use super::purpose::Purpose;
+use super::table::{Text, Timestamp};
+use crate::failure::{Failure, Outcome, Phase};
 use crate::table;
-use crate::verdict::{Evidence, Judgement, Marks, Reason, Redirect, Verdict};
-
-/// Why an exchange was made.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::IntoStaticStr,
-    strum::EnumString,
-    strum::Display,
-    Serialize,
-    Deserialize,
-)]
-#[strum(serialize_all = "snake_case")]
-pub enum Purpose {
-    /// The IRI itself.
-    #[default]
-    Fetch,
-    /// The target of a 3xx.
-    Redirect,
-    /// The target of a Refresh header or a `meta` refresh.
-    Refresh,
-    /// The target of a link to RDF.
-    Alternate,
-    /// The same URL again, after a 429, a 503 or a failed attempt.
-    Retry,
-    /// A check of a CDIRI candidate.
-    Validate,
-    /// A name that cannot exist, whose answer shows what the host's "not found" looks like.
-    Control,
-    /// A robots.txt.
-    Robots,
-    /// A JSON-LD context.
-    Context,
-    /// An intermediate certificate that a server left out.
-    Issuer,
-}
-
-impl<'a> Cell<'a> for Purpose {
-    const KIND: Kind = Kind::Text;
-
-    #[inline]
-    fn put(&self, builder: &mut ColumnBuilder) {
-        Text::Borrowed(self.into()).put(builder);
-    }
-
-    #[inline]
-    fn get(values: &'a ColumnValues, index: usize) -> Option<Self> {
-        <Text as Cell>::get(values, index)?.parse().ok()
-    }
-}
+use crate::verdict::Verdict;
 
 table! {
     name = "domains", unique = [host, pld];
@@ -330,87 +274,5 @@ table! {
         max_lag_ms: Option<i64>,
         /// IRIs finished in an interval.
         iris: Option<i64>,
-    }
-}
-
-impl Purpose {
-    /// Whether the exchange is part of the IRI's own chain.
-    pub fn is_own(self) -> bool {
-        matches!(self, Self::Fetch | Self::Redirect | Self::Refresh | Self::Alternate | Self::Retry)
-    }
-}
-
-impl<'a> Exception<'a> {
-    /// The row for a problem that was met at `url`.
-    pub fn met(iri: Text<'a>, url: Text<'a>, problem: &Problem) -> Self {
-        Self {
-            phase: Some(problem.phase),
-            detail: Some(problem.detail.clone().into()),
-            ..Self::new(iri, url, problem.failure)
-        }
-    }
-
-    /// A row whose class follows from its failure.
-    pub fn new(iri: Text<'a>, url: Text<'a>, failure: Failure) -> Self {
-        let exception_class = failure.exception_class().map(Text::from);
-        Self { iri, url, failure, exception_class, phase: None, detail: None }
-    }
-}
-
-impl<'a> Request<'a> {
-    /// The row with what another reading of the same responses found.
-    pub fn with_result(&self, result: Self) -> Self {
-        let Self { depth, seed_row, attempts, started_at, duration_ms, budget_ms, weight, .. } = *self;
-        let (seed_set, seed_partition) = (self.seed_set.clone(), self.seed_partition.clone());
-        Self {
-            seed_set,
-            seed_partition,
-            depth,
-            seed_row,
-            attempts,
-            started_at,
-            duration_ms,
-            budget_ms,
-            weight,
-            ..result
-        }
-    }
-
-    /// Sets the failure, with the outcome and class that follow from it.
-    pub fn fail(&mut self, failure: Failure) {
-        self.failure = Some(failure);
-        self.outcome = failure.outcome();
-        self.exception_class = failure.exception_class().map(Text::from);
-        self.set_verdict(Judgement { reason: Reason::of_answer(self.status, self.failure), replacement: None });
-    }
-
-    /// Judges a row whose body is unknown, by its status, its failure and the redirects that its IRI took.
-    pub fn judge(&mut self, redirects: &[Redirect]) {
-        let evidence = Evidence::without_body(&self.iri, redirects, self.status, self.failure);
-        self.set_verdict(evidence.judge_without_controls(Marks::built_in()));
-    }
-
-    /// Sets the verdict, its reason and the replacement.
-    pub fn set_verdict(&mut self, judgement: Judgement) {
-        self.verdict = judgement.verdict();
-        self.verdict_reason = Some(<&str>::from(judgement.reason).into());
-        self.replacement = judgement.replacement.map(Text::from);
-    }
-}
-
-impl Hop<'_> {
-    /// Sets the columns that follow from the response to a request for `url`.
-    pub fn describe(&mut self, url: &Iri, response: &Response) {
-        let resolve = |reference: &[u8]| {
-            resolve_location(url, url.target(), reference)
-                .map_or_else(|_| format!("{:.2000}", String::from_utf8_lossy(reference)), |(iri, _)| iri.into())
-                .into()
-        };
-        self.host = url.host().to_owned().into();
-        self.status = Some(response.status.into());
-        self.location = response.location().map(resolve);
-        self.content_location = response.headers.get(CONTENT_LOCATION).map(|value| resolve(value.as_bytes()));
-        self.media_type = response.media_type().map(Text::from);
-        self.wire_bytes = Some(response.body.len() as i64);
     }
 }

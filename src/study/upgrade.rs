@@ -18,6 +18,7 @@ const POLL: Duration = Duration::from_millis(50);
 
 impl Study {
     /// Brings the study to the present format, in place and in one step. The caller may hold no lock on its tables.
+    #[doc(hidden)]
     pub fn upgrade(&mut self) -> Result<()> {
         let mut deadline = Instant::now() + PATIENCE;
         while self.manifest.format_version < FORMAT_VERSION {
@@ -60,7 +61,7 @@ impl Study {
     }
 
     /// Fails if `seeds` and `domains` disagree on the number of seeds. In format 1 nothing else shows a lost part there.
-    pub fn ensure_all_seeds(&self) -> Result<()> {
+    pub(crate) fn ensure_all_seeds(&self) -> Result<()> {
         let mut expected = 0;
         self.for_each::<Domain>(|host| {
             expected += host.seed_count;

@@ -13,10 +13,9 @@ use rayon::prelude::*;
 use crate::io::output::printable;
 use crate::io::progress::Monitor;
 use crate::io::units::counted;
-use crate::study::mementos::Memento;
 use crate::study::rows::{Request, Seed};
 use crate::study::table::{self, Row};
-use crate::study::{Study, TABLES};
+use crate::study::{Study, fixed_tables};
 
 /// What a check of a study found. It shows as one line for each defect, or as a summary if there is none.
 #[derive(Debug)]
@@ -44,7 +43,8 @@ pub fn run(path: &Path, monitor: &Monitor) -> Result<Verification> {
     if !has_checksums {
         defects.extend(unreadable_parts(&study)?);
     }
-    let (mut parts, mut payloads) = (0, 0);
+    let mut parts = 0;
+    let mut payloads = 0;
     let tables = study.tables().and_then(|tables| tables.iter().map(|table| study.parts(table)).flatten_ok().collect());
     // The other checks read rows, which is of no use while a part is missing or damaged.
     if let Some(all_parts) = tables.ok().filter(|_: &Vec<PathBuf>| has_checksums || defects.is_empty()) {
@@ -67,8 +67,8 @@ pub fn run(path: &Path, monitor: &Monitor) -> Result<Verification> {
 
 /// Decodes every column of every part.
 fn unreadable_parts(study: &Study) -> Result<Vec<String>> {
-    let tables = TABLES.iter().copied().chain([Memento::LAYOUT]);
-    let parts: Vec<_> = tables.map(|layout| table::files(&study.folder(layout.name))).flatten_ok().try_collect()?;
+    let parts: Vec<_> =
+        fixed_tables().map(|layout| table::files(&study.folder(layout.name))).flatten_ok().try_collect()?;
     let decode = |part: &PathBuf| {
         // The Parquet decoder can panic on damaged pages.
         let decoded = catch_unwind(|| table::all_batches(part)?.try_for_each(|batch| batch.map(drop)));
@@ -108,7 +108,8 @@ impl fmt::Display for Verification {
         if !self.defects.is_empty() {
             return self.defects.iter().try_for_each(|defect| writeln!(formatter, "{}", printable(defect)));
         }
-        let (parts, payloads) = (counted(self.parts, "part"), counted(self.payloads, "payload"));
+        let parts = counted(self.parts, "part");
+        let payloads = counted(self.payloads, "payload");
         let finding = if self.has_checksums {
             "match their checksums"
         } else {

@@ -74,7 +74,8 @@ fn paths_are_no_difference_and_a_long_list_is_only_counted() {
     for (name, excluded) in [("then", 9), ("now", 10)] {
         let exclude: Vec<_> = (0..excluded).map(|number| format!("private{number}.test")).collect();
         let mut manifest = ldhealth::study::Manifest::default();
-        manifest.set("crawl", &serde_json::json!({ "ca_path": name, "exclude": exclude })).unwrap();
+        let settings = serde_json::json!({ "ca_path": name, "exclude": exclude });
+        manifest.settings.crawl = Some(crate::generated::crawl_settings(settings).unwrap());
         draft(&scratch.path(name), &dated(0, 2), 4).commit(&manifest).unwrap();
     }
     let notes = scratch.run(&["compare", "then", "now", "-o", "out"]).stderr;

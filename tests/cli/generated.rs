@@ -6,10 +6,12 @@ use anyhow::Result;
 use ldhealth::failure::{Failure, Phase};
 use ldhealth::iri;
 use ldhealth::study::rows::{Domain, Exception, Hop, Parse, Request, Seed};
+use ldhealth::study::stage_settings::{CrawlSection, Recorded};
 use ldhealth::study::table::{Timestamp, Writer};
 use ldhealth::study::{Draft, Manifest, Study};
 use ldhealth::verdict::Verdict;
 use rayon::prelude::*;
+use serde_json::{Value, json};
 
 const SETS: [&str; 2] = ["dumps", "links"];
 const HOSTS_PER_PART: i64 = 35_000;
@@ -24,6 +26,19 @@ pub struct Shape {
     pub cap: i64,
     /// Each year some hosts die, and a few come back.
     pub year: u64,
+}
+
+/// The settings of a crawl, with usual values for the required ones that `settings` lacks.
+pub fn crawl_settings(mut settings: Value) -> Result<Recorded<CrawlSection>> {
+    let usual = json!({
+        "timeout": "10s", "shards": 1, "allow_net": [], "exclude": [], "extract": "jsonld", "max_body": 10_000_000,
+    });
+    for (name, value) in usual.as_object().into_iter().flatten() {
+        if settings.get(name).is_none() {
+            settings[name] = value.clone();
+        }
+    }
+    Recorded::new(&settings)
 }
 
 struct Tables {
@@ -60,7 +75,7 @@ impl Shape {
             tables.hops.finish().and(tables.exceptions.finish()).and(tables.parses.finish())
         })?;
         let mut manifest = Manifest { simulated: true, ..Manifest::default() };
-        manifest.set("crawl", &serde_json::json!({ "timeout": format!("{}s", 10 + self.year) }))?;
+        manifest.settings.crawl = Some(crawl_settings(json!({ "timeout": format!("{}s", 10 + self.year) }))?);
         draft.commit(&manifest)
     }
 

@@ -156,7 +156,8 @@ fn roots_in_ssl_cert_dir_are_trusted_and_the_manifest_says_so() {
     let mut command = trial.scratch.command(&["crawl", "study", "--dns", &dns, "--allow-net", &allowed]);
     Running::start(command.env("SSL_CERT_DIR", trial.scratch.path("roots"))).exits(0);
     trial.assert_tally(&[("200 direct", 1)]);
-    let environment = &trial.study().manifest.settings["crawl"]["environments"][0];
+    let crawl = trial.study().manifest.settings.crawl.unwrap();
+    let environment = &crawl.json()["environments"][0];
     assert_eq!(environment["versions"]["ldhealth"], env!("CARGO_PKG_VERSION"));
     assert_eq!(environment["resolver"][0], dns);
     assert_eq!(environment["trust_store"][1]["source"], "SSL_CERT_DIR");

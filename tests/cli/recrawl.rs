@@ -67,10 +67,11 @@ fn a_recrawl_keeps_seeds_origins_settings_and_opt_outs() {
         (seeds, rows::<Origin>(&it.scratch, study, |row| format!("{row:?}")))
     });
     assert_eq!((before.1.len(), &before), (4, &after));
-    let manifest = it.study("second").manifest;
-    assert_eq!(manifest.settings["crawl"]["timeout"], "7s");
-    assert_eq!(manifest.settings["crawl"]["known_good"], serde_json::json!([http("steady.test", "/robots.txt")]));
-    assert!(manifest.settings["recrawl"]["only"].is_null());
+    let settings = it.study("second").manifest.settings;
+    let crawl = settings.crawl.unwrap();
+    assert_eq!(crawl.timeout, "7s");
+    assert_eq!(crawl.json()["known_good"], serde_json::json!([http("steady.test", "/robots.txt")]));
+    assert!(settings.recrawl.unwrap().only.is_none());
 }
 
 #[test]
@@ -84,11 +85,9 @@ fn only_the_failing_are_asked_again() {
     assert_eq!(["seeds", "origins", "domains"].map(|table| it.study("retry").count(table).unwrap()), [3, 3, 4]);
 
     assert!(it.exits(0, &["recrawl", "retry", "-o", "later"]).stderr.contains("only IRIs that were failing"));
-    let manifest = it.study("later").manifest;
-    assert_eq!(
-        (&manifest.settings["recrawl"]["only"], &manifest.settings["crawl"]["timeout"]),
-        (&"failing".into(), &"8s".into())
-    );
+    let settings = it.study("later").manifest.settings;
+    assert_eq!(settings.recrawl.unwrap().only.as_deref(), Some("failing"));
+    assert_eq!(settings.crawl.unwrap().timeout, "8s");
 }
 
 #[test]

@@ -54,7 +54,7 @@ pub fn study(path: &Path, rows: &[Request], done: usize, unknown: &[&str]) {
 /// The manifest of a recrawl with `--only failing`.
 pub fn partial() -> Manifest {
     let mut manifest = Manifest::default();
-    manifest.set("recrawl", &serde_json::json!({ "only": "failing" })).unwrap();
+    manifest.settings.recrawl = serde_json::from_value(serde_json::json!({ "only": "failing" })).unwrap();
     manifest
 }
 

@@ -217,3 +217,15 @@ fn a_setting_that_is_missing_or_mistyped_is_named_and_never_taken_for_zero() {
         }
     }
 }
+
+#[test]
+fn settings_are_written_back_exactly_as_they_were_read() {
+    for fixture in ["study-1", "study-2"] {
+        let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(fixture);
+        let mut stored: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(path.join("manifest.json")).unwrap()).unwrap();
+        stored["settings"]["unheard_of"] = serde_json::json!({ "b": 1, "a": null });
+        let manifest: ldhealth::study::Manifest = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(serde_json::to_string(&manifest.settings).unwrap(), stored["settings"].to_string());
+    }
+}

@@ -1,10 +1,12 @@
 //! The manifest of a deposit.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::tables::file_name;
 use crate::study::Manifest;
+use crate::study::stage_settings::{DepositSection, StageSettings};
 
 /// The settings whose text shapes the result and says nothing about a person or a machine.
 const PUBLIC: &[&str] = &[
@@ -29,10 +31,9 @@ const PUBLIC: &[&str] = &[
 const FILES: &[&str] = &["file", "inputs", "redirects"];
 
 pub(super) fn publishable(manifest: &Manifest, kept_fields: &[String]) -> Result<Manifest> {
-    let mut public = manifest.clone();
-    public.settings.values_mut().for_each(|settings| *settings = redact("", settings));
-    public.set("deposit", &json!({ "keep": kept_fields }))?;
-    Ok(public)
+    let mut settings = StageSettings::deserialize(&redact("", &serde_json::to_value(&manifest.settings)?))?;
+    settings.deposit = Some(DepositSection { keep: kept_fields.to_vec() });
+    Ok(Manifest { settings, ..manifest.clone() })
 }
 
 /// Keeps numbers and truth values. Text that no list names becomes null, or leaves its array.
@@ -53,6 +54,8 @@ fn redact(name: &str, value: &Value) -> Value {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

@@ -12,11 +12,10 @@ use rayon::prelude::*;
 
 use super::urls::{UrlRedactor, without_user};
 use crate::io::progress::Monitor;
-use crate::study::mementos::Memento;
 use crate::study::origins::{self, Origin};
 use crate::study::rows::StoredContext;
 use crate::study::table::{self, BatchWriter, Layout, Row};
-use crate::study::{ORIGINS, Study, TABLES, part_path};
+use crate::study::{ORIGINS, Study, fixed_tables, part_path};
 
 /// Text columns that hold a name from a closed list, a host, an address or a hash.
 const PUBLIC: &[&str] = &[
@@ -88,7 +87,7 @@ impl Treatment {
 
 /// The tables with fixed columns whose rows are published. JSON-LD contexts are other people's work.
 pub(super) fn layouts() -> impl Iterator<Item = &'static Layout> {
-    TABLES.iter().copied().chain([Memento::LAYOUT]).filter(|layout| layout.name != StoredContext::LAYOUT.name)
+    fixed_tables().filter(|layout| layout.name != StoredContext::LAYOUT.name)
 }
 
 /// The fields of `origins` that `--keep` names, in the table's order.

@@ -52,12 +52,11 @@ pub fn numbers(results: &Results, fits: &[SetFit], simulated: bool) -> Vec<(Stri
 
 /// What a paper must say of how its numbers came about.
 pub fn method(manifest: &Manifest, notices: &[String]) -> Vec<(String, String)> {
-    let setting = |stage: &str, name: &str| manifest.settings.get(stage).map(|settings| &settings[name]);
     let values = [
         ("Notices", Some(notices.join(" "))),
         ("Version", manifest.versions.get("ldhealth").cloned()),
-        ("Cap", setting("seeds", "cap").or(setting("import", "cap")).and_then(|cap| cap.as_i64()).map(count)),
-        ("Timeout", setting("crawl", "timeout").and_then(|time| time.as_str()).map(String::from)),
+        ("Cap", manifest.settings.cap().map(|cap| count(cap as i64))),
+        ("Timeout", manifest.settings.crawl.as_ref().map(|crawl| crawl.timeout.clone())),
     ];
     values.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
 }

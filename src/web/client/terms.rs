@@ -13,9 +13,8 @@ use serde_json::{Map, Value};
 
 use super::settings::{Options, Settings};
 use crate::study::Study;
+use crate::study::stage_settings::Recorded;
 
-/// The key of the terms in the manifest's settings.
-pub const STAGE: &str = "crawl";
 /// These pace, route or sign the requests, and change no outcome.
 const MAY_CHANGE: &[&str] =
     &["contact", "delay", "per_ip", "concurrency", "dns", "known_good", "ca_path", "exclude_path", "context"];
@@ -72,7 +71,8 @@ impl Terms {
         let path = study.path().display().to_string();
         study.update_manifest(|manifest| {
             let mut terms = self.clone();
-            if let Some(earlier) = manifest.get::<Self>(STAGE)?.filter(|_| !untouched) {
+            if let Some(earlier) = manifest.settings.crawl.as_ref().filter(|_| !untouched) {
+                let earlier: Self = earlier.parse()?;
                 let changes = self.changes(&earlier, manifest.simulated)?;
                 ensure!(
                     changes.is_empty(),
@@ -82,7 +82,8 @@ impl Terms {
                 terms.environments.retain(|environment| !earlier.environments.contains(environment));
                 terms.environments.splice(..0, earlier.environments);
             }
-            manifest.set(STAGE, &terms)
+            manifest.settings.crawl = Some(Recorded::new(&terms)?);
+            Ok(())
         })
     }
 

@@ -4,5 +4,5 @@ pub mod documents;
 mod study;
 mod web;
 
-pub use study::{Parsing, rdf_options, stored_contexts};
+pub use study::{rdf_options, stored_contexts};
 pub use web::{Replay, ReplayState, ResponseSource, StoredReply};

@@ -1,19 +1,12 @@
 //! How a study's bodies were read: its settings and its JSON-LD contexts.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use crate::rdf;
 use crate::study::rows::StoredContext;
+use crate::study::stage_settings::Parsing;
 use crate::study::{Manifest, Study};
 use crate::web::dereference::context::ContextCache;
-
-/// The settings of a crawl or an import that say how its bodies were read.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Parsing {
-    extract: String,
-    max_body: u64,
-}
 
 impl From<rdf::Options> for Parsing {
     fn from(options: rdf::Options) -> Self {
@@ -24,10 +17,10 @@ impl From<rdf::Options> for Parsing {
 /// The options under which a study's bodies were last read.
 pub fn rdf_options(manifest: &Manifest) -> Result<rdf::Options> {
     let defaults = rdf::Options::default();
-    let Some(Parsing { extract, max_body }) = manifest.get("crawl")?.or(manifest.get("import")?) else {
+    let Some(Parsing { extract, max_body }) = manifest.settings.parsing() else {
         return Ok(defaults);
     };
-    Ok(rdf::Options { extract: extract.parse()?, max_bytes: max_body, ..defaults })
+    Ok(rdf::Options { extract: extract.parse()?, max_bytes: *max_body, ..defaults })
 }
 
 /// The contexts in a study's `contexts` table.
