@@ -1,5 +1,6 @@
 //! Takes a query from its text to a stream of rows, within a memory limit.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,13 +18,14 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::Statement as Planned;
 use datafusion::sql::resolve::resolve_table_references;
 use datafusion::sql::sqlparser::ast::Statement;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::StreamExt;
 use itertools::Itertools;
 use tokio::runtime::Runtime;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use super::errors::{explain, suggestion};
+use super::planner::{NamedTables, plan_query, plan_statement};
 use super::rows::Rows;
 use super::table::QueryTable;
 use super::{files, functions, operators, syntax, typed};
@@ -70,54 +72,58 @@ pub fn run(sql: &str, catalog: &dyn Catalog, options: &Options) -> Result<Rows<'
     let mut statement = syntax::parse(sql).context("the query cannot run")?;
     let headings = syntax::name_columns(&mut statement)?;
     let scratch = Scratch::inside(&std::env::temp_dir())?;
-    let tables = tables(&statement, catalog, options, &scratch)?;
+    let (statement, references) = table_references(statement)?;
+    let tables = open_tables(&references, catalog, options, &scratch)?;
 
     let most = rayon::current_num_threads().min((options.memory / MEMORY_PER_PARTITION).max(1) as usize);
-    let partitions = if tables.iter().all(|(_, table)| table.rows() <= FEW_ROWS) { 1 } else { most };
-    let context = session(partitions, options.memory, &scratch)?;
-    for (name, table) in tables {
-        context.register_table(TableReference::bare(name), Arc::new(table))?;
-    }
+    let partitions = if tables.0.values().all(|table| table.rows() <= FEW_ROWS) { 1 } else { most };
+    let state = session(tables, partitions, options.memory, &scratch)?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(partitions)
         .thread_stack_size(STACK_BYTES)
         .build()?;
     let (sender, batches) = mpsc::channel(2);
-    let task = Some(runtime.spawn(Box::pin(produce(context.state(), statement, scratch.path().into(), sender))));
+    let task = Some(runtime.spawn(Box::pin(produce(state, statement, scratch.path().into(), sender))));
     let mut running = Running { batches, task, runtime, _scratch: scratch };
     let first = running.next().context("the query ended with no result")??;
     let rows = Rows::new(&first.schema(), Box::new(std::iter::once(Ok(first)).chain(running)));
     Ok(rows.renamed(&|name| headings.get(name).cloned()))
 }
 
-/// The tables that the statement reads.
-fn tables(
-    statement: &Statement,
+/// The statement, and the tables that it reads. It is handed back, since DataFusion needs it inside a type of its own.
+fn table_references(statement: Statement) -> Result<(Statement, Vec<TableReference>)> {
+    let wrapped = Planned::Statement(statement.into());
+    let (references, _) = resolve_table_references(&wrapped, true)?;
+    let Planned::Statement(statement) = wrapped else { unreachable!("it was wrapped as a statement") };
+    Ok((*statement, references))
+}
+
+fn open_tables(
+    references: &[TableReference],
     catalog: &dyn Catalog,
     options: &Options,
     scratch: &Scratch,
-) -> Result<Vec<(String, QueryTable)>> {
+) -> Result<NamedTables> {
     let added = options.tables.iter().map(|(name, _)| name.to_lowercase()).collect_vec();
     let names = || catalog.names().into_iter().chain(added.iter().map(String::as_str));
     if let Some(name) = names().duplicates().next() {
         bail!("there is already a table \"{name}\"; give the file another name, as in --table mine=FILE");
     }
-    let (references, _) = resolve_table_references(&Planned::Statement(statement.clone().into()), true)?;
-    let mut tables = Vec::new();
+    let mut tables = HashMap::new();
     for name in references.iter().map(TableReference::table).unique() {
         if let Some(position) = added.iter().position(|added| added == name) {
-            tables.push((name.to_owned(), files::open(&options.tables[position].1, scratch)?));
+            tables.insert(name.to_owned(), files::open(&options.tables[position].1, scratch)?.into());
         } else if names().contains(&name) {
-            tables.push((name.to_owned(), catalog.table(name)?));
+            tables.insert(name.to_owned(), catalog.table(name)?.into());
         } else if !TABLE_FUNCTIONS.contains(&name) {
             let hint = suggestion(name, &mut names());
             bail!("there is no table \"{name}\"{hint}. The tables are {}; --table adds a file", names().join(", "));
         }
     }
-    Ok(tables)
+    Ok(NamedTables(tables))
 }
 
-fn session(partitions: usize, memory: u64, scratch: &Scratch) -> Result<SessionContext> {
+fn session(tables: NamedTables, partitions: usize, memory: u64, scratch: &Scratch) -> Result<SessionState> {
     let mut config = SessionConfig::new().with_target_partitions(partitions);
     config.options_mut().sql_parser.enable_subquery_sort_elimination = false;
     // A join that spills sees only some of its keys at a time, so it cannot tell the scans which keys there are.
@@ -132,10 +138,11 @@ fn session(partitions: usize, memory: u64, scratch: &Scratch) -> Result<SessionC
     let builder = SessionStateBuilder::new()
         .with_config(config)
         .with_runtime_env(runtime.build_arc()?)
+        .with_relation_planners(vec![Arc::new(tables)])
         .with_expr_planners(vec![Arc::new(typed::TypedRules)]);
     let context = SessionContext::new_with_state(builder.with_default_features().build());
     functions::all().for_each(|function| context.register_udf(function));
-    Ok(context)
+    Ok(context.state())
 }
 
 /// Sends the result's batches. There is always a first one, which tells the columns.
@@ -145,12 +152,8 @@ async fn produce(
     scratch: PathBuf,
     sender: mpsc::Sender<RecordBatch>,
 ) -> Result<()> {
-    let plan = |statement: Statement| {
-        let planned = state.statement_to_plan(Planned::Statement(statement.into())).now_or_never();
-        planned.context("a table is not ready")?.map_err(explain)
-    };
-    syntax::rewrite(&mut statement, &plan)?;
-    let plan = super::plan::correct(plan(statement)?).map_err(explain)?;
+    syntax::rewrite(&mut statement, &|query| plan_query(&state, query).map_err(explain))?;
+    let plan = plan_statement(&state, statement).and_then(super::plan::correct).map_err(explain)?;
 
     let mut started = start(&state, &plan, &scratch).await;
     if started.as_ref().is_err_and(|error| matches!(error.find_root(), DataFusionError::ResourcesExhausted(_))) {

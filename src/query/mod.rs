@@ -11,6 +11,7 @@ mod files;
 mod functions;
 mod operators;
 mod plan;
+mod planner;
 mod print;
 mod rows;
 mod scan;

@@ -37,6 +37,32 @@ fn a_users_table_joins_on_the_seed_of_its_links() {
 }
 
 #[test]
+fn constants_have_the_types_that_postgresql_and_duckdb_give_them() {
+    let scratch = small_study();
+    for (sql, expected) in [
+        ("SELECT CASE WHEN status = 200 THEN 10 ELSE '2' END FROM requests ORDER BY 1", "2 10"),
+        ("SELECT lag(depth, 1, 0.5) OVER (ORDER BY iri) FROM requests ORDER BY 1", "0.0 0.5"),
+        ("SELECT lead(depth, 1, -1) OVER (ORDER BY iri) FROM requests ORDER BY 1", "-1 0"),
+        ("SELECT 0.1 + 0.2 = 0.3, sum(0.1) = 0.3 FROM range(3)", "true,true"),
+        ("SELECT 'all', count(*) FROM requests WHERE depth < 0 GROUP BY ALL", "all,0"),
+        ("SELECT 'all', count(*) FROM requests WHERE depth < 0 GROUP BY 1", ""),
+        ("SELECT 'all', host FROM requests GROUP BY ALL", "all,a.test"),
+        ("SELECT avg(TIMESTAMP '2026-01-01 00:00:00.123457') FROM range(50000)", "2026-01-01T00:00:00.123457Z"),
+    ] {
+        assert_eq!(answer(&scratch, sql, &[]), expected, "{sql}");
+    }
+}
+
+#[test]
+fn a_with_clause_hides_a_table_and_a_plan_can_be_shown() {
+    let scratch = small_study();
+    let sql = "WITH requests AS (FROM requests WHERE status = 200) SELECT count(*) FROM requests r, public.seeds";
+    assert_eq!(answer(&scratch, sql, &[]), "2");
+    assert!(answer(&scratch, "EXPLAIN SELECT host FROM requests", &[]).contains("physical_plan"));
+    assert!(answer(&scratch, "DESCRIBE SELECT host FROM requests", &[]).starts_with("host,"));
+}
+
+#[test]
 fn what_would_give_another_answer_is_refused_with_advice() {
     let scratch = small_study();
     for (sql, advice) in [
@@ -49,6 +75,8 @@ fn what_would_give_another_answer_is_refused_with_advice() {
         ("SELECT 9223372036854775807 + status FROM requests", "DOUBLE"),
         ("SELECT started_at - started_at > 5 FROM requests", "epoch"),
         ("SELECT (SELECT iri FROM requests b WHERE b.host = a.host) FROM requests a", "several rows"),
+        ("SELECT CASE WHEN status = 200 THEN status ELSE 'none' END FROM requests", "::TEXT"),
+        ("SELECT CASE WHEN status = 200 THEN status ELSE host END FROM requests", "::TEXT"),
         ("SELECT lenght(iri) FROM requests", "did you mean \"length\""),
         ("SELECT host COLLATE nocase FROM requests", "cannot run"),
         ("DROP TABLE requests", "only SELECT"),

@@ -64,6 +64,8 @@ const FUNCTIONS: &[Native] = &[
     Native::new("sum_result", 2, WHOLE, replaced),
     Native::new("avg_input", 1, WHOLE, replaced),
     Native::new("avg_result", 2, WHOLE, replaced),
+    Native::new("typed_case", 1, WHOLE, replaced),
+    Native::new("widened_for", 2, WHOLE, replaced),
     Native::new("negate", 1, WHOLE, replaced),
     Native::new("without_views", 1, WHOLE, replaced),
     Native::new("in_utc", 1, WHOLE, replaced),

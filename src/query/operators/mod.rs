@@ -59,20 +59,25 @@ impl Operator {
 
 /// Replaces the operators of a plan that may hold `memory` bytes in all, and may write to `scratch`.
 pub fn replace(plan: PlanStep, memory: usize, scratch: &Path) -> Result<PlanStep> {
-    let plan = plan.transform_down(sort::unite_merged_sorts)?.data;
+    let plan = transform(plan, &mut sort::unite_merged_sorts)?;
     let mut partitions = Vec::new();
-    plan.apply(|step| {
+    let plan = transform(plan, &mut |step| {
         let count = step.output_partitioning().partition_count();
         partitions.extend(std::iter::repeat_n(Operator::replacing(step), count));
-        Ok(TreeNodeRecursion::Continue)
+        None
     })?;
-    let replaced = plan.transform_up(|original| {
-        let Some(operator) = Operator::replacing(&original) else { return Ok(Transformed::no(original)) };
+    transform(plan, &mut |step| {
+        let operator = Operator::replacing(step)?;
         let rivals = partitions.iter().filter(|other| **other == Some(operator)).count().max(1);
         let budget = memory / 100 * operator.percent_of_memory() / rivals;
-        Ok(Transformed::yes(Arc::new(ReplacedStep { original, operator, budget, scratch: scratch.into() })))
-    });
-    Ok(replaced?.data)
+        Some(Arc::new(ReplacedStep { original: step.clone(), operator, budget, scratch: scratch.into() }))
+    })
+}
+
+/// Visits each step after its inputs, and puts in its place whatever `replacement` gives.
+fn transform(plan: PlanStep, replacement: &mut dyn FnMut(&PlanStep) -> Option<PlanStep>) -> Result<PlanStep> {
+    let replace = |step| Ok(replacement(&step).map_or(Transformed::no(step), Transformed::yes));
+    Ok(plan.transform_up(replace)?.data)
 }
 
 #[derive(Debug)]

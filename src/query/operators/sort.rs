@@ -8,7 +8,6 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, SchemaRef};
 use arrow::row::{RowConverter, SortField};
 use datafusion::common::runtime::SpawnedTask;
-use datafusion::common::tree_node::Transformed;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::SendableRecordBatchStream as Stream;
 use datafusion::physical_expr::expressions::Column;
@@ -35,7 +34,7 @@ pub fn replaces(step: &PlanStep) -> bool {
 }
 
 /// Turns a sort of each partition and a merge of the results into one sort, which has its own merge.
-pub fn unite_merged_sorts(step: PlanStep) -> Result<Transformed<PlanStep>> {
+pub fn unite_merged_sorts(step: &PlanStep) -> Option<PlanStep> {
     fn united(step: &PlanStep) -> Option<PlanStep> {
         if let Some(projection) = step.downcast_ref::<ProjectionExec>() {
             let input = united(projection.input())?;
@@ -44,11 +43,8 @@ pub fn unite_merged_sorts(step: PlanStep) -> Result<Transformed<PlanStep>> {
         let sort = step.downcast_ref::<SortExec>().filter(|sort| sort.fetch().is_none() && replaces(step))?;
         Some(Arc::new(SortExec::new(sort.expr().clone(), Arc::new(CoalescePartitionsExec::new(sort.input().clone())))))
     }
-    let merge = step.downcast_ref::<SortPreservingMergeExec>().filter(|merge| merge.fetch().is_none());
-    Ok(match merge.and_then(|merge| united(merge.input())) {
-        Some(sort) => Transformed::yes(sort),
-        None => Transformed::no(step),
-    })
+    let merge = step.downcast_ref::<SortPreservingMergeExec>().filter(|merge| merge.fetch().is_none())?;
+    united(merge.input())
 }
 
 pub fn run(work: StepPartition) -> Result<Stream> {

@@ -77,6 +77,7 @@ fn rewritten(original: &mut Expr) -> Result<Option<Expr>> {
             cast(&mut expr, &mut typed.data_type)?;
             Expr::Cast { kind: CastKind::Cast, expr, data_type: typed.data_type.clone(), format: None }
         }
+        Expr::Case { .. } => expression("typed_case($1)", &[original])?,
         Expr::AtTimeZone { .. } => expression("in_utc($1)", &[original])?,
         Expr::AnyOp { left, compare_op: BinaryOperator::Eq, right, .. } => match &**right {
             Expr::Array(array) if !array.elem.is_empty() => {

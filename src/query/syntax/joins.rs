@@ -19,7 +19,7 @@ pub fn merge_shared_columns(select: &mut Select, scope: &NameScope) -> Result<Ve
             _ => {}
         }
     }
-    if !select.from.iter().any(has_shared_columns) {
+    if !select.from.iter_mut().any(has_shared_columns) {
         return Ok(Vec::new());
     }
     let mut from = select.from.clone();
@@ -48,7 +48,8 @@ pub fn merge_shared_columns(select: &mut Select, scope: &NameScope) -> Result<Ve
         };
         let mut columns = all.clone();
         for name in excluded {
-            let is_named = |column: &Offered| matches!(&name.0[..], [only] if only.as_ident().is_some_and(|only| only.value == column.name));
+            let bare = if let [only] = &name.0[..] { only.as_ident() } else { None };
+            let is_named = |column: &Offered| bare.is_some_and(|bare| bare.value == column.name);
             ensure!(columns.iter().any(is_named), "EXCLUDE needs the bare name of a column, which {name} is not");
             columns.retain(|column| !is_named(column));
         }
@@ -66,9 +67,9 @@ pub fn select_item(column: &Offered) -> SelectItem {
     }
 }
 
-pub fn has_shared_columns(tables: &TableWithJoins) -> bool {
+pub fn has_shared_columns(tables: &mut TableWithJoins) -> bool {
     let is_shared = |on: &JoinConstraint| matches!(on, JoinConstraint::Using(_) | JoinConstraint::Natural);
-    tables.joins.iter().any(|join| parts(&mut join.join_operator.clone()).is_some_and(|(on, _)| is_shared(on)))
+    tables.joins.iter_mut().any(|join| parts(&mut join.join_operator).is_some_and(|(on, _)| is_shared(on)))
 }
 
 fn is_inner(join: &Join) -> bool {

@@ -14,7 +14,7 @@ use super::template::{self, expression, text_of};
 use super::walk::own_expressions;
 
 /// Names, the number of arguments, and the definition. A definition is not expanded again.
-/// `OVER ()` marks each aggregate that takes over the call's DISTINCT, ORDER BY, FILTER and OVER.
+/// `OVER ()` marks each function that takes over the call's DISTINCT, ORDER BY, FILTER and OVER.
 /// The `min` in a sum or an average only tells the type of the argument, and is never computed.
 #[rustfmt::skip]
 const MACROS: &[(&str, usize, &str)] = &[
@@ -38,8 +38,10 @@ const MACROS: &[(&str, usize, &str)] = &[
     ("quantile_cont percentile_cont", 2, "list_quantile_cont(array_agg($1) OVER (), $2)"),
     ("quantile_disc percentile_disc quantile approx_quantile", 2, "list_quantile_disc(array_agg($1) OVER (), $2)"),
     ("mode", 1, "list_mode(array_agg($1) OVER ())"),
+    ("lag", 3, "lag(widened_for($1, $3), $2, $3) OVER ()"),
+    ("lead", 3, "lead(widened_for($1, $3), $2, $3) OVER ()"),
 
-    ("if iif", 3, "CASE WHEN $1 THEN $2 ELSE $3 END"),
+    ("if iif", 3, "typed_case(CASE WHEN $1 THEN $2 ELSE $3 END)"),
     ("sign", 1, "CAST(signum($1) AS INT)"),
     ("isinf", 1, "(abs($1) = CAST('inf' AS DOUBLE))"),
     ("isfinite", 1, "(abs($1) < CAST('inf' AS DOUBLE))"),

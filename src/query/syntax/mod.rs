@@ -14,7 +14,7 @@ pub mod walk;
 
 use anyhow::Result;
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::sql::sqlparser::ast::Statement;
+use datafusion::sql::sqlparser::ast::{Query, Statement};
 
 pub use expressions::with_seconds;
 pub use macros::{arguments, function_name};
@@ -22,7 +22,7 @@ pub use names::name_columns;
 pub use parser::parse;
 
 /// Rewrites a statement whose columns have been named. `plan` is asked which columns a part of it has.
-pub fn rewrite(statement: &mut Statement, plan: &dyn Fn(Statement) -> Result<LogicalPlan>) -> Result<()> {
+pub fn rewrite(statement: &mut Statement, plan: &dyn Fn(Box<Query>) -> Result<LogicalPlan>) -> Result<()> {
     let refused = |error: anyhow::Error| anyhow::anyhow!("the query cannot run: {error:#}");
     walk::walk(statement, &mut expressions::Expressions).map_err(refused)?;
     walk::walk(statement, &mut queries::Queries::new(plan)).map_err(refused)

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::sqlparser::ast::{
     Distinct, Expr, GroupByExpr, Ident, LimitClause, OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr,
-    SetOperator, SetQuantifier, Statement, TableFactor, Value, VisitMut, With,
+    SetOperator, SetQuantifier, TableFactor, Value, VisitMut, With,
 };
 use itertools::Itertools;
 
@@ -21,7 +21,7 @@ pub struct Queries<'a> {
 }
 
 impl<'a> Queries<'a> {
-    pub fn new(plan: &'a dyn Fn(Statement) -> Result<LogicalPlan>) -> Self {
+    pub fn new(plan: &'a dyn Fn(Box<Query>) -> Result<LogicalPlan>) -> Self {
         Self { scope: NameScope { plan, clauses: Vec::new() }, expressions: 0 }
     }
 
@@ -65,9 +65,10 @@ impl<'a> Queries<'a> {
         ensure!(select.into.is_none(), "SELECT INTO is not supported; write the result with -o");
         let has_wildcard = select.projection.iter().any(|item| parts(item).is_none());
         for key in order.iter_mut().filter(|key| !has_wildcard && is_computed(&key.expr)) {
-            if let Some(position) =
-                select.projection.iter().position(|item| parts(item).is_some_and(|it| *it.0 == key.expr))
-            {
+            // Comparing texts avoids compiling a comparison for every kind of syntax node.
+            let text = key.expr.to_string();
+            let is_key = |item: &SelectItem| parts(item).is_some_and(|(column, _)| column.to_string() == text);
+            if let Some(position) = select.projection.iter().position(is_key) {
                 key.expr = Expr::value(Value::Number((position + 1).to_string(), false));
             }
         }
@@ -78,7 +79,24 @@ impl<'a> Queries<'a> {
         if !shared.is_empty() {
             substitute_shared(select, order, &shared)?;
         }
-        self.resolve_aliases(select, order)
+        self.resolve_aliases(select, order)?;
+        self.ungroup_constants(select)
+    }
+
+    /// DuckDB's `GROUP BY ALL` leaves constants out. With no other key there are no groups, so that even no rows have
+    /// a count. That is so if the columns can stand beside an aggregate with no GROUP BY.
+    fn ungroup_constants(&self, select: &mut Select) -> Result<()> {
+        if !matches!(select.group_by, GroupByExpr::All(_)) || subqueries::is_random(&mut select.projection)? {
+            return Ok(());
+        }
+        let no_keys = || GroupByExpr::Expressions(Vec::new(), Vec::new());
+        let mut ungrouped = Box::new(Select { group_by: no_keys(), ..select.clone() });
+        let alias = Ident::with_quote('"', "all:rows");
+        ungrouped.projection.push(SelectItem::ExprWithAlias { expr: expression("count(*)", &[])?, alias });
+        if self.scope.columns(template::of_body(SetExpr::Select(ungrouped))?).is_ok() {
+            select.group_by = no_keys();
+        }
+        Ok(())
     }
 
     /// Inside an expression a name means the input's column, and only failing that an alias. DataFusion knows no
@@ -153,8 +171,9 @@ impl Pass for Queries<'_> {
     }
 
     fn leave_table(&mut self, table: &mut TableFactor) -> Result<()> {
-        let is_nested = matches!(table, TableFactor::NestedJoin { table_with_joins, .. } if joins::has_shared_columns(table_with_joins));
-        ensure!(!is_nested, "a join in parentheses needs ON in place of USING");
+        if let TableFactor::NestedJoin { table_with_joins, .. } = table {
+            ensure!(!joins::has_shared_columns(table_with_joins), "a join in parentheses needs ON in place of USING");
+        }
         Ok(())
     }
 

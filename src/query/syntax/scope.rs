@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::sql::sqlparser::ast::{Expr, Ident, Query, SetExpr, Statement, TableWithJoins, With};
+use datafusion::sql::sqlparser::ast::{Expr, Ident, Query, SetExpr, TableWithJoins, With};
 
 use super::template;
 
@@ -15,7 +15,7 @@ pub struct Offered {
 }
 
 pub struct NameScope<'a> {
-    pub plan: &'a dyn Fn(Statement) -> Result<LogicalPlan>,
+    pub plan: &'a dyn Fn(Box<Query>) -> Result<LogicalPlan>,
     /// The WITH clause of each enclosing query, outermost first.
     pub clauses: Vec<Option<With>>,
 }
@@ -27,7 +27,7 @@ impl NameScope<'_> {
             query = template::of_body(SetExpr::Query(query))?;
             query.with = Some(clause.clone());
         }
-        let plan = (self.plan)(Statement::Query(query))?;
+        let plan = (self.plan)(query)?;
         let offered = plan.schema().iter().map(|(table, field)| {
             let name = Ident::with_quote('"', field.name());
             let value = match table {

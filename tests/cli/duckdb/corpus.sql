@@ -205,3 +205,11 @@ SELECT iri, status FROM requests ORDER BY status DESC, iri LIMIT 60000 OFFSET 10
 FROM (FROM domains WHERE host_rank < 4 UNION ALL SELECT * FROM domains WHERE host_rank = 9) WHERE trim(host) > 'a'
 
 SELECT host, median(duration_ms), quantile_disc(status, 0.3), quantile_cont(duration_ms / 7, 0.9), median(triples) FILTER (WHERE status = 200) FROM requests GROUP BY host HAVING median(duration_ms) > 3
+
+SELECT DISTINCT CASE WHEN status = 200 THEN 10 ELSE '2' END AS n, if(status = 200, '1.5', status / 8) FROM requests ORDER BY 1, 2
+
+SELECT outcome, sum(0.1) = count(*) * 0.1, sum(status * 0.1) = sum(status) * 0.1 FROM requests GROUP BY outcome
+
+SELECT 'all' AS label, 1 + 1, count(*), sum(status) FROM requests WHERE depth < 0 GROUP BY ALL
+
+SELECT host, avg(started_at) FROM requests GROUP BY host
