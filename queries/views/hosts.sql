@@ -3,7 +3,7 @@ SELECT d.seed_set, d.seed_partition, d.host, d.pld, r.tld, d.host_rank, d.iri_co
     r.total, r.answered, r.ok, r.parsed, r.cdiri, r.skipped, r.undecided, r.parsed_max, r.cdiri_max,
     r.working, r.rotten, r.rotten_min, r.robots_hidden,
     r.weight, r.answered_weight, r.ok_weight, r.parsed_weight, r.cdiri_weight,
-    r.undecided_weight, r.parsed_max_weight, r.cdiri_max_weight,
+    r.undecided_weight, r.parsed_max_weight, r.cdiri_max_weight, r.rotten_weight,
     CASE WHEN r.weighted < r.total THEN d.sampled_count - d.seed_count ELSE 0 END AS unweighted
 FROM domains d JOIN (
     SELECT seed_set, host, max(tld) AS tld, count(*) AS total, count(status) AS answered,
@@ -25,7 +25,8 @@ FROM domains d JOIN (
         sum(CASE WHEN cdiri_rule IS NOT NULL THEN w ELSE 0 END) AS cdiri_weight,
         sum(CASE WHEN is_undecided THEN w ELSE 0 END) AS undecided_weight,
         sum(CASE WHEN triples > 0 OR is_undecided OR lacks_context THEN w ELSE 0 END) AS parsed_max_weight,
-        sum(CASE WHEN cdiri_rule IS NOT NULL OR is_undecided OR lacks_context THEN w ELSE 0 END) AS cdiri_max_weight
+        sum(CASE WHEN cdiri_rule IS NOT NULL OR is_undecided OR lacks_context THEN w ELSE 0 END) AS cdiri_max_weight,
+        sum(CASE WHEN is_rotten THEN w ELSE 0 END) AS rotten_weight
     FROM (
         SELECT q.seed_set, q.host, q.tld, q.status, q.triples, q.cdiri_rule, q.outcome, q.verdict, q.weight,
             coalesce(q.weight, 1) AS w,

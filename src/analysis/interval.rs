@@ -7,7 +7,7 @@
 
 use statrs::distribution::{ContinuousCDF, Gamma};
 
-use super::record::Rate;
+use super::record::{Rate, ResultValue, rounded};
 use crate::verdict::Verdict;
 
 /// The probability that a 95% interval leaves out at each of its ends.
@@ -111,6 +111,16 @@ pub struct RotEstimate {
 }
 
 impl RotEstimate {
+    /// The names of [`Self::values`].
+    pub const COLUMNS: [&str; 6] = ["total", "working", "rotten", "percent", "low", "high"];
+
+    /// Its numbers as CSV files have them.
+    pub fn values(&self) -> impl Iterator<Item = ResultValue<'static>> + use<> {
+        let counts = [self.counts.total, self.counts.working, self.counts.rotten].map(ResultValue::from);
+        let percents = [self.percent, self.interval.0, self.interval.1].map(rounded).map(ResultValue::from);
+        counts.into_iter().chain(percents)
+    }
+
     /// Takes each kind of host's own counts, and the number of such hosts. None with no IRIs.
     pub fn new(hosts: &[(RotCounts, i64)]) -> Option<Self> {
         let sum = |count: fn(&RotCounts) -> i64| hosts.iter().map(|(host, alike)| count(host) * alike).sum::<i64>();

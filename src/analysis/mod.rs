@@ -1,35 +1,42 @@
 //! Numbers from a study: its named queries, and the statistics that SQL cannot express.
 //!
 //! Each number is defined by a file under `queries/`. To keep memory flat at any size, the named
-//! queries run on a condensed copy of their input (see [`queries::QueryRoute`]); tests hold each of them
+//! queries run on a condensed copy of their input (see `QueryRoute`); tests hold each of them
 //! to what its plain SQL gives.
 
-pub mod by_origin;
-pub mod compare;
+pub(crate) mod by_origin;
+pub(crate) mod compare;
 mod condensed;
+#[cfg(test)]
+mod coverage;
 mod distinct;
 mod fold;
 mod footer;
 mod frames;
 mod groups;
 mod hosts;
-pub mod interval;
+pub(crate) mod interval;
 mod overlap;
 mod period;
-pub mod power_law;
+pub(crate) mod power_law;
+#[doc(hidden)]
 pub mod queries;
 mod record;
 mod results;
 mod scan;
-pub mod series;
+pub(crate) mod series;
 mod snapshot;
+#[doc(hidden)]
 pub mod sql;
 mod steps;
 mod unknown;
 
-pub use period::{Period, dated_name};
-pub use record::{Rate, ResultRow, ResultValue, frame, records, rounded};
-pub use results::{Counts, DistinctSeeds, Results, SeedScope};
-pub use snapshot::{Snapshot, layouts};
-pub use steps::{Measure, STEPS, State};
-pub use unknown::Unknown;
+pub(crate) use period::{Period, dated_name};
+pub(crate) use record::{Rate, frame, rounded};
+pub use record::{ResultRow, ResultValue, records};
+pub(crate) use results::{Results, SeedScope};
+pub use snapshot::Snapshot;
+#[doc(hidden)]
+pub use snapshot::layouts;
+pub(crate) use steps::{Measure, STEPS, State};
+pub(crate) use unknown::Unknown;

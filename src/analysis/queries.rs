@@ -13,7 +13,7 @@ pub const HOSTS_VIEW: &str = include_str!("../../queries/views/hosts.sql");
 
 /// How a named query is run. Every route gives what the plain SQL gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum QueryRoute {
+pub(super) enum QueryRoute {
     /// By polars, on the distinct rows of the columns that it names, with `count(*)` summing their repeats.
     /// Such a query reads its table only through `count(*)`, compares `body_bytes` and `triples`
     /// only with zero, takes `started_at` only to the hour, asks of a URL only its scheme, and of
@@ -29,7 +29,7 @@ pub enum QueryRoute {
 
 /// A built-in query.
 #[derive(Debug)]
-pub struct Query {
+pub struct NamedQuery {
     /// The name of its file, without `.sql`.
     pub name: &'static str,
     pub(super) route: QueryRoute,
@@ -38,7 +38,7 @@ pub struct Query {
 
 macro_rules! queries {
     ($($route:ident: $($name:ident)+;)+) => {
-        &[$($(Query {
+        &[$($(NamedQuery {
             name: stringify!($name),
             route: QueryRoute::$route,
             text: include_str!(concat!("../../queries/", stringify!($name), ".sql")),
@@ -47,7 +47,7 @@ macro_rules! queries {
 }
 
 /// Every built-in query.
-pub const QUERIES: &[Query] = queries! {
+pub const QUERIES: &[NamedQuery] = queries! {
     Folded: seeds host_sizes status exceptions linked_data states verdicts suspects failures phases redirects moves rounds
         cdiri_rules formats parse_results media_types latency exchanges timeline archived;
     Overlap: overlap;
@@ -56,7 +56,7 @@ pub const QUERIES: &[Query] = queries! {
 };
 
 /// The built-in query of this name.
-pub fn named(name: &str) -> Result<&'static Query> {
+pub fn named(name: &str) -> Result<&'static NamedQuery> {
     match QUERIES.iter().find(|query| query.name.eq_ignore_ascii_case(name)) {
         Some(query) => Ok(query),
         None => {
@@ -66,7 +66,7 @@ pub fn named(name: &str) -> Result<&'static Query> {
     }
 }
 
-impl Query {
+impl NamedQuery {
     fn comment(&self) -> impl Iterator<Item = &'static str> {
         self.text.lines().map_while(|line| line.strip_prefix("-- "))
     }

@@ -138,7 +138,7 @@ impl<'a> ResultRow<'a> {
     }
 
     /// A column's count out of the row's `total`; none if it is unknown.
-    pub fn rate(&self, column: &str) -> Option<Rate> {
+    pub(crate) fn rate(&self, column: &str) -> Option<Rate> {
         Some(Rate { count: self.integer(column)?, total: self.integer("total")? })
     }
 }

@@ -167,6 +167,16 @@ impl Results {
         Some(Rate { count: self.sum(query, column, scope)?, total: self.sum(query, "total", scope)? })
     }
 
+    /// Whether any host was above the cap.
+    pub fn was_sampled(&self) -> bool {
+        self.sum("seeds", "sampled", &SeedScope::ALL) < self.sum("seeds", "iris", &SeedScope::ALL)
+    }
+
+    /// The estimate of the rotten IRIs before sampling. An IRI counts once for each seed set that has it.
+    pub fn rot_before_sampling(&self, scope: &SeedScope) -> Option<Rate> {
+        Some(Rate { count: self.sum("rot", "rotten_iris", scope)?, total: self.sum("rot", "iris", scope)? })
+    }
+
     /// The head's part of a seed set's `hosts`, `iris` or `seeds`.
     pub fn in_head(&self, set: &str, column: &str) -> Option<Rate> {
         let sum = |scope| self.sum("seeds", column, &scope);

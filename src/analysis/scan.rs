@@ -50,7 +50,7 @@ impl BatchColumn {
         }
     }
 
-    fn decoded(array: &ArrayRef, grain: Grain) -> Result<Self> {
+    fn decoded(array: &ArrayRef, resolution: Resolution) -> Result<Self> {
         Ok(match array.data_type() {
             DataType::Utf8 => Self::Text(array.as_string().clone()),
             DataType::Dictionary(..) => {
@@ -58,17 +58,19 @@ impl BatchColumn {
                 Self::Coded(coded.keys().clone(), coded.values().as_string().clone())
             }
             DataType::Int32 => Self::Integer(array.as_primitive::<Int32Type>().unary(i64::from)),
-            DataType::Int64 if matches!(grain, Grain::Exact) => Self::Integer(array.as_primitive().clone()),
-            DataType::Int64 => Self::Integer(array.as_primitive::<Int64Type>().unary(|number| grain.apply(number))),
+            DataType::Int64 if matches!(resolution, Resolution::Exact) => Self::Integer(array.as_primitive().clone()),
+            DataType::Int64 => {
+                Self::Integer(array.as_primitive::<Int64Type>().unary(|number| resolution.apply(number)))
+            }
             other => match array.as_primitive_opt::<TimestampMillisecondType>() {
-                Some(times) => Self::Integer(times.unary(|time| grain.apply(time))),
+                Some(times) => Self::Integer(times.unary(|time| resolution.apply(time))),
                 None => bail!("a column has the unexpected type {other}"),
             },
         })
     }
 
     /// The column of a whole row group, if its statistics show that it has one value.
-    fn constant(chunk: &ColumnChunkMetaData, grain: Grain) -> Option<Self> {
+    fn constant(chunk: &ColumnChunkMetaData, resolution: Resolution) -> Option<Self> {
         let statistics = chunk.statistics()?;
         match statistics.null_count_opt()? {
             0 => {}
@@ -77,7 +79,7 @@ impl BatchColumn {
         let same = |least: i64, most: i64| (least == most).then_some(Self::SameInteger(least));
         match statistics {
             Statistics::Int32(range) => same((*range.min_opt()?).into(), (*range.max_opt()?).into()),
-            Statistics::Int64(range) => same(grain.apply(*range.min_opt()?), grain.apply(*range.max_opt()?)),
+            Statistics::Int64(range) => same(resolution.apply(*range.min_opt()?), resolution.apply(*range.max_opt()?)),
             Statistics::ByteArray(range) if range.min_is_exact() && range.min_opt() == range.max_opt() => {
                 Some(Self::SameText(Some(range.min_opt()?.as_utf8().ok()?.into())))
             }
@@ -88,13 +90,13 @@ impl BatchColumn {
 
 /// How much of a number the analysis needs. Less makes more rows alike.
 #[derive(Clone, Copy)]
-enum Grain {
+enum Resolution {
     Exact,
     Sign,
     Hour,
 }
 
-impl Grain {
+impl Resolution {
     fn of(column: &str) -> Self {
         match column {
             "body_bytes" | "triples" => Self::Sign,
@@ -183,7 +185,7 @@ fn scan_older_format(path: &Path, names: &[&str], visit: &dyn Fn(usize, &[BatchC
     for batch in table::batches(path, names)? {
         let batch = batch?;
         let columns =
-            names.iter().zip(batch.columns()).map(|(name, array)| BatchColumn::decoded(array, Grain::of(name)));
+            names.iter().zip(batch.columns()).map(|(name, array)| BatchColumn::decoded(array, Resolution::of(name)));
         visit(batch.num_rows(), &columns.collect::<Result<Vec<_>>>()?)?;
     }
     Ok(())
@@ -201,7 +203,7 @@ fn scan_group(
     let mut varying = Vec::new();
     for name in names {
         let position = metadata.schema().index_of(name)?;
-        let constant = BatchColumn::constant(group.column(position), Grain::of(name));
+        let constant = BatchColumn::constant(group.column(position), Resolution::of(name));
         varying.extend(constant.is_none().then_some(position));
         constants.push(constant);
     }
@@ -216,7 +218,7 @@ fn scan_group(
         let batch = batch?;
         let column = |(name, constant): (&&str, &Option<BatchColumn>)| match constant {
             Some(constant) => Ok(constant.clone()),
-            None => BatchColumn::decoded(&batch[name], Grain::of(name)),
+            None => BatchColumn::decoded(&batch[name], Resolution::of(name)),
         };
         visit(batch.num_rows(), &names.iter().zip(&constants).map(column).collect::<Result<Vec<_>>>()?)?;
     }

@@ -13,7 +13,7 @@ use super::condensed::Condensed;
 use super::distinct::SeedHosts;
 use super::hosts::{HostPass, HostRow, HostSummary, HostView};
 use super::overlap::Overlap;
-use super::queries::{Query, QueryRoute, named};
+use super::queries::{NamedQuery, QueryRoute, named};
 use super::scan::{BatchVisitor, Parts};
 use super::{Unknown, fold, footer, records};
 use crate::io::progress::Progress;
@@ -35,7 +35,7 @@ pub struct Snapshot {
     /// What the study says about itself.
     pub manifest: Manifest,
     /// What its source cannot tell.
-    pub unknown: Unknown,
+    pub(crate) unknown: Unknown,
     study: Study,
     tables: Vec<Parts>,
     seed_hosts: OnceLock<SeedHosts>,
@@ -89,23 +89,23 @@ impl Snapshot {
     }
 
     /// Sets `unknown.page_verdicts`. A study that was upgraded from format 1 shows that only by its missing reasons.
-    pub fn check_verdicts(&mut self) -> Result<()> {
+    pub(crate) fn check_verdicts(&mut self) -> Result<()> {
         self.unknown.page_verdicts = footer::has_nulls(self.files("requests")?, "verdict_reason")?;
         Ok(())
     }
 
     /// A table's number of rows.
     pub fn count(&self, table: &str) -> Result<u64> {
-        self.files(table)?.iter().map(|part| study::table::count(part)).sum()
+        self.files(table)?.par_iter().map(|part| study::table::count(part)).sum()
     }
 
     /// Whether a table has any file.
-    pub fn has(&self, table: &str) -> bool {
+    pub(crate) fn has(&self, table: &str) -> bool {
         self.unchecked_parts(table).is_ok_and(|parts| !parts.paths.is_empty())
     }
 
     /// The names of the seed sets, in order.
-    pub fn seed_sets(&self) -> Result<Vec<String>> {
+    pub(crate) fn seed_sets(&self) -> Result<Vec<String>> {
         let sets = fold::fold(self.parts("domains")?, &[&BTreeSet::from(["seed_set"])], None)?;
         Ok(records(&sets[0]).iter().map(|set| set.text("seed_set")).sorted().collect())
     }
@@ -137,11 +137,6 @@ impl Snapshot {
         }
     }
 
-    /// The names of a table's columns. Those of `origins` differ from study to study.
-    pub fn columns(&self, table: &str) -> Result<Vec<String>> {
-        Ok(Studies(std::slice::from_ref(self)).table(table)?.columns())
-    }
-
     /// Runs any SQL, in bounded memory.
     pub fn sql(&self, sql: &str) -> Result<Rows<'_>> {
         self.sql_with(sql, &Options::default())
@@ -157,19 +152,20 @@ impl Snapshot {
     }
 
     /// Runs a named query whose result is small. Numbers that the study's source cannot tell are null.
-    pub fn run(&self, query: &Query) -> Result<DataFrame> {
+    #[doc(hidden)]
+    pub fn run(&self, query: &NamedQuery) -> Result<DataFrame> {
         self.run_with(query, &Options::default())
     }
 
     /// Runs a named query whose result may be of any size.
-    pub(super) fn stream(&self, query: &Query, options: &Options) -> Result<Rows<'_>> {
+    pub(super) fn stream(&self, query: &NamedQuery, options: &Options) -> Result<Rows<'_>> {
         match query.route {
             QueryRoute::Streamed => self.sql_with(query.text, options).with_context(|| self.cannot_run(query)),
             _ => Rows::try_from(&self.run_with(query, options)?),
         }
     }
 
-    fn run_with(&self, query: &Query, options: &Options) -> Result<DataFrame> {
+    fn run_with(&self, query: &NamedQuery, options: &Options) -> Result<DataFrame> {
         let result = || match query.route {
             QueryRoute::Folded => Ok(self.run_folded(&[query], None)?.remove(0)),
             QueryRoute::Hosts => self.host_summary()?.table(query.name),
@@ -179,18 +175,18 @@ impl Snapshot {
         result().and_then(|result| self.unknown.mask(result)).with_context(|| self.cannot_run(query))
     }
 
-    fn cannot_run(&self, query: &Query) -> String {
+    fn cannot_run(&self, query: &NamedQuery) -> String {
         format!("cannot run the query {} on {}", query.name, self.path.display())
     }
 
     /// Runs named queries, and gives their results in the same order.
-    pub fn run_all(&self, names: &[&str], progress: &Progress) -> Result<Vec<DataFrame>> {
+    pub(crate) fn run_all(&self, names: &[&str], progress: &Progress) -> Result<Vec<DataFrame>> {
         let queries = names.iter().map(|name| named(name)).collect::<Result<Vec<_>>>()?;
         let folded = queries.iter().copied().filter(|query| query.route == QueryRoute::Folded).collect_vec();
         let needs_hosts = queries.iter().any(|query| query.route == QueryRoute::Hosts);
         let folded = if needs_hosts { self.run_folded_with_hosts(&folded) } else { self.run_folded(&folded, None) };
         let mut folded = folded.with_context(|| format!("cannot analyse {}", self.path.display()))?.into_iter();
-        let result = |query: &&Query| match query.route {
+        let result = |query: &&NamedQuery| match query.route {
             QueryRoute::Folded => self.unknown.mask(folded.next().context("a result is missing")?),
             _ => self.run(query),
         };
@@ -198,7 +194,7 @@ impl Snapshot {
     }
 
     /// As [`Self::run_folded`]. The scan of `requests` also makes the summary of hosts.
-    fn run_folded_with_hosts(&self, queries: &[&Query]) -> Result<Vec<DataFrame>> {
+    fn run_folded_with_hosts(&self, queries: &[&NamedQuery]) -> Result<Vec<DataFrame>> {
         let pass = HostPass::new(self.seed_hosts()?, self.parts("parses")?)?;
         let results = self.run_folded(queries, Some(&pass.visitor()))?;
         cached(&self.host_summary, || HostSummary::new(pass, self.parts("domains")?))?;
@@ -207,9 +203,9 @@ impl Snapshot {
 
     /// Runs queries of the route [`QueryRoute::Folded`], with one scan of each table for all of them.
     /// `on_requests` takes part in the scan of `requests`.
-    fn run_folded(&self, queries: &[&Query], on_requests: Option<&BatchVisitor>) -> Result<Vec<DataFrame>> {
+    fn run_folded(&self, queries: &[&NamedQuery], on_requests: Option<&BatchVisitor>) -> Result<Vec<DataFrame>> {
         let tables = layouts().collect_vec();
-        let condensed = |query: &&Query| Condensed::new(query.text, &tables).context(query.name);
+        let condensed = |query: &&NamedQuery| Condensed::new(query.text, &tables).context(query.name);
         let condensed = queries.iter().map(condensed).collect::<Result<Vec<_>>>()?;
         let mut folds = std::collections::HashMap::new();
         let mut reads = condensed.iter().flat_map(|query| &query.reads).unique().into_group_map();
@@ -220,7 +216,7 @@ impl Snapshot {
             let frames = fold::fold(self.parts(table)?, &sets, on_requests.filter(|_| *table == "requests"))?;
             folds.extend(sets.into_iter().map(|set| (table, set)).zip(frames));
         }
-        let run = |(condensed, query): (&Condensed, &&Query)| {
+        let run = |(condensed, query): (&Condensed, &&NamedQuery)| {
             let tables = condensed.reads.iter().map(|read| (*read.0, folds[&read].clone()));
             condensed.run(tables.collect()).context(query.name)
         };

@@ -3,11 +3,11 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use polars::prelude::DataFrame;
 
-use super::queries::{Query, named};
+use super::queries::{NamedQuery, named};
 use super::snapshot::Studies;
 use super::{ResultValue, Snapshot, frame, layouts};
 use crate::io::input;
@@ -20,7 +20,7 @@ const LONGEST: u64 = 1_000_000;
 /// What to ask of a study.
 pub enum Question {
     /// A built-in query.
-    Named(&'static Query),
+    Named(&'static NamedQuery),
     /// Any SQL.
     Sql(String),
 }
@@ -28,8 +28,9 @@ pub enum Question {
 impl Question {
     /// Takes the name of a built-in query, the path of a file (`-` for stdin), or SQL itself.
     pub fn read(argument: &str) -> Result<Self> {
-        let (path, word) = (Path::new(argument), !argument.contains(char::is_whitespace));
-        if argument == "-" || path.is_file() && named(argument).is_err() || word && argument.contains(".sql") {
+        let path = Path::new(argument);
+        let is_word = !argument.contains(char::is_whitespace);
+        if argument == "-" || path.is_file() && named(argument).is_err() || is_word && argument.contains(".sql") {
             let mut text = String::new();
             let read = input::open(path)?.text().take(LONGEST + 1).read_to_string(&mut text);
             ensure!(
@@ -39,35 +40,31 @@ impl Question {
             // A comment ends only at LF.
             return Ok(Self::Sql(input::lines(text.as_bytes()).map(String::from_utf8_lossy).join("\n")));
         }
-        if word { named(argument).map(Self::Named) } else { Ok(Self::Sql(argument.into())) }
+        if is_word { named(argument).map(Self::Named) } else { Ok(Self::Sql(argument.into())) }
     }
 
     /// Refuses a named query whose answer the study's source cannot tell.
-    pub fn check(&self, study: &Snapshot) -> Result<()> {
-        let Self::Named(Query { name, .. }) = self else { return Ok(()) };
-        let lacks = "bodies are only in WARC files, and an access log's redirect targets only in --redirects files";
-        ensure!(study.unknown.answers(name), "{name} is unknown for {}: {lacks}", study.path.display());
-        Ok(())
+    pub(crate) fn check(&self, study: &Snapshot) -> Result<()> {
+        let Self::Named(NamedQuery { name, .. }) = self else { return Ok(()) };
+        match study.unknown.obstacle(name) {
+            Some(obstacle) => bail!("{name} is unknown for {}: {obstacle}", study.path.display()),
+            None => Ok(()),
+        }
     }
 
     /// Runs it. With several studies, every table and named result has a column `study`.
     pub fn run<'a>(&self, studies: &'a [Snapshot], options: &Options) -> Result<Rows<'a>> {
         studies.iter().try_for_each(|study| self.check(study))?;
         match (self, studies) {
-            (Self::Sql(text), _) => run(studies, text, options),
+            (Self::Sql(text), _) => query::run(text, &Studies(studies), options),
             (Self::Named(query), [only]) => only.stream(query, options),
             (Self::Named(query), _) => run_on_each(studies, query, options),
         }
     }
 }
 
-/// Runs SQL on one study or several. With several, every table has a column `study`.
-pub fn run<'a>(studies: &'a [Snapshot], sql: &str, options: &Options) -> Result<Rows<'a>> {
-    query::run(sql, &Studies(studies), options)
-}
-
 /// Runs a named query on each study in turn. The results pass through files, since their columns may differ.
-fn run_on_each<'a>(studies: &[Snapshot], query: &Query, options: &Options) -> Result<Rows<'a>> {
+fn run_on_each<'a>(studies: &[Snapshot], query: &NamedQuery, options: &Options) -> Result<Rows<'a>> {
     let scratch = Scratch::inside(&std::env::temp_dir())?;
     let mut sources = Vec::new();
     for (number, study) in studies.iter().enumerate() {
@@ -79,7 +76,7 @@ fn run_on_each<'a>(studies: &[Snapshot], query: &Query, options: &Options) -> Re
 }
 
 /// Every table and column, with its type and meaning. A table's own row has no column.
-pub fn schema() -> Result<DataFrame> {
+pub(crate) fn schema() -> Result<DataFrame> {
     let mut rows = Vec::new();
     for layout in layouts() {
         rows.push(vec![layout.name.into(), ResultValue::Null, ResultValue::Null, layout.description.into()]);
@@ -96,7 +93,7 @@ pub fn schema() -> Result<DataFrame> {
 }
 
 /// Every named query, with the question that it answers.
-pub fn list() -> Result<DataFrame> {
+pub(crate) fn list() -> Result<DataFrame> {
     let queries = super::queries::QUERIES.iter().sorted_by_key(|query| query.name);
     frame(
         &["name", "question"],

@@ -1,7 +1,7 @@
 //! What a study's source cannot tell, which must never show as zero.
 
 use anyhow::Result;
-use polars::prelude::*;
+use polars::prelude::{BooleanChunked, Column, DataFrame, DataType};
 
 use super::steps::{Measure, State};
 use crate::study::Manifest;
@@ -75,6 +75,10 @@ impl Unknown {
 
     /// Turns the numbers of a named query that cannot be told into nulls.
     pub fn mask(&self, mut result: DataFrame) -> Result<DataFrame> {
+        // A partial recrawl is no sample of its hosts.
+        if self.other_iris && result.column("rotten_iris").is_ok() {
+            result.with_column(Column::full_null("rotten_iris".into(), result.height(), &DataType::Int64))?;
+        }
         if !self.bodies {
             return Ok(result);
         }

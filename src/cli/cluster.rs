@@ -22,11 +22,11 @@ pub struct Args {
     #[arg(long, hide = true)]
     task: Option<Share>,
     #[command(subcommand)]
-    command: Command,
+    command: ClusterCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum ClusterCommand {
     /// Make a study from files of IRIs; each task reads a part, and has --memory to itself
     Seeds(OnSpark<seeds::Args>),
     /// Fetch a study's seeds, one shard of pay-level domains a task
@@ -38,9 +38,9 @@ enum Command {
     /// Make seeds and crawl on Spark, then write the report into STUDY/report
     Run(OnSpark<run::Args>),
     /// Run SQL, a file of SQL or a named query in Spark SQL
-    Query(OnSpark<Query>),
+    Query(OnSpark<QueryArgs>),
     /// Give every entity a stable ID, and every owl:sameAs cluster a global IRI
-    Identity(OnSpark<Identity>),
+    Identity(OnSpark<IdentityArgs>),
     /// Fuse sources into one graph over global IRIs, and enrich each from the others
     Fuse(OnSpark<fuse::Args>),
     #[command(hide = true)]
@@ -83,7 +83,7 @@ struct SparkFlags {
 }
 
 #[derive(clap::Args)]
-struct Query {
+struct QueryArgs {
     /// The study
     study: PathBuf,
     /// The SQL, its file (- for stdin) or a query's name
@@ -97,7 +97,7 @@ struct Query {
 }
 
 #[derive(clap::Args)]
-struct Identity {
+struct IdentityArgs {
     /// RDF files, and studies whose documents and CDIRIs are used
     #[arg(required = true, value_name = "FILE|STUDY")]
     inputs: Vec<PathBuf>,
@@ -136,13 +136,13 @@ pub fn run(args: Args) -> Result<()> {
         return run_task(args.command, share);
     }
     match args.command {
-        Command::Seeds(OnSpark { args, spark }) => print(make_seeds(&spark.checked()?, &args)?),
-        Command::Crawl(OnSpark { mut args, spark }) => {
+        ClusterCommand::Seeds(OnSpark { args, spark }) => print(make_seeds(&spark.checked()?, &args)?),
+        ClusterCommand::Crawl(OnSpark { mut args, spark }) => {
             args.flags.resume(&args.study)?;
             check_crawl(&args.flags)?;
             spark.checked()?.crawl(&args.study, &args.flags.settings, own_arguments()?)
         }
-        Command::Recrawl(OnSpark { args, spark }) => {
+        ClusterCommand::Recrawl(OnSpark { args, spark }) => {
             check_crawl(&args.crawl)?;
             let spark = spark.checked()?;
             let study = args.output.clone();
@@ -151,50 +151,55 @@ pub fn run(args: Args) -> Result<()> {
             check_crawl(&flags)?;
             spark.crawl(&study, &flags.settings, own_arguments()?)
         }
-        Command::Run(OnSpark { args, spark }) => {
+        ClusterCommand::Run(OnSpark { args, spark }) => {
             check_crawl(&args.crawl)?;
-            let (spark, study) = (spark.checked()?, &args.seeds.output);
+            let spark = spark.checked()?;
+            let study = &args.seeds.output;
             print(make_seeds(&spark, &args.seeds)?)?;
             spark.crawl(study, &args.crawl.settings, own_arguments()?)?;
             run::write_report(study)
         }
-        Command::Reparse(OnSpark { args, spark }) => {
+        ClusterCommand::Reparse(OnSpark { args, spark }) => {
             let spark = spark.checked()?;
             let inputs = [args.study.as_path()];
             let runner = spark.runner(JobKind::Reparse, &inputs, 0);
             let done = crate::reparse::run_on(&args.study, &args.settings, &runner, &Monitor::stderr())?;
             print(format_args!("{done}\n"))
         }
-        Command::Query(OnSpark { args, spark }) => {
-            let (spark, study) = (spark.checked()?, Snapshot::open(&args.study)?);
+        ClusterCommand::Query(OnSpark { args, spark }) => {
+            let spark = spark.checked()?;
+            let study = Snapshot::open(&args.study)?;
             let answers =
                 spark.query(&study, &[Question::read(&args.question)?], &args.scratch.unwrap_or(args.study))?;
             answers.into_iter().try_for_each(|rows| args.destination.print(rows))
         }
-        Command::Identity(OnSpark { args, spark }) => {
-            let (spark, options) = (spark.checked()?, args.flags.options(args.inputs, args.output));
+        ClusterCommand::Identity(OnSpark { args, spark }) => {
+            let spark = spark.checked()?;
+            let options = args.flags.options(args.inputs, args.output);
             let inputs: Vec<_> = options.inputs.iter().chain(&options.previous).map(PathBuf::as_path).collect();
             let runner = spark.runner(JobKind::Identity, &inputs, args.flags.memory.bytes);
             identity::print(&crate::identity::run_on(&options, &runner, &Monitor::stderr())?)
         }
-        Command::Fuse(OnSpark { args, spark }) => {
-            let (spark, memory, options) = (spark.checked()?, args.memory.bytes, args.options());
+        ClusterCommand::Fuse(OnSpark { args, spark }) => {
+            let spark = spark.checked()?;
+            let memory = args.memory.bytes;
+            let options = args.options();
             let mut inputs = paths(&options.sources);
             inputs.push(&options.identity);
             print(crate::fusion::run_on(&options, &spark.runner(JobKind::Fuse, &inputs, memory), &Monitor::stderr())?)
         }
-        Command::Step { .. } => misuse("only Spark runs a step"),
+        ClusterCommand::Step { .. } => misuse("only Spark runs a step"),
     }
 }
 
-fn run_task(command: Command, shard: Share) -> Result<()> {
+fn run_task(command: ClusterCommand, shard: Share) -> Result<()> {
     let (study, mut flags) = match command {
-        Command::Step { kind, step, folder, memory } => {
+        ClusterCommand::Step { kind, step, folder, memory } => {
             return cluster::run_step(kind, &step, shard, &folder, memory, &Monitor::stderr());
         }
-        Command::Crawl(OnSpark { args, .. }) => (args.study, args.flags),
-        Command::Run(OnSpark { args, .. }) => (args.seeds.output, args.crawl),
-        Command::Recrawl(OnSpark { args, .. }) => (args.output, args.crawl),
+        ClusterCommand::Crawl(OnSpark { args, .. }) => (args.study, args.flags),
+        ClusterCommand::Run(OnSpark { args, .. }) => (args.seeds.output, args.crawl),
+        ClusterCommand::Recrawl(OnSpark { args, .. }) => (args.output, args.crawl),
         _ => misuse("only Spark gives --task"),
     };
     flags.resume(&study)?;

@@ -56,7 +56,7 @@ struct ExportFlags {
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
-    memory: super::Memory,
+    memory: super::MemoryFlag,
 }
 
 pub fn run(args: Args) -> Result<()> {

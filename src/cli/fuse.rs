@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "IRI", value_parser = units::term_iri)]
     not_functional: Vec<String>,
     #[command(flatten)]
-    pub(super) memory: super::Memory,
+    pub(super) memory: super::MemoryFlag,
 }
 
 impl Args {

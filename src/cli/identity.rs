@@ -42,7 +42,7 @@ pub struct Flags {
     #[arg(long, value_name = "IRI")]
     namespace: Option<Namespace>,
     #[command(flatten)]
-    pub(super) memory: super::Memory,
+    pub(super) memory: super::MemoryFlag,
 }
 
 impl Flags {

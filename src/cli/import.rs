@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "SIZE", default_value = "10MB", value_parser = units::body_size)]
     max_body: u64,
     #[command(flatten)]
-    memory: super::Memory,
+    memory: super::MemoryFlag,
 }
 
 pub fn run(args: Args) -> Result<()> {

@@ -1,3 +1,5 @@
+//! `ldhealth manual`
+
 use std::io::Write;
 use std::path::PathBuf;
 

@@ -138,7 +138,7 @@ fn ensure_local_paths(matches: &ArgMatches) -> Result<()> {
 
 /// The flag of every command that spills.
 #[derive(clap::Args, Clone, Copy)]
-struct Memory {
+struct MemoryFlag {
     /// About the most memory to use; the rest goes to temporary files beside the output
     #[arg(id = "memory", long = "memory", value_name = "SIZE", default_value = "2GB", value_parser = crate::io::units::size)]
     bytes: u64,

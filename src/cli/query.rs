@@ -65,17 +65,16 @@ pub fn run(args: Args) -> Result<()> {
         (Some(name), _) => Ok(std::io::stdout().write_all(queries::named(&name)?.sql().as_bytes())?),
         _ if args.list => print(sql::list()?),
         _ if args.schema => print(sql::schema()?),
-        (_, [question]) if !args.tables.is_empty() => {
-            let Question::Sql(text) = Question::read(question)? else { super::misuse("a named query needs a study") };
-            args.destination.print(sql::run(&[], &text, &Options { memory: args.memory, tables: args.tables })?)
+        (_, [studies @ .., question]) if !studies.is_empty() || !args.tables.is_empty() => {
+            let studies = studies.iter().map(|study| Snapshot::open(Path::new(study))).collect::<Result<Vec<_>>>()?;
+            let question = Question::read(question)?;
+            if studies.is_empty() && matches!(question, Question::Named(_)) {
+                super::misuse("a named query needs a study");
+            }
+            args.destination.print(question.run(&studies, &Options { memory: args.memory, tables: args.tables })?)
         }
-        (_, [] | [_]) => super::misuse(
+        _ => super::misuse(
             "name a study and a query, as in `ldhealth query STUDY status`; --list shows the named queries",
         ),
-        (_, [studies @ .., question]) => {
-            let studies = studies.iter().map(|study| Snapshot::open(Path::new(study))).collect::<Result<Vec<_>>>()?;
-            let options = Options { memory: args.memory, tables: args.tables };
-            args.destination.print(Question::read(question)?.run(&studies, &options)?)
-        }
     }
 }

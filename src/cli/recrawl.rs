@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, value_enum, value_name = "WHICH")]
     only: Option<Subset>,
     #[command(flatten)]
-    memory: super::Memory,
+    memory: super::MemoryFlag,
     #[command(flatten)]
     pub crawl: crawl::Flags,
 }

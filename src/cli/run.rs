@@ -1,3 +1,5 @@
+//! `ldhealth run`
+
 use std::path::Path;
 
 use anyhow::Result;

@@ -33,7 +33,7 @@ pub struct Flags {
     #[arg(long, value_name = "N", default_value_t = 0)]
     random_seed: u64,
     #[command(flatten)]
-    pub(super) memory: super::Memory,
+    pub(super) memory: super::MemoryFlag,
     /// The name or number (from 1) of the column to read, in a table where several hold IRIs; in JSON, a field
     #[arg(long, value_name = "NAME")]
     column: Option<String>,

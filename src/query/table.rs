@@ -79,11 +79,6 @@ impl QueryTable {
         Self { schema: Schema::new(label.into_iter().chain(columns).collect_vec()).into(), files }
     }
 
-    /// The names of its columns.
-    pub fn columns(&self) -> Vec<String> {
-        self.schema.fields().iter().map(|field| field.name().clone()).collect()
-    }
-
     pub(super) fn rows(&self) -> usize {
         self.files.iter().map(|file| file.footer.metadata().file_metadata().num_rows() as usize).sum()
     }

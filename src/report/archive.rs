@@ -68,7 +68,8 @@ pub fn page(overview: &ArchivedUris) -> Result<ReportPage> {
 fn calendar(uri: &str, days: &BTreeSet<StatusOnDay>) -> Figure {
     let class = |status: Option<u16>| status.map_or(3, |status| usize::from(status / 100).clamp(2, 4) - 2);
     let years = || days.iter().map(|(_, day)| day.year());
-    let (first, last) = (years().min().unwrap_or_default() - 1, years().max().unwrap_or_default() + 1);
+    let first = years().min().unwrap_or_default() - 1;
+    let last = years().max().unwrap_or_default() + 1;
     let label_every = (last - first) / 16 + 1;
     let years = (first..=last)
         .filter(|year| (year - first) % label_every == 0 || *year == last)

@@ -1,11 +1,10 @@
 //! Tables, figures and pages from the results of [`analysis`](crate::analysis).
 
-pub mod archive;
+pub(crate) mod archive;
 pub mod compare;
 mod figure;
 mod folder;
 mod page;
-mod print;
 pub mod series;
 mod settings;
 mod studies;
@@ -14,8 +13,8 @@ mod table;
 mod table_latex;
 mod text;
 
-pub use figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, StackedBars};
-pub use folder::PAGE;
-pub use page::{Finding, ReportPage, Section, Tile};
+use figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series, StackedBars};
+pub(crate) use folder::PAGE;
+use page::{Finding, Tile};
 pub use study::{ReportPart, Settings, write};
-pub use table::{Heading, ReportTable, TableCell};
+use table::{Heading, ReportTable, TableCell};

@@ -10,9 +10,10 @@ use rayon::prelude::*;
 use super::figure::{self, Figure};
 use super::folder::{self, File};
 use super::table::{Heading, ReportTable, TableCell};
-use super::{print, text};
+use super::text;
 use crate::io::output::printable;
 use crate::io::progress::Monitor;
+use crate::query::{self, OutputFormat};
 
 /// A headline number.
 #[derive(Clone, Debug)]
@@ -100,19 +101,15 @@ impl ReportPage {
     /// Writes `index.html`, `tables` and `figures` into `folder`, and leaves other files there alone.
     pub fn write(&self, folder: &Path, monitor: &Monitor) -> Result<()> {
         let figures: Vec<_> = self.sections.iter().flat_map(|section| &section.figures).collect();
-        let drawn = figures
-            .par_iter()
-            .map(|figure| self.figure_files(figure).with_context(|| format!("cannot draw {}", figure.name)));
-        let mut files: Vec<File> = drawn.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let tables: Vec<_> = self.sections.iter().flat_map(|section| &section.tables).collect();
+        // A long table takes as long as many figures, so all are made side by side.
+        let files_of = |index: usize| match tables.get(index) {
+            Some(table) => self.table_files(table),
+            None => self.figure_files(figures[index - tables.len()]),
+        };
+        let all = (0..tables.len() + figures.len()).into_par_iter().with_max_len(1).map(files_of);
+        let mut files: Vec<File> = all.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         let html = self.html(&files)?;
-        for table in self.sections.iter().flat_map(|section| &section.tables) {
-            let forms = [
-                ("csv", print::to_csv(&table.data)?),
-                ("md", table.markdown(self.simulated).into()),
-                ("tex", table.latex(self.simulated).into()),
-            ];
-            files.extend(forms.map(|(extension, bytes)| (format!("tables/{}.{extension}", table.name), bytes)));
-        }
         if !self.numbers.is_empty() {
             let mut macros = String::from(if self.simulated { "% Simulated data.\n" } else { "" });
             for (name, value) in &self.numbers {
@@ -127,10 +124,19 @@ impl ReportPage {
         folder::write(folder, &files, &self.attachments, &html)
     }
 
-    fn figure_files(&self, figure: &Figure) -> Result<[File; 2]> {
-        let svg = figure.svg(self.simulated)?;
-        let pdf = figure::pdf(&svg)?;
-        Ok([(format!("figures/{}.svg", figure.name), svg.into()), (format!("figures/{}.pdf", figure.name), pdf)])
+    fn table_files(&self, table: &ReportTable) -> Result<Vec<File>> {
+        let mut csv = Vec::new();
+        query::write((&table.data).try_into()?, OutputFormat::Csv, &mut csv)?;
+        let forms =
+            [("csv", csv), ("md", table.markdown(self.simulated).into()), ("tex", table.latex(self.simulated).into())];
+        Ok(forms.map(|(extension, bytes)| (format!("tables/{}.{extension}", table.name), bytes)).into())
+    }
+
+    fn figure_files(&self, figure: &Figure) -> Result<Vec<File>> {
+        let cannot_draw = || format!("cannot draw {}", figure.name);
+        let svg = figure.svg(self.simulated).with_context(cannot_draw)?;
+        let pdf = figure::pdf(&svg).with_context(cannot_draw)?;
+        Ok(vec![(format!("figures/{}.svg", figure.name), svg.into()), (format!("figures/{}.pdf", figure.name), pdf)])
     }
 
     fn html(&self, drawn: &[File]) -> Result<String> {

@@ -6,6 +6,9 @@ use itertools::Itertools;
 
 use crate::analysis::Unknown;
 
+/// What follows the news that nothing in a study answered or worked.
+pub const NETWORK_WARNING: &str = "If the crawler's own network was down, those results say nothing about the links.";
+
 /// What a study's source cannot tell, in sentences whose first lacks its subject.
 pub fn gaps(unknown: &Unknown) -> Option<String> {
     let mut gaps = Vec::new();

@@ -35,6 +35,23 @@ fn the_estimate_weights_a_seed_by_its_fragments() {
 }
 
 #[test]
+fn rot_is_estimated_for_all_iris_where_a_host_was_sampled() {
+    let rows = [request("s", "http://head.test/", "404"), request("s", "http://a.test/", "200")];
+    let page = report(&rows, 2, &[]).read("out/index.html");
+    assert!(page.contains("50.0% of the links are rotten") && page.contains("an estimated 99.0% are rotten"));
+    assert!(!page.contains("own network was down"));
+}
+
+#[test]
+fn a_study_in_which_nothing_answered_warns_of_the_crawlers_network() {
+    let scratch = report(&[request("s", "http://a.test/", "timeout")], 1, &[]);
+    scratch.run(&["compare", "study", "study", "-o", "both"]);
+    for page in ["out/index.html", "both/index.html"] {
+        assert!(scratch.read(page).contains("own network was down"), "{page}");
+    }
+}
+
+#[test]
 fn bounds_take_in_robots_txt_and_missing_contexts() {
     let rows = [
         Request { phase: Some(Phase::Robots), ..request("s", "http://hung.test/", "timeout") },
@@ -50,7 +67,7 @@ fn bounds_take_in_robots_txt_and_missing_contexts() {
     parses.finish().unwrap();
     draft.commit(&Default::default()).unwrap();
     scratch.run(&["report", "study", "-o", "out"]);
-    assert_eq!(table(&scratch, "rot")[1], "s,tail,4,1,3,75.0,25.0,75.0");
+    assert_eq!(table(&scratch, "rot")[1], "s,tail,4,1,3,75.0,25.0,75.0,4,3");
     assert_eq!(table(&scratch, "funnel")[5..].iter().map(|row| row.rsplit(',').next().unwrap()).join(" "), "3 3 3");
     assert_eq!(table(&scratch, "hidden_hosts"), ["s,head.test,100,1,1,100", "s,hung.test,1,1,1,1"]);
     let page = scratch.read("out/index.html");
@@ -161,14 +178,30 @@ fn with_tools_the_paper_is_typeset_for_any_number_of_seed_sets() {
         let iris = [("http://head.test/", "cdiri"), ("http://a.test/", "404"), ("http://b.test/", "robots_denied")];
         let rows = names.iter().cartesian_product(iris).map(|(set, (iri, state))| request(set, iri, state));
         let scratch = report(&rows.collect_vec(), 3 * sets, &[]);
-        for _ in 0..2 {
-            let mut pdflatex = std::process::Command::new("pdflatex");
-            pdflatex.args(["-interaction=nonstopmode", "-halt-on-error", "paper"]).current_dir(scratch.path("out"));
-            assert!(pdflatex.output().unwrap().status.success(), "{sets} sets");
-        }
-        let log = String::from_utf8_lossy(&std::fs::read(scratch.path("out/paper.log")).unwrap()).into_owned();
+        let log = typeset(&scratch);
         assert!(!log.contains("undefined") && !log.contains("Overfull \\vbox"), "{log}");
     }
+}
+
+#[test]
+#[ignore = "needs pdflatex; run by `make test-tools`"]
+fn with_tools_an_earlier_paper_takes_in_the_tables_by_column() {
+    let scratch = cited();
+    scratch.run(&["report", "study", "-o", "out"]);
+    scratch.run(&["report", "study", "-o", "out", "--by", "year", "--by", "journal"]);
+    let log = typeset(&scratch);
+    assert!(log.contains("tables/by_year.tex") && log.contains("figures/by_journal.pdf"), "{log}");
+}
+
+/// Typesets the paper in `out`, and returns the log.
+fn typeset(scratch: &Scratch) -> String {
+    for _ in 0..2 {
+        let mut pdflatex = std::process::Command::new("pdflatex");
+        pdflatex.args(["-interaction=nonstopmode", "-halt-on-error", "paper"]).current_dir(scratch.path("out"));
+        let printed = pdflatex.env("max_print_line", "1000").output().unwrap();
+        assert!(printed.status.success(), "{}", String::from_utf8_lossy(&printed.stdout));
+    }
+    String::from_utf8_lossy(&std::fs::read(scratch.path("out/paper.log")).unwrap()).into_owned()
 }
 
 #[test]

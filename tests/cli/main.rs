@@ -19,7 +19,6 @@ mod fuse;
 mod generated;
 mod identity;
 mod import;
-mod intervals;
 mod manual;
 mod mutations;
 mod network;

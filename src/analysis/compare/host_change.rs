@@ -4,6 +4,7 @@ use anyhow::Result;
 use hashbrown::HashMap;
 use itertools::Itertools;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 use strum::IntoEnumIterator;
 
 use crate::analysis::scan::Parts;
@@ -77,7 +78,7 @@ impl HostChange {
             Ok(())
         })?;
         let mut named = named.into_inner();
-        named.sort_unstable_by(|a, b| b.iris.cmp(&a.iris).then_with(|| a.host.cmp(&b.host)));
+        named.par_sort_unstable_by(|a, b| b.iris.cmp(&a.iris).then_with(|| a.host.cmp(&b.host)));
         named.dedup_by(|a, b| a.host == b.host);
         Ok(named)
     }

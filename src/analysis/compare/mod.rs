@@ -11,6 +11,7 @@ mod side;
 use anyhow::{Result, ensure};
 use hashbrown::HashMap;
 use itertools::Itertools;
+use parking_lot::Mutex;
 
 use super::distinct::MEMORY;
 use super::interval::Difference;
@@ -23,6 +24,9 @@ pub use host_change::{HostChange, HostFate};
 use kinds::HostKinds;
 pub use side::{Partition, Side};
 
+/// A partition, a measure and a later side.
+type DifferenceKey = (Partition, Measure, usize);
+
 /// Everything that is known about the sides together.
 pub struct Comparison {
     /// For each side after the first: the kinds of host on it and on the first.
@@ -33,6 +37,8 @@ pub struct Comparison {
     pairs: HashMap<[IriEnding; 2], i64>,
     /// The best state that both of the first two sides can tell.
     best: State,
+    /// The differences that have been asked for. Each takes a pass over all kinds of host.
+    differences: Mutex<Vec<(DifferenceKey, Option<Difference>)>>,
     /// The hosts that died or came back, largest first.
     pub changes: Vec<HostChange>,
     /// Each side's rows in `requests` at depth 0, of any seed set.
@@ -68,6 +74,7 @@ impl Comparison {
             endings,
             pairs: counts.pairs,
             best: if sides[..2].iter().any(|side| side.study.unknown.bodies) { State::Ok } else { State::Cdiri },
+            differences: Mutex::default(),
             changes: changes?,
             finished,
         })
@@ -105,6 +112,12 @@ impl Comparison {
 
     /// How a later side differs from the first; none if either has no IRIs in the partition.
     pub fn difference(&self, partition: Partition, measure: Measure, side: usize) -> Option<Difference> {
-        self.hosts.get(side.checked_sub(1)?)?.difference(partition, measure)
+        let key = (partition, measure, side);
+        if let Some(&(_, known)) = self.differences.lock().iter().find(|(asked, _)| *asked == key) {
+            return known;
+        }
+        let difference = self.hosts.get(side.checked_sub(1)?)?.difference(partition, measure);
+        self.differences.lock().push((key, difference));
+        difference
     }
 }

@@ -90,6 +90,7 @@ impl Population {
     pub fn estimate(&self, step: usize) -> PopulationEstimate {
         let [mut fewest, mut most, mut upper_bound, mut variance] = [0.0; 4];
         let mut is_known = true;
+        let mut correction = 0f64;
         for (sample, hosts) in self.samples() {
             // Unweighted IRIs may belong to any seed of their host, so they widen each count into a range.
             let plus_unweighted = |weight: i64, applies: bool| (weight + i64::from(applies) * sample.unweighted) as f64;
@@ -103,12 +104,17 @@ impl Population {
             upper_bound += iris * (plus_unweighted(sample.at_most[step], sample.at_most[step] > 0) / size);
             let padded = |count: f64| (count + ADDED) / (size + 2.0 * ADDED);
             variance += iris * (sample.iris - sample.sampled) as f64 * padded(high) * padded(size - low) / size;
+            if sample.iris > sample.sampled {
+                correction = correction.max(sample.iris as f64 / sample.sampled as f64);
+            }
         }
+        // The estimate moves in steps of the IRIs that one sampled IRI stands for, so it can be a step further off.
+        let margin = Z * variance.sqrt() + correction;
         let percent = |iris: f64| (iris / self.iris() as f64 * 100.0).clamp(0.0, 100.0);
         PopulationEstimate {
             percent: is_known.then(|| percent(most)),
-            low: percent(fewest - Z * variance.sqrt()),
-            high: percent(most + Z * variance.sqrt()),
+            low: percent(fewest - margin),
+            high: percent(most + margin),
             percent_max: percent(upper_bound),
         }
     }
@@ -116,43 +122,40 @@ impl Population {
 
 #[cfg(test)]
 mod tests {
-    use rand::SeedableRng;
-    use rand::rngs::ChaCha8Rng;
-    use rand::seq::index::sample;
+    use itertools::Itertools;
+    use rand::RngExt;
+    use rand_distr::Hypergeometric;
 
     use super::*;
+    use crate::analysis::coverage::{assert_coverage, sizes_from_files};
 
-    /// `--nocapture` shows every coverage.
+    fn host(iri_count: i64, sampled_count: i64, ok_weight: i64) -> HostRow<'static> {
+        HostRow { iri_count, sampled_count, weight: sampled_count, ok_weight, ..HostRow::default() }
+    }
+
     #[test]
     fn the_interval_covers_the_truth() {
-        const REPLICATES: u32 = 1000;
-        let mut random = ChaCha8Rng::seed_from_u64(7);
-        let webs: [&[usize]; 3] = [&[50_000], &[9000, 3000, 2500, 80], &[2100, 2200, 2300, 2400, 2500, 6000]];
-        for (sizes, cap, rate) in itertools::iproduct!(webs, [20, 100, 2000], [0.0017, 0.003, 0.02, 0.06, 0.3, 0.95]) {
-            let good = |size: usize| (size as f64 * rate) as usize;
-            let truth =
-                100.0 * sizes.iter().copied().map(good).sum::<usize>() as f64 / sizes.iter().sum::<usize>() as f64;
-            let covers = |_: &u32| {
-                let mut population = Population::default();
-                for &size in sizes {
-                    let weight = size.min(cap) as i64;
-                    let drawn = sample(&mut random, size, size.min(cap));
-                    let ok_weight = drawn.iter().filter(|&iri| iri < good(size)).count() as i64;
-                    let iri_count = size as i64;
-                    population.add(&HostRow {
-                        iri_count,
-                        sampled_count: weight,
-                        weight,
-                        ok_weight,
-                        ..HostRow::default()
-                    });
-                }
+        // A host that is just above the cap has the coarsest errors.
+        let made_up: [&[i64]; 5] =
+            [&[50_000], &[9000, 3000, 2500, 80], &[2100, 2200, 2300, 2400, 2500, 6000], &[2001], &[110, 22]];
+        let webs = made_up.iter().map(|sizes| (format!("{sizes:?}"), sizes.to_vec())).chain(sizes_from_files());
+        let rates = [0.0017, 0.003, 0.02, 0.06, 0.2, 0.3, 0.95];
+        for ((web, sizes), cap, rate) in itertools::iproduct!(webs, [20, 100, 2000], rates) {
+            let good = |size: i64| (size as f64 * rate) as i64;
+            let truth = sizes.iter().map(|&size| good(size)).sum::<i64>() as f64 / sizes.iter().sum::<i64>() as f64;
+            let mut tail = Population::default();
+            sizes.iter().filter(|&&size| size <= cap).for_each(|&size| tail.add(&host(size, size, good(size))));
+            let law = |size: i64| Hypergeometric::new(size as u64, good(size) as u64, cap as u64).unwrap();
+            let head = sizes.iter().filter(|&&size| size > cap).map(|&size| (size, law(size))).collect_vec();
+            if head.is_empty() {
+                continue;
+            }
+            assert_coverage(&format!("population on {web} with cap {cap} and rate {rate}"), &mut |random| {
+                let mut population = tail.clone();
+                head.iter().for_each(|(size, law)| population.add(&host(*size, cap, random.sample(law) as i64)));
                 let estimate = population.estimate(1);
-                (estimate.low..=estimate.high).contains(&truth)
-            };
-            let coverage = (0..REPLICATES).filter(covers).count() as f64 / f64::from(REPLICATES);
-            println!("population {sizes:?} {cap} {rate} {coverage}");
-            assert!(coverage >= 0.93, "{coverage} for {sizes:?}, a cap of {cap} and a rate of {rate}");
+                ((estimate.low, estimate.high), 100.0 * truth)
+            });
         }
     }
 }

@@ -67,12 +67,20 @@ table! {
         parsed_max_weight: i64,
         /// That sum over the rows in `cdiri_max`.
         cdiri_max_weight: i64,
+        /// That sum over the rows in `rotten`.
+        rotten_weight: i64,
         /// Where `weight` is null (format 1), the sampled IRIs that were merged into other seeds; otherwise 0.
         unweighted: i64,
     }
 }
 
 impl HostRow<'_> {
+    /// That fraction of the host's IRIs before sampling.
+    #[inline]
+    pub(super) fn at_full_size(&self, count: i64, total: i64) -> i64 {
+        (self.iri_count as f64 * (count as f64 / total as f64)).round() as i64
+    }
+
     /// Counts some rows of `requests` that ended alike. `weight` is the sum of their weights.
     #[inline]
     pub(super) fn add(&mut self, ending: IriEnding, rows: i64, weight: i64) {
@@ -83,6 +91,7 @@ impl HostRow<'_> {
         let undecided = i64::from(ending.is(Measure::Undecided));
         let parsed_max = i64::from(ending.is(Measure::AtMost(State::Rdf)));
         let cdiri_max = i64::from(ending.is(Measure::AtMost(State::Cdiri)));
+        let rotten = i64::from(ending.is(Measure::Rotten));
         self.total += rows;
         self.weight += weight;
         self.answered += rows * answered;
@@ -101,7 +110,8 @@ impl HostRow<'_> {
         self.cdiri_max_weight += weight * cdiri_max;
         self.skipped += rows * i64::from(ending.is(Measure::In(State::Skipped)));
         self.working += rows * i64::from(ending.is(Measure::Working));
-        self.rotten += rows * i64::from(ending.is(Measure::Rotten));
+        self.rotten += rows * rotten;
+        self.rotten_weight += weight * rotten;
         self.rotten_min += rows * i64::from(ending.is(Measure::RottenAtLeast));
         self.robots_hidden += rows * i64::from(ending.is(Measure::HiddenByRobots));
     }

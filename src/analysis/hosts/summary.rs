@@ -88,6 +88,8 @@ impl HostSummary {
     fn rot(&self) -> Result<DataFrame> {
         let parts = self.totals.parts();
         let rates = |measure| parts.iter().map(move |part: &(_, _, &Endings)| part.2.rate(measure));
+        let unsampled = self.sums.rot.iter().sorted_by_key(|&(&(set, is_head), _)| (set, !is_head));
+        let (iris, rotten_iris): (Vec<_>, Vec<_>) = unsampled.map(|(_, rot)| (rot.iris, rot.rotten())).unzip();
         Ok(df! {
             "seed_set" => parts.iter().map(|part| part.0).collect_vec(),
             "seed_partition" => parts.iter().map(|part| part.1).collect_vec(),
@@ -97,6 +99,8 @@ impl HostSummary {
             "percent" => percents(rates(Measure::Rotten)),
             "percent_min" => percents(rates(Measure::RottenAtLeast)),
             "percent_max" => percents(rates(Measure::RottenAtMost)),
+            "iris" => iris,
+            "rotten_iris" => rotten_iris,
         }?)
     }
 

@@ -30,11 +30,39 @@ pub struct HiddenHost {
     pub robots_hidden: i64,
 }
 
+/// The IRIs of some hosts before sampling.
+#[derive(Clone, Copy, Default)]
+pub struct UnsampledRot {
+    pub iris: i64,
+    rotten: i64,
+    unweighted: i64,
+}
+
+impl UnsampledRot {
+    fn of(host: &HostRow) -> Self {
+        let rotten = host.at_full_size(host.rotten_weight, host.weight);
+        Self { iris: host.iri_count, rotten, unweighted: host.unweighted }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.iris += other.iris;
+        self.rotten += other.rotten;
+        self.unweighted += other.unweighted;
+    }
+
+    /// The estimate of the rotten ones; none if some weights are unknown.
+    pub fn rotten(self) -> Option<i64> {
+        (self.unweighted == 0).then_some(self.rotten)
+    }
+}
+
 /// A key's first part is a seed set's position.
 #[derive(Default)]
 pub struct HostSums {
     /// Hosts, not IRIs, by whether they are in the head.
     pub parts: HashMap<(u16, bool), StepCounts>,
+    /// By whether the hosts are in the head.
+    pub rot: HashMap<(u16, bool), UnsampledRot>,
     pub bands: HashMap<(u16, u32), RankBand>,
     pub tlds: HashMap<String, StepCounts>,
     /// The hosts that have no top-level domain.
@@ -47,7 +75,9 @@ pub struct HostSums {
 impl HostSums {
     pub fn add(&mut self, set: u16, host: &HostRow) {
         let counts = StepCounts::of_iris(host);
-        *self.parts.entry((set, host.seed_partition == "head")).or_default() += StepCounts::of_host(host);
+        let part = (set, host.seed_partition == "head");
+        *self.parts.entry(part).or_default() += StepCounts::of_host(host);
+        self.rot.entry(part).or_default().add(UnsampledRot::of(host));
         let band = (host.host_rank - 1).checked_ilog10().unwrap_or(0);
         self.add_band((set, band), RankBand { first: host.host_rank, last: host.host_rank, counts });
         match &host.tld {
@@ -69,7 +99,7 @@ impl HostSums {
 
     fn add_hidden(&mut self, set: u16, host: &HostRow) {
         let &HostRow { iri_count, total, robots_hidden, .. } = host;
-        let hidden_iris = Reverse((iri_count as f64 * (robots_hidden as f64 / total as f64)).round() as i64);
+        let hidden_iris = Reverse(host.at_full_size(robots_hidden, total));
         self.hidden.push(HiddenHost { hidden_iris, host: host.host.to_string(), set, iri_count, total, robots_hidden });
         if self.hidden.len() > 50 * LARGEST {
             self.hidden.select_nth_unstable(LARGEST);
@@ -79,6 +109,7 @@ impl HostSums {
 
     pub fn merged(mut self, other: Self) -> Self {
         other.parts.into_iter().for_each(|(key, counts)| *self.parts.entry(key).or_default() += counts);
+        other.rot.into_iter().for_each(|(key, rot)| self.rot.entry(key).or_default().add(rot));
         other.bands.into_iter().for_each(|(key, band)| self.add_band(key, band));
         other.tlds.into_iter().for_each(|(tld, counts)| *self.tlds.entry(tld).or_default() += counts);
         self.addresses += other.addresses;

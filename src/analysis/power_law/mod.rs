@@ -122,7 +122,29 @@ fn resample(body: &[Bin], law: Law, tail: u64, random: &mut ChaCha8Rng) -> Vec<B
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+    use rand::RngExt;
+
     use super::*;
+
+    #[test]
+    fn a_power_law_is_not_called_plausible_on_a_short_tail() {
+        let support = |bins: &[Bin]| fit(bins).unwrap().support();
+        assert_eq!(support(&[(1, 10_333), (2, 3)]), Support::Untestable);
+        let mut random = ChaCha8Rng::seed_from_u64(5);
+        for _ in 0..5 {
+            let size =
+                |_| 1 + std::iter::repeat_with(|| random.random_bool(0.7)).take_while(|&more| more).count() as u64;
+            let bins = (0..2000)
+                .map(size)
+                .counts()
+                .into_iter()
+                .map(|(size, hosts)| (size, hosts as u64))
+                .sorted()
+                .collect_vec();
+            assert!(matches!(support(&bins), Support::Untestable | Support::RuledOut), "{bins:?}");
+        }
+    }
 
     #[test]
     fn recovers_a_known_law_above_a_flat_body() {

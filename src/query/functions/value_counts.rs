@@ -53,7 +53,7 @@ impl AggregateUDFImpl for ValueCounts {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct ValueCount {
+struct CountedValue {
     group: u32,
     count: u32,
     value: i64,
@@ -61,7 +61,7 @@ struct ValueCount {
 
 #[derive(Debug, Default)]
 struct GroupCounts {
-    entries: Vec<ValueCount>,
+    entries: Vec<CountedValue>,
     /// How many entries there were after the last sort.
     sorted: usize,
     groups: usize,
@@ -69,7 +69,7 @@ struct GroupCounts {
 
 impl GroupCounts {
     fn add(&mut self, group: usize, value: i64, count: u32) {
-        self.entries.push(ValueCount { group: group as u32, count, value });
+        self.entries.push(CountedValue { group: group as u32, count, value });
         if self.entries.len() >= 2 * self.sorted + LEAST_UNSORTED {
             self.sort();
         }
@@ -151,7 +151,7 @@ impl GroupsAccumulator for GroupCounts {
 
     /// The result is a second copy of the entries.
     fn size(&self) -> usize {
-        (self.entries.capacity() + self.entries.len()) * size_of::<ValueCount>()
+        (self.entries.capacity() + self.entries.len()) * size_of::<CountedValue>()
     }
 }
 

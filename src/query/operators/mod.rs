@@ -68,8 +68,8 @@ pub fn replace(plan: PlanStep, memory: usize, scratch: &Path) -> Result<PlanStep
     })?;
     transform(plan, &mut |step| {
         let operator = Operator::replacing(step)?;
-        let rivals = partitions.iter().filter(|other| **other == Some(operator)).count().max(1);
-        let budget = memory / 100 * operator.percent_of_memory() / rivals;
+        let of_same_kind = partitions.iter().filter(|other| **other == Some(operator)).count().max(1);
+        let budget = memory / 100 * operator.percent_of_memory() / of_same_kind;
         Some(Arc::new(ReplacedStep { original: step.clone(), operator, budget, scratch: scratch.into() }))
     })
 }

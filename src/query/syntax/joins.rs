@@ -6,12 +6,12 @@ use datafusion::sql::sqlparser::ast::{
     TableWithJoins,
 };
 
-use super::scope::{NameScope, Offered};
+use super::scope::{InputColumn, NameScope};
 use super::template::expression;
 
 /// Turns the USING and NATURAL of such a FROM clause into ON, and writes out `*`.
 /// Returns the shared columns, each with the expression that its bare name stands for.
-pub fn merge_shared_columns(select: &mut Select, scope: &NameScope) -> Result<Vec<Offered>> {
+pub fn merge_shared_columns(select: &mut Select, scope: &NameScope) -> Result<Vec<InputColumn>> {
     for join in select.from.iter_mut().flat_map(|tables| &mut tables.joins) {
         match &mut join.join_operator {
             JoinOperator::Semi(on) => join.join_operator = JoinOperator::LeftSemi(on.clone()),
@@ -49,7 +49,7 @@ pub fn merge_shared_columns(select: &mut Select, scope: &NameScope) -> Result<Ve
         let mut columns = all.clone();
         for name in excluded {
             let bare = if let [only] = &name.0[..] { only.as_ident() } else { None };
-            let is_named = |column: &Offered| bare.is_some_and(|bare| bare.value == column.name);
+            let is_named = |column: &InputColumn| bare.is_some_and(|bare| bare.value == column.name);
             ensure!(columns.iter().any(is_named), "EXCLUDE needs the bare name of a column, which {name} is not");
             columns.retain(|column| !is_named(column));
         }
@@ -60,7 +60,7 @@ pub fn merge_shared_columns(select: &mut Select, scope: &NameScope) -> Result<Ve
 }
 
 /// A column of a join as a column of a result.
-pub fn select_item(column: &Offered) -> SelectItem {
+pub fn select_item(column: &InputColumn) -> SelectItem {
     match column.value.clone() {
         expr @ Expr::CompoundIdentifier(_) => SelectItem::UnnamedExpr(expr),
         expr => SelectItem::ExprWithAlias { expr, alias: Ident::with_quote('"', &column.name) },
@@ -93,7 +93,7 @@ fn parts(operator: &mut JoinOperator) -> Option<(&mut JoinConstraint, &'static s
 }
 
 /// Rewrites one chain of joins, and returns its columns.
-fn merge(tables: &mut TableWithJoins, scope: &NameScope, shared: &mut Vec<String>) -> Result<Vec<Offered>> {
+fn merge(tables: &mut TableWithJoins, scope: &NameScope, shared: &mut Vec<String>) -> Result<Vec<InputColumn>> {
     let columns = |relation: &mut TableFactor, position: usize| {
         if let TableFactor::Derived { alias: alias @ None, .. } = relation {
             let name = Ident::with_quote('"', format!("subquery:{position}"));

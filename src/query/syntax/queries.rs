@@ -9,7 +9,7 @@ use datafusion::sql::sqlparser::ast::{
 use itertools::Itertools;
 
 use super::names::column_name;
-use super::scope::{NameScope, Offered};
+use super::scope::{InputColumn, NameScope};
 use super::template::{self, check_size, expression};
 use super::walk::{Pass, own_expressions, walk};
 use super::{joins, subqueries};
@@ -104,8 +104,8 @@ impl<'a> Queries<'a> {
     fn resolve_aliases(&self, select: &mut Select, order: &mut [OrderByExpr]) -> Result<()> {
         let from = &select.from;
         let inputs = std::cell::LazyCell::new(|| self.scope.inputs(from).ok());
-        let mut aliases: Vec<Offered> = Vec::new();
-        let resolve = |aliases: &[Offered], name: &str| {
+        let mut aliases: Vec<InputColumn> = Vec::new();
+        let resolve = |aliases: &[InputColumn], name: &str| {
             let alias = aliases.iter().find(|alias| alias.name == name)?;
             match inputs.as_ref()?.iter().filter(|input| input.name == name).at_most_one() {
                 Ok(Some(input)) => Some((true, input.value.clone())),
@@ -113,14 +113,14 @@ impl<'a> Queries<'a> {
                 _ => None,
             }
         };
-        let only_alias = |aliases: &[Offered], name: &str| resolve(aliases, name).filter(|it| !it.0).map(|it| it.1);
+        let only_alias = |aliases: &[InputColumn], name: &str| resolve(aliases, name).filter(|it| !it.0).map(|it| it.1);
         for item in &mut select.projection {
             if let SelectItem::ExprWithAlias { expr, alias } = item {
                 substitute(expr, &|name| only_alias(&aliases, name))?;
                 check_size(expr)?;
                 // A copy of a random expression would have another value.
                 if !subqueries::is_random(expr)? {
-                    aliases.push(Offered { name: alias.value.clone(), value: expr.clone() });
+                    aliases.push(InputColumn { name: alias.value.clone(), value: expr.clone() });
                 }
             }
         }
@@ -243,7 +243,7 @@ fn substitute(node: &mut impl VisitMut, meaning: &dyn Fn(&str) -> Option<Expr>) 
 }
 
 /// Writes out what the bare names of the columns that a join shares stand for.
-fn substitute_shared(select: &mut Select, order: &mut [OrderByExpr], shared: &[Offered]) -> Result<()> {
+fn substitute_shared(select: &mut Select, order: &mut [OrderByExpr], shared: &[InputColumn]) -> Result<()> {
     let meaning = |name: &str| shared.iter().find(|column| column.name == name).map(|column| column.value.clone());
     for item in &mut select.projection {
         if let SelectItem::UnnamedExpr(Expr::Identifier(name)) = item

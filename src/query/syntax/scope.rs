@@ -8,7 +8,7 @@ use super::template;
 
 /// A column that a FROM clause offers.
 #[derive(Clone)]
-pub struct Offered {
+pub struct InputColumn {
     pub name: String,
     /// The expression that reads it, with its table's name if that has one.
     pub value: Expr,
@@ -22,7 +22,7 @@ pub struct NameScope<'a> {
 
 impl NameScope<'_> {
     /// The columns of a query. It fails for one that refers to an enclosing query.
-    pub fn columns(&self, mut query: Box<Query>) -> Result<Vec<Offered>> {
+    pub fn columns(&self, mut query: Box<Query>) -> Result<Vec<InputColumn>> {
         for clause in self.clauses.iter().rev().flatten().filter(|clause| !clause.cte_tables.is_empty()) {
             query = template::of_body(SetExpr::Query(query))?;
             query.with = Some(clause.clone());
@@ -34,13 +34,13 @@ impl NameScope<'_> {
                 Some(table) => Expr::CompoundIdentifier(vec![Ident::with_quote('"', table.table()), name]),
                 None => Expr::Identifier(name),
             };
-            Offered { name: field.name().clone(), value }
+            InputColumn { name: field.name().clone(), value }
         });
         Ok(offered.collect())
     }
 
     /// The columns of a FROM clause.
-    pub fn inputs(&self, from: &[TableWithJoins]) -> Result<Vec<Offered>> {
+    pub fn inputs(&self, from: &[TableWithJoins]) -> Result<Vec<InputColumn>> {
         if from.is_empty() {
             return Ok(Vec::new());
         }

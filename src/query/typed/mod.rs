@@ -5,7 +5,7 @@ mod operand;
 mod operations;
 
 use arrow::datatypes::{DataType, TimeUnit};
-use datafusion::common::{DFSchema, plan_err};
+use datafusion::common::{DFSchema, ScalarValue, plan_err};
 use datafusion::error::Result;
 use datafusion::functions::expr_fn as builtin;
 use datafusion::functions_nested::expr_fn::array_length;
@@ -67,7 +67,10 @@ impl ExprPlanner for TypedRules {
             ("avg_input", [x]) if x.is_instant() => cast(cast(x.to(TIME), DataType::Int64), WHOLE),
             ("avg_input", [x]) if x.kind.is_numeric() => x.float(),
             ("sum_result" | "avg_result", [x, item]) if item.is_span() => call("to_seconds", vec![x.value.clone()]),
-            ("avg_result", [x, item]) if item.is_instant() => time_of_micros(x.value.clone()),
+            ("avg_result", [x, item]) if item.is_instant() => {
+                // An average has four decimal places. DuckDB rounds half a microsecond down.
+                time_of_micros(x.value.clone() - lit(ScalarValue::Decimal128(Some(1), 5, 4)))
+            }
             ("sum_result", [x, item]) if item.kind.is_floating() => x.float(),
             ("sum_result", [x, _]) if matches!(x.kind, DataType::Decimal128(_, 0)) => x.to(DataType::Int64),
             ("widened_for", [x, default]) if x.kind.is_integer() && default.kind.is_floating() => x.float(),

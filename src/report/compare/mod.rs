@@ -14,7 +14,7 @@ use super::table::{Heading, ReportTable, TableCell};
 use super::text::{counted, list};
 use super::{settings, studies};
 use crate::analysis::compare::{Comparison, HostFate, Partition, Side};
-use crate::analysis::{Measure, Period, Results, SeedScope, Snapshot, frame};
+use crate::analysis::{Measure, Period, Results, SeedScope, Snapshot, State, frame};
 use crate::io::progress::Monitor;
 use crate::study::Study;
 
@@ -149,6 +149,12 @@ fn notices(sides: &[Side], seeds: &[Results], comparison: &Comparison, settings:
             notices.push(format!("The crawl of {} is not finished, so its rates will change.", side.dated()));
         }
         notices.extend(studies::gaps(&side.study.unknown).map(|gaps| format!("{} {gaps}", side.label)));
+    }
+    for (index, side) in sides.iter().enumerate() {
+        let answered = comparison.rate(Partition::All, Measure::Reached(State::OtherStatus), index);
+        if answered.count == 0 && answered.total > 0 && partial.is_empty() {
+            notices.push(format!("No IRI got an HTTP status in {}. {}", side.dated(), studies::NETWORK_WARNING));
+        }
     }
     if !settings.rows.is_empty() {
         let names = settings.rows.iter().take(SETTINGS_IN_NOTICE).map(|row| row[0].plain());

@@ -6,8 +6,7 @@ use strum::{IntoEnumIterator, VariantArray};
 
 use crate::analysis::compare::{Comparison, Partition, Side};
 use crate::analysis::interval::Difference;
-use crate::analysis::rounded;
-use crate::analysis::{Measure, Rate, ResultValue, State, dated_name, frame};
+use crate::analysis::{Measure, Rate, ResultValue, State, dated_name, frame, rounded};
 use crate::report::figure::COLOURS;
 use crate::report::study::{PALE_END, label, state_chart, verdict_chart};
 use crate::report::text::{self, list, out_of, percent_of, signed};

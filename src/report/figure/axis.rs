@@ -23,7 +23,7 @@ pub struct Axis {
 }
 
 /// An axis that has been fitted to its data.
-pub(super) struct Ruler {
+pub(super) struct FittedAxis {
     log: bool,
     low: f64,
     high: f64,
@@ -36,7 +36,7 @@ impl Axis {
         Self { label: label.into(), scale }
     }
 
-    pub(super) fn fit(&self, values: impl Iterator<Item = f64>) -> Ruler {
+    pub(super) fn fit(&self, values: impl Iterator<Item = f64>) -> FittedAxis {
         let mut values: Vec<f64> = values.filter(|value| value.is_finite()).collect();
         match &self.scale {
             Scale::Log => values.retain(|&value| value > 0.0),
@@ -50,13 +50,13 @@ impl Axis {
             Scale::Log => logarithmic(least, most),
             Scale::Ticks(ticks) => {
                 let margin = if most > least { (most - least) * 0.04 } else { 0.5 };
-                Ruler { log: false, low: least - margin, high: most + margin, ticks: ticks.clone() }
+                FittedAxis { log: false, low: least - margin, high: most + margin, ticks: ticks.clone() }
             }
         }
     }
 }
 
-impl Ruler {
+impl FittedAxis {
     /// Where a value lies, from 0 at the start of the axis to 1 at its end.
     pub fn place(&self, value: f64) -> f64 {
         let value = if self.log { value.log10() } else { value };
@@ -64,23 +64,23 @@ impl Ruler {
     }
 }
 
-fn linear(most: f64, unit: &str) -> Ruler {
+fn linear(most: f64, unit: &str) -> FittedAxis {
     let most = if most > 0.0 { most } else { 1.0 };
     let magnitude = 10f64.powf((most / 5.0).log10().floor());
     let step = [1.0, 2.0, 5.0].map(|factor| factor * magnitude).into_iter().find(|step| most / step <= 6.0);
     let step = step.unwrap_or(10.0 * magnitude);
     let steps = (most / step - 1e-9).ceil();
     let ticks = (0..=steps as u32).map(|tick| f64::from(tick) * step).map(|at| (at, short(at) + unit));
-    Ruler { log: false, low: 0.0, high: steps * step, ticks: ticks.collect() }
+    FittedAxis { log: false, low: 0.0, high: steps * step, ticks: ticks.collect() }
 }
 
-fn logarithmic(least: f64, most: f64) -> Ruler {
+fn logarithmic(least: f64, most: f64) -> FittedAxis {
     let low = (least.log10() + 1e-9).floor();
     let high = most.log10().max(low + 1.0);
     let every = ((high - low) / 9.0).ceil() as usize;
     let margin = (high - low) * 0.025;
     let ticks = (low as i32..=(high + margin).floor() as i32).step_by(every).map(|power| 10f64.powi(power));
-    Ruler { log: true, low: low - margin, high: high + margin, ticks: ticks.map(|at| (at, short(at))).collect() }
+    FittedAxis { log: true, low: low - margin, high: high + margin, ticks: ticks.map(|at| (at, short(at))).collect() }
 }
 
 /// A round number in few characters: 0.001, 250, 10k, 1.5M.

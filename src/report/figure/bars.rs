@@ -141,9 +141,9 @@ fn frame(
     let left = 16.0 + labels.iter().map(|label| text_width(label)).fold(0.0, f64::max);
     let top = canvas.bottom;
     let base = canvas.bottom + pitch * labels.len() as f64;
-    let ruler = Axis::new(axis, Scale::Percent).fit([longest].into_iter());
-    let ticks = ruler.ticks.clone();
-    let across = move |percent| left + ruler.place(percent) * (right - left);
+    let fitted = Axis::new(axis, Scale::Percent).fit([longest].into_iter());
+    let ticks = fitted.ticks.clone();
+    let across = move |percent| left + fitted.place(percent) * (right - left);
     for (value, label) in ticks {
         let line = if value == 0.0 { QUIET } else { GRID };
         canvas.add(Shape::Line(vec![(across(value), top), (across(value), base)], line, 1.0));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use plotters::style::text_anchor::HPos;
 
-use super::axis::{Axis, Ruler};
+use super::axis::{Axis, FittedAxis};
 use super::canvas::{COLOURS, Canvas, Coordinates, GRID, INK, QUIET, Shape, WIDTH, colour, text_width};
 
 /// The height of the axes, and that of each panel where there are several.
@@ -105,7 +105,7 @@ impl Plot {
         }
     }
 
-    fn draw_panel(&self, canvas: &mut Canvas, series: &[&Series], [x, y]: [&Ruler; 2], height: f64) {
+    fn draw_panel(&self, canvas: &mut Canvas, series: &[&Series], [x, y]: [&FittedAxis; 2], height: f64) {
         let keys = canvas.legend(series.iter().map(|series| series.label.as_str()));
         let left = 32.0 + y.ticks.iter().map(|tick| text_width(&tick.1)).fold(0.0, f64::max);
         let right = WIDTH - 20.0;

@@ -4,7 +4,6 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::timeline::SeriesView;
-use crate::analysis::rounded;
 use crate::analysis::series::Outage;
 use crate::analysis::{Rate, ResultValue, frame};
 use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series};
@@ -53,9 +52,8 @@ pub fn content(timeline: &SeriesView) -> Result<Section> {
     if compared.is_empty() {
         return Ok(section);
     }
-    let values = |rate: Rate| -> Vec<ResultValue> {
-        vec![rate.count.into(), rate.total.into(), rate.percent().map(rounded).into()]
-    };
+    let values =
+        |rate: Rate| -> Vec<ResultValue> { vec![rate.count.into(), rate.total.into(), rate.rounded_percent().into()] };
 
     let data = compared.iter().map(|&(study, rate)| [timeline.values(study), values(rate)].concat()).collect_vec();
     let row = |&(study, rate): &(usize, Rate)| {

@@ -10,7 +10,7 @@ use crate::analysis::series::Fate;
 use crate::analysis::series::survival::SurvivalStep;
 use crate::analysis::{Rate, records};
 use crate::report::page::{Finding, Tile};
-use crate::report::studies::gaps;
+use crate::report::studies::{NETWORK_WARNING, gaps};
 use crate::report::table::ReportTable;
 use crate::report::text::{count, counted, interval, list, out_of, outwards, percent, percent_of};
 
@@ -46,6 +46,12 @@ pub fn notices(timeline: &SeriesView, settings: &ReportTable) -> Result<Vec<Stri
              fate, but their rates of rot are left off the figures, and the other links are not taken for lost.",
             some_of(partial)
         ));
+    }
+    let has_none_working =
+        |&study: &usize| timeline.results.rot(study, None).is_some_and(|rot| rot.counts.working == 0);
+    let down = timeline.whole().filter(has_none_working).map(|study| studies[study].label.clone()).collect_vec();
+    if !down.is_empty() {
+        notices.push(format!("No link was working in {}. {NETWORK_WARNING}", some_of(down)));
     }
     let with_gaps = studies.iter().filter_map(|dated| Some((gaps(&dated.study.unknown)?, dated.label.clone())));
     for (gaps, labels) in with_gaps.into_group_map().into_iter().sorted() {

@@ -5,7 +5,6 @@ use itertools::Itertools;
 
 use super::timeline::SeriesView;
 use crate::analysis::interval::RotEstimate;
-use crate::analysis::rounded;
 use crate::analysis::{Rate, ResultValue, frame};
 use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series};
 use crate::report::page::Section;
@@ -15,8 +14,6 @@ use crate::report::text;
 const INTRODUCTION: &str = "A link is working if its verdict is alive or moved, and rotten if it is soft_404, parked, \
     gone or broken. Blocked and unknown links are neither. A 95% interval covers the chance of having drawn other \
     hosts like these; it treats a host's IRIs as one unit, because they fail together.";
-
-const COLUMNS: [&str; 7] = ["total", "working", "rotten", "percent", "low", "high", "partial"];
 
 pub fn section(timeline: &SeriesView) -> Result<Section> {
     let sets = timeline.results.sets.iter().enumerate();
@@ -51,9 +48,7 @@ fn figure(timeline: &SeriesView, name: &str, title: &str, note: &str, series: Ve
 }
 
 fn values(timeline: &SeriesView, study: usize, rot: RotEstimate) -> Vec<ResultValue<'static>> {
-    let counts = [rot.counts.total, rot.counts.working, rot.counts.rotten].map(ResultValue::from);
-    let percents = [rot.percent, rot.interval.0, rot.interval.1].map(|percent| ResultValue::from(rounded(percent)));
-    counts.into_iter().chain(percents).chain([ResultValue::Boolean(timeline.studies[study].is_partial())]).collect()
+    rot.values().chain([ResultValue::Boolean(timeline.studies[study].is_partial())]).collect()
 }
 
 fn table(timeline: &SeriesView) -> Result<ReportTable> {
@@ -70,7 +65,7 @@ fn table(timeline: &SeriesView) -> Result<ReportTable> {
         row.push(TableCell::Number(text::interval(rot.interval.0, rot.interval.1)));
         rows.push(row);
     }
-    let data = frame(&[&["study", "date"][..], &COLUMNS].concat(), &data)?;
+    let data = frame(&[&["study", "date"][..], &RotEstimate::COLUMNS, &["partial"]].concat(), &data)?;
     let headings = ["Study", "Date", "IRIs", "Working", "Neither", "Rotten", "95% interval"].map(Heading::from);
     Ok(ReportTable::laid_out("rot", "Link rot in each study", data, headings.into(), rows)
         .note("Each study's distinct seed IRIs. The interval is that of rot."))
@@ -90,7 +85,7 @@ fn set_table(timeline: &SeriesView) -> Result<ReportTable> {
         }
         rows.push(row);
     }
-    let data = frame(&[&["study", "date", "seed_set"][..], &COLUMNS].concat(), &data)?;
+    let data = frame(&[&["study", "date", "seed_set"][..], &RotEstimate::COLUMNS, &["partial"]].concat(), &data)?;
     let headings = ["Study", "Date"].into_iter().chain(timeline.results.sets.iter().map(String::as_str));
     Ok(ReportTable::laid_out("rot_by_set", "Link rot by seed set", data, headings.map(Heading::from).collect(), rows)
         .note("The share of each set's IRIs that are rotten, and its 95% interval."))

@@ -5,10 +5,9 @@ use itertools::Itertools;
 use strum::VariantArray;
 
 use super::timeline::SeriesView;
-use crate::analysis::rounded;
 use crate::analysis::series::Fate;
 use crate::analysis::series::survival::SurvivalStep;
-use crate::analysis::{ResultValue, frame};
+use crate::analysis::{ResultValue, frame, rounded};
 use crate::report::figure::{Axis, Chart, Figure, Mark, Plot, Scale, Series, StackedBars};
 use crate::report::page::Section;
 use crate::report::table::{Heading, ReportTable, TableCell};
@@ -128,7 +127,7 @@ fn fate_table(timeline: &SeriesView, name: &str, title: &str, groups: &[(Option<
         let mut row = vec![TableCell::text(label)];
         for &fate in Fate::VARIANTS {
             let rate = timeline.results.fate(fate, set);
-            let percent = rate.percent().map(rounded);
+            let percent = rate.rounded_percent();
             let values: [ResultValue; 5] =
                 [label.into(), <&str>::from(fate).into(), rate.count.into(), rate.total.into(), percent.into()];
             data.push(values[skipped..].to_vec());

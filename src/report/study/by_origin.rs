@@ -5,7 +5,7 @@ use chrono::{Datelike, NaiveDate};
 use itertools::Itertools;
 
 use crate::analysis::by_origin::{OriginGroup, rot_by};
-use crate::analysis::rounded;
+use crate::analysis::interval::RotEstimate;
 use crate::analysis::{Rate, ResultValue, Snapshot, frame};
 use crate::report::figure::{Axis, Bar, Bars, Chart, Figure, Mark, Plot, Scale, Series};
 use crate::report::page::Section;
@@ -194,14 +194,9 @@ fn table(name: &str, title: &str, column: &str, groups: &[OriginGroup]) -> Resul
     let values = |OriginGroup { value, rot }: &OriginGroup| {
         let value: ResultValue =
             if all_integers { value.as_deref().and_then(integer).into() } else { value.clone().into() };
-        let counts = [rot.counts.total, rot.counts.working, rot.counts.rotten].map(ResultValue::from);
-        let percents = [rot.percent, rot.interval.0, rot.interval.1].map(|percent| ResultValue::from(rounded(percent)));
-        [value].into_iter().chain(counts).chain(percents).collect_vec()
+        [value].into_iter().chain(rot.values()).collect_vec()
     };
-    let data = frame(
-        &[column, "total", "working", "rotten", "percent", "low", "high"],
-        &groups.iter().map(values).collect_vec(),
-    )?;
+    let data = frame(&[&[column][..], &RotEstimate::COLUMNS].concat(), &groups.iter().map(values).collect_vec())?;
     let row = |OriginGroup { value, rot }: &OriginGroup| {
         vec![
             TableCell::text(value.as_deref().unwrap_or("(no value)")),

@@ -131,7 +131,8 @@ pub fn head_share(results: &Results) -> Option<Figure> {
 }
 
 pub fn failures(results: &Results) -> Option<Figure> {
-    let (counts, (sets, series)) = (results.counts("failures", "failure"), bar_series(results));
+    let counts = results.counts("failures", "failure");
+    let (sets, series) = bar_series(results);
     let bars = |name: &str| sets.iter().map(|set| counts.rate(name, set)?.percent().map(Bar::from)).collect();
     let chart = Bars {
         axis: "Share of seed IRIs".into(),

@@ -91,8 +91,11 @@ pub fn rot(results: &Results) -> Option<Finding> {
         let iris = count(most.count - rotten.count);
         detail += &format!(" The upper bound adds {iris} whose verdict is blocked or unknown.");
     }
-    if results.sum("seeds", "sampled", &SeedScope::ALL) < results.sum("seeds", "iris", &SeedScope::ALL) {
+    if results.was_sampled() {
         detail += " Hosts above the cap were sampled, so they weigh less here than among all IRIs.";
+        if let Some(estimate) = percent_of(results.rot_before_sampling(&SeedScope::ALL)) {
+            detail += &format!(" With each host at its full size, an estimated {estimate} are rotten.");
+        }
     }
     Some(Finding::new(claim + ".", detail))
 }

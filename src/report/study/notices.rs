@@ -1,7 +1,7 @@
 //! What a reader must know before trusting a study's numbers.
 
-use crate::analysis::{Measure, Results, SeedScope};
-use crate::report::studies::gaps;
+use crate::analysis::{Measure, Results, SeedScope, State};
+use crate::report::studies::{NETWORK_WARNING, gaps};
 use crate::report::text::{count, counted};
 
 pub fn notices(results: &Results) -> Vec<String> {
@@ -18,6 +18,10 @@ pub fn notices(results: &Results) -> Vec<String> {
             count(done),
             counted(seeds, "seed IRI")
         ));
+    }
+    let answered = results.distinct_rate(Measure::Reached(State::OtherStatus), &SeedScope::ALL);
+    if answered.is_some_and(|rate| rate.count == 0 && rate.total > 0) {
+        notices.push(format!("No IRI got an HTTP status. {NETWORK_WARNING}"));
     }
     if results.unknown.other_iris {
         notices.push(

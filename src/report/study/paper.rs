@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::layout::{self, Pivot, STEP_NAMES, label};
 use crate::analysis::power_law::Bin;
-use crate::analysis::rounded;
-use crate::analysis::{Rate, ResultValue, Results, SeedScope, frame};
+use crate::analysis::{Rate, ResultValue, Results, SeedScope, frame, rounded};
 use crate::report::{Axis, Chart, Figure, Heading, Mark, Plot, ReportTable, Scale, Series, TableCell, text};
 
 /// The percentages that the paper's text gives for each of [`STEP_NAMES`], to the digits that it gives.

@@ -5,8 +5,7 @@ use rayon::prelude::*;
 
 use super::layout;
 use crate::analysis::power_law::{self, Fit, REPLICATES, Support};
-use crate::analysis::rounded;
-use crate::analysis::{ResultValue, Results, frame};
+use crate::analysis::{ResultValue, Results, frame, rounded};
 use crate::report::{Axis, Chart, Figure, Mark, Plot, ReportTable, Scale, Series, TableCell, text};
 
 /// A seed set, and its fit if its hosts differ in size.
@@ -68,7 +67,8 @@ pub fn table(fits: &[SetFit]) -> Result<Option<ReportTable>> {
 pub fn figure(results: &Results, fits: &[SetFit]) -> Option<Figure> {
     let mut series = Vec::<(bool, Series)>::new();
     for (set, fit) in fits {
-        let (sizes, Some(fit)) = (results.host_sizes(set), fit) else { continue };
+        let Some(fit) = fit else { continue };
+        let sizes = results.host_sizes(set);
         let seen = sizes.iter().rev().scan(0, |hosts, &(size, count)| {
             *hosts += count;
             Some((size as f64, *hosts as f64))

@@ -39,7 +39,8 @@ pub fn rates(results: &Results) -> Vec<Finding> {
 fn ranking(sets: &[String], what: &str, rate: impl Fn(&str) -> Option<Rate>) -> Option<Finding> {
     let rates = sets.iter().filter_map(|set| Some((set, rate(set)?.percent()?)));
     let ranked = rates.sorted_by(|a, b| b.1.total_cmp(&a.1)).collect_vec();
-    let (&(highest_set, highest), &(lowest_set, lowest)) = (ranked.first()?, ranked.last()?);
+    let &(highest_set, highest) = ranked.first()?;
+    let &(lowest_set, lowest) = ranked.last()?;
     let which = counted(ranked.len() as i64, "seed set");
     if percent(lowest) == percent(highest) {
         return Some(Finding::new(format!("In {which}, {what} is the same: {}.", percent(lowest)), ""));

@@ -56,7 +56,10 @@ pub fn rot(results: &Results) -> Option<ReportTable> {
     let row = |name, measure| pivot.row(name, |scope| layout::rate(results.row_rate(measure, scope)));
     let bounds =
         pivot.row("Bounds on rot", |scope| range(results, [Measure::RottenAtLeast, Measure::RottenAtMost], scope));
-    let rows = vec![row("Working", Measure::Working), row("Rotten", Measure::Rotten), bounds];
+    let mut rows = vec![row("Working", Measure::Working), row("Rotten", Measure::Rotten), bounds];
+    if results.was_sampled() {
+        rows.push(pivot.row("Estimate before sampling", |scope| layout::rate(results.rot_before_sampling(scope))));
+    }
     Some(layout::table(results, "rot", "Link rot", pivot.headings(""), rows)?.footer(pivot.totals()))
 }
 
