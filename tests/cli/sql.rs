@@ -44,6 +44,7 @@ fn constants_have_the_types_that_postgresql_and_duckdb_give_them() {
         ("SELECT lag(depth, 1, 0.5) OVER (ORDER BY iri) FROM requests ORDER BY 1", "0.0 0.5"),
         ("SELECT lead(depth, 1, -1) OVER (ORDER BY iri) FROM requests ORDER BY 1", "-1 0"),
         ("SELECT 0.1 + 0.2 = 0.3, sum(0.1) = 0.3 FROM range(3)", "true,true"),
+        ("SELECT sum(9000000000000000000 * 99999999999999.9) > 8.9e37 FROM range(100000)", "true"),
         ("SELECT 'all', count(*) FROM requests WHERE depth < 0 GROUP BY ALL", "all,0"),
         ("SELECT 'all', count(*) FROM requests WHERE depth < 0 GROUP BY 1", ""),
         ("SELECT 'all', host FROM requests GROUP BY ALL", "all,a.test"),

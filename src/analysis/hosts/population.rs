@@ -124,13 +124,20 @@ impl Population {
 mod tests {
     use itertools::Itertools;
     use rand::RngExt;
-    use rand_distr::Hypergeometric;
+    use rand::distr::weighted::WeightedIndex;
+    use statrs::function::factorial::ln_binomial;
 
     use super::*;
     use crate::analysis::coverage::{assert_coverage, sizes_from_files};
 
     fn host(iri_count: i64, sampled_count: i64, ok_weight: i64) -> HostRow<'static> {
         HostRow { iri_count, sampled_count, weight: sampled_count, ok_weight, ..HostRow::default() }
+    }
+
+    /// The number of good IRIs in a sample. rand_distr's own distribution underflows for a large host with few of them.
+    fn hypergeometric(size: u64, good: u64, sample: u64) -> WeightedIndex<f64> {
+        let ways = |drawn| ln_binomial(good, drawn) + ln_binomial(size - good, sample - drawn);
+        WeightedIndex::new((0..=sample).map(|drawn| (ways(drawn) - ln_binomial(size, sample)).exp())).unwrap()
     }
 
     #[test]
@@ -145,7 +152,7 @@ mod tests {
             let truth = sizes.iter().map(|&size| good(size)).sum::<i64>() as f64 / sizes.iter().sum::<i64>() as f64;
             let mut tail = Population::default();
             sizes.iter().filter(|&&size| size <= cap).for_each(|&size| tail.add(&host(size, size, good(size))));
-            let law = |size: i64| Hypergeometric::new(size as u64, good(size) as u64, cap as u64).unwrap();
+            let law = |size: i64| hypergeometric(size as u64, good(size) as u64, cap as u64);
             let head = sizes.iter().filter(|&&size| size > cap).map(|&size| (size, law(size))).collect_vec();
             if head.is_empty() {
                 continue;

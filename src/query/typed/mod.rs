@@ -10,7 +10,7 @@ use datafusion::error::Result;
 use datafusion::functions::expr_fn as builtin;
 use datafusion::functions_nested::expr_fn::array_length;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr, RawScalarExpr};
-use datafusion::logical_expr::{Expr, cast, lit};
+use datafusion::logical_expr::{Expr, ExprSchemable, cast, lit};
 use datafusion::sql::sqlparser::ast::BinaryOperator as Sql;
 
 use super::functions::{call, value_counts};
@@ -58,7 +58,13 @@ impl ExprPlanner for TypedRules {
                 DataType::Int64 | DataType::UInt64 => x.to(WHOLE),
                 DataType::Boolean => x.to(DataType::Int32),
                 DataType::Float32 => x.float(),
-                DataType::Float64 if let Some((exact, true)) = x.exact(schema) => exact,
+                // A sum of decimals wraps, so it needs twice their bits.
+                DataType::Float64
+                    if let Some((exact, true)) = x.exact(schema)
+                        && let DataType::Decimal128(_, places) = exact.get_type(schema)? =>
+                {
+                    cast(exact, DataType::Decimal256(50, places))
+                }
                 _ if x.is_span() => x.seconds(),
                 _ => x.value.clone(),
             },
