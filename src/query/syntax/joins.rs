@@ -6,12 +6,12 @@ use datafusion::sql::sqlparser::ast::{
     TableWithJoins,
 };
 
-use super::scope::{NameScope, Offered};
+use super::scope::{InputColumn, NameScope};
 use super::template::expression;
 
 /// Turns the USING and NATURAL of such a FROM clause into ON, and writes out `*`.
 /// Returns the shared columns, each with the expression that its bare name stands for.
-pub fn merge_shared_columns(select: &mut Select, scope: &NameScope) -> Result<Vec<Offered>> {
+pub fn merge_shared_columns(select: &mut Select, scope: &NameScope) -> Result<Vec<InputColumn>> {
     for join in select.from.iter_mut().flat_map(|tables| &mut tables.joins) {
         match &mut join.join_operator {
             JoinOperator::Semi(on) => join.join_operator = JoinOperator::LeftSemi(on.clone()),
@@ -19,7 +19,7 @@ pub fn merge_shared_columns(select: &mut Select, scope: &NameScope) -> Result<Ve
             _ => {}
         }
     }
-    if !select.from.iter().any(has_shared_columns) {
+    if !select.from.iter_mut().any(has_shared_columns) {
         return Ok(Vec::new());
     }
     let mut from = select.from.clone();
@@ -48,7 +48,8 @@ pub fn merge_shared_columns(select: &mut Select, scope: &NameScope) -> Result<Ve
         };
         let mut columns = all.clone();
         for name in excluded {
-            let is_named = |column: &Offered| matches!(&name.0[..], [only] if only.as_ident().is_some_and(|only| only.value == column.name));
+            let bare = if let [only] = &name.0[..] { only.as_ident() } else { None };
+            let is_named = |column: &InputColumn| bare.is_some_and(|bare| bare.value == column.name);
             ensure!(columns.iter().any(is_named), "EXCLUDE needs the bare name of a column, which {name} is not");
             columns.retain(|column| !is_named(column));
         }
@@ -59,16 +60,16 @@ pub fn merge_shared_columns(select: &mut Select, scope: &NameScope) -> Result<Ve
 }
 
 /// A column of a join as a column of a result.
-pub fn select_item(column: &Offered) -> SelectItem {
+pub fn select_item(column: &InputColumn) -> SelectItem {
     match column.value.clone() {
         expr @ Expr::CompoundIdentifier(_) => SelectItem::UnnamedExpr(expr),
         expr => SelectItem::ExprWithAlias { expr, alias: Ident::with_quote('"', &column.name) },
     }
 }
 
-pub fn has_shared_columns(tables: &TableWithJoins) -> bool {
+pub fn has_shared_columns(tables: &mut TableWithJoins) -> bool {
     let is_shared = |on: &JoinConstraint| matches!(on, JoinConstraint::Using(_) | JoinConstraint::Natural);
-    tables.joins.iter().any(|join| parts(&mut join.join_operator.clone()).is_some_and(|(on, _)| is_shared(on)))
+    tables.joins.iter_mut().any(|join| parts(&mut join.join_operator).is_some_and(|(on, _)| is_shared(on)))
 }
 
 fn is_inner(join: &Join) -> bool {
@@ -92,7 +93,7 @@ fn parts(operator: &mut JoinOperator) -> Option<(&mut JoinConstraint, &'static s
 }
 
 /// Rewrites one chain of joins, and returns its columns.
-fn merge(tables: &mut TableWithJoins, scope: &NameScope, shared: &mut Vec<String>) -> Result<Vec<Offered>> {
+fn merge(tables: &mut TableWithJoins, scope: &NameScope, shared: &mut Vec<String>) -> Result<Vec<InputColumn>> {
     let columns = |relation: &mut TableFactor, position: usize| {
         if let TableFactor::Derived { alias: alias @ None, .. } = relation {
             let name = Ident::with_quote('"', format!("subquery:{position}"));
