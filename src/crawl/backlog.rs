@@ -37,11 +37,13 @@ impl Backlog {
         std::mem::take(&mut self.unserved.lock())
     }
 
-    /// The job that has waited longest, and how many are behind it.
-    pub fn pop(&self, queue: &Arc<WaitQueue>) -> Option<(Extent, usize)> {
-        let mut jobs = self.jobs.lock();
-        let list = jobs.get_mut(&key(queue))?;
-        Some((list.pop_front()?, list.len()))
+    /// Takes the job that has waited longest.
+    pub fn pop(&self, queue: &Arc<WaitQueue>) -> Option<Extent> {
+        self.jobs.lock().get_mut(&key(queue))?.pop_front()
+    }
+
+    pub fn length(&self, queue: &Arc<WaitQueue>) -> usize {
+        self.jobs.lock().get(&key(queue)).map_or(0, VecDeque::len)
     }
 
     /// Ends a list if it is empty, and tells whether it was.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use http::HeaderMap;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use super::backlog::Backlog;
@@ -16,7 +16,7 @@ use super::progress::RoundProgress;
 use super::rows;
 use crate::failure::Outcome;
 use crate::iri::Iri;
-use crate::web::client::{ActiveHost, Client, Deferred, WaitQueue, deserves_retry};
+use crate::web::client::{ActiveHost, Client, Deferred, Limit, Permit, WaitQueue, deserves_retry};
 
 /// Between a host's last IRI and its retries.
 const RETRY_PAUSE: Duration = Duration::from_secs(2);
@@ -30,7 +30,7 @@ pub struct RoundState {
     pub progress: Arc<RoundProgress>,
     pub backlog: Backlog,
     /// One permit for each host that `--concurrency` allows in progress.
-    pub slots: Arc<Semaphore>,
+    pub slots: Limit,
     /// How many hosts have had an IRI fail.
     pub failed_hosts: AtomicU64,
     pub depth: i32,
@@ -62,7 +62,7 @@ impl HostCrawl {
     pub async fn run(
         round: Arc<RoundState>,
         mut job: HostJob,
-        slot: Option<OwnedSemaphorePermit>,
+        slot: Option<Permit>,
         resumed_at: Option<Arc<WaitQueue>>,
     ) -> Result<()> {
         let host = round.client.activate(&job.host, job.budget.clone(), slot);
@@ -89,10 +89,13 @@ impl HostCrawl {
         let mut moved_on = JoinSet::new();
         let mut again = Vec::new();
         while let Some(pending) = job.next_iri(&client.overflow)? {
-            followed.iter().for_each(|work| work.advance(job.iris_left()));
+            self.host.iris_left.store(job.iris_left(), Relaxed);
+            if let Some(work) = &followed {
+                work.advance(Instant::now(), self.host.budget.lock().iris_to_ask(job.iris_left(), &client.settings));
+            }
             let Some((iri, pending)) = self.skip_if_given_up(pending).await? else { continue };
             if self.host.slot.lock().is_none() {
-                let slot = round.slots.clone().acquire_owned().await?;
+                let slot = round.slots.acquire(self.host.lane()).await;
                 *self.host.slot.lock() = Some(slot);
             }
             client.memory.room_for_chain().await;
@@ -179,7 +182,7 @@ impl HostCrawl {
         };
         let ending = rows::add_attempt(&mut rows, attempt, round.depth);
         if round.keeps_links && ending.document().is_some() {
-            rows.link_targets = round.client.offload(0, move || ending.link_targets()).await?;
+            rows.link_targets = round.client.offload(self.host.lane(), 0, move || ending.link_targets()).await?;
             let bytes = rows.link_targets.iter().map(|target| size_of::<String>() + target.len()).sum();
             rows.unwritten = Some(round.client.memory.working.reserve(bytes));
         } else {

@@ -7,6 +7,7 @@ mod frontier;
 mod host;
 mod job;
 mod log;
+mod pace;
 mod progress;
 mod queue;
 mod round;
@@ -18,7 +19,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use tokio::sync::Semaphore;
 
 use self::backlog::Backlog;
 use self::frontier::{Frontier, Limits};
@@ -30,8 +30,8 @@ use crate::io::progress::Monitor;
 use crate::study::rows::{Request, Seed};
 use crate::study::table::Row;
 use crate::study::{Lock, Study};
-use crate::web::client::Client;
 use crate::web::client::terms::Terms;
+use crate::web::client::{Client, Limit};
 pub use crate::web::client::{Options, Settings};
 
 /// A crawl of more hosts must say who runs it.
@@ -169,7 +169,7 @@ impl Crawl<'_> {
             log,
             progress,
             backlog: Backlog::default(),
-            slots: Arc::new(Semaphore::new(client.concurrency)),
+            slots: Limit::new(client.concurrency),
             failed_hosts: AtomicU64::new(0),
             depth,
             keeps_links: depth < self.options.depth,

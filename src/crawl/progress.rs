@@ -1,13 +1,16 @@
 //! What a round shows while it runs: its outcomes so far, what holds it up, and the time that is left.
 
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use indicatif::HumanCount;
 use parking_lot::Mutex;
 
+use super::pace::Pace;
 use crate::failure::Outcome;
 use crate::io::progress::{Progress, Status};
+use crate::web::client::Lane;
 
 /// How many `requests` rows have each outcome.
 #[derive(Debug, Clone, Copy, Default)]
@@ -34,32 +37,31 @@ impl OutcomeCounts {
 /// Work that only one host or address can do, and that may therefore set the end of the round.
 pub struct SerialWork {
     name: String,
-    started: Instant,
-    /// How many of its items have been taken up, and how many are left.
-    counts: Mutex<(usize, usize)>,
+    pace: Mutex<Pace>,
+    left: AtomicUsize,
 }
 
 impl SerialWork {
-    /// Notes that one more item has been taken up.
-    pub fn advance(&self, left: usize) {
-        let mut counts = self.counts.lock();
-        *counts = (counts.0 + 1, left);
+    /// Notes that the work has moved on by one item.
+    pub fn advance(&self, now: Instant, left: usize) {
+        self.pace.lock().add(now, 1);
+        self.left.store(left, Relaxed);
     }
 
-    fn time_left(&self, now: Instant) -> Duration {
-        let (taken, left) = *self.counts.lock();
-        now.saturating_duration_since(self.started).mul_f64(left as f64 / taken.max(1) as f64)
+    fn time_left(&self, now: Instant) -> Option<Duration> {
+        self.pace.lock().time_for(now, self.left.load(Relaxed) as u64)
     }
 }
 
 /// The progress of one round, with the rows of earlier runs.
 pub struct RoundProgress {
     progress: Progress,
-    started: Instant,
+    pace: Mutex<Pace>,
     done_before: u64,
     total: u64,
     outcomes: Mutex<OutcomeCounts>,
     serial: Mutex<Vec<Weak<SerialWork>>>,
+    waits_for_large_host: AtomicBool,
 }
 
 impl RoundProgress {
@@ -67,24 +69,31 @@ impl RoundProgress {
         let outcomes = Mutex::new(before);
         Self {
             progress,
-            started: Instant::now(),
+            pace: Mutex::default(),
             done_before: before.total(),
             total,
             outcomes,
             serial: Mutex::default(),
+            waits_for_large_host: AtomicBool::new(false),
         }
     }
 
     pub fn add(&self, outcome: Outcome, rows: u64) {
         self.outcomes.lock().add(outcome, rows);
+        self.pace.lock().add(Instant::now(), rows);
         self.progress.add(rows);
     }
 
     /// Takes some work into the time left, until the result is dropped.
     pub fn follow(&self, name: &str) -> Arc<SerialWork> {
-        let work = Arc::new(SerialWork { name: name.into(), started: Instant::now(), counts: Mutex::default() });
+        let work = Arc::new(SerialWork { name: name.into(), pace: Mutex::default(), left: AtomicUsize::new(0) });
         self.serial.lock().push(Arc::downgrade(&work));
         work
+    }
+
+    /// Whether, when the state was last shown, one large host needed longer than the round at its overall pace.
+    pub fn waits_for_large_host(&self) -> bool {
+        self.waits_for_large_host.load(Relaxed)
     }
 
     /// Shows the present state. `local_bottleneck` is the limit of this machine that work is waiting for.
@@ -94,17 +103,20 @@ impl RoundProgress {
 
     fn status(&self, now: Instant, local_bottleneck: Option<String>) -> Status {
         let outcomes = *self.outcomes.lock();
-        let done_now = outcomes.total() - self.done_before;
         let left = self.total.saturating_sub(outcomes.total());
-        let at_this_rate = (done_now > 0).then(|| (now - self.started).mul_f64(left as f64 / done_now as f64));
+        let at_this_rate = self.pace.lock().time_for(now, left);
 
         let mut serial = self.serial.lock();
         serial.retain(|work| work.strong_count() > 0);
-        let forecasts = serial.iter().filter_map(Weak::upgrade).map(|work| (work.time_left(now), work));
+        let forecasts = serial.iter().filter_map(Weak::upgrade).filter_map(|work| Some((work.time_left(now)?, work)));
         let slowest = forecasts.max_by_key(|(time, _)| *time).filter(|(time, _)| Some(*time * 2) > at_this_rate);
         let slow_host = slowest
             .as_ref()
-            .map(|(_, work)| format!("{:.80} ({} to go)", work.name, HumanCount(work.counts.lock().1 as u64)));
+            .map(|(_, work)| format!("{:.80} ({} to go)", work.name, HumanCount(work.left.load(Relaxed) as u64)));
+        let sets_the_end = |(time, work): &(Duration, Arc<SerialWork>)| {
+            Some(*time) > at_this_rate && Lane::of(work.left.load(Relaxed)).is_large()
+        };
+        self.waits_for_large_host.store(slowest.as_ref().is_some_and(sets_the_end), Relaxed);
 
         let percent = |count: u64| 100.0 * count as f64 / outcomes.total().max(1) as f64;
         let [answered, failed, skipped] = [outcomes.answered, outcomes.failed, outcomes.skipped].map(percent);
@@ -126,16 +138,19 @@ mod tests {
     fn a_resume_shows_the_whole_study_and_the_slowest_host_sets_the_time_left() {
         let before = OutcomeCounts { answered: 400, failed: 100, skipped: 0 };
         let round = RoundProgress::new(Monitor::silent().items("crawl", "IRIs", Some(1100)), before, 1100);
-        round.add(Outcome::Skipped, 500);
+        (0..5).for_each(|_| round.add(Outcome::Skipped, 100));
         let slow = round.follow("slow.test");
-        slow.advance(100);
-        let later = slow.started + Duration::from_secs(10);
+        let start = Instant::now();
+        (0..=5).for_each(|item| slow.advance(start + Duration::from_secs(10 * item), 100));
+        let later = start + Duration::from_secs(50);
 
         let status = round.status(later, None);
         assert_eq!(status.done_before, 500);
         assert_eq!(status.time_left, Some(Duration::from_secs(1000)));
         assert_eq!(status.detail.unwrap(), "40% answered, 10% failed, 50% skipped; held up by slow.test (100 to go)");
+        assert!(round.waits_for_large_host());
         drop(slow);
-        assert!(round.status(later, None).time_left < Some(Duration::from_secs(10)));
+        assert!(round.status(later, None).time_left < Some(Duration::from_secs(50)));
+        assert!(!round.waits_for_large_host());
     }
 }

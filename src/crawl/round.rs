@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::host::{HostCrawl, RoundState};
 use super::job::HostJob;
-use crate::web::client::{TICK, WaitQueue};
+use crate::web::client::{Lane, Permit, TICK, WaitQueue};
 
 /// When this many hosts have failed and none has answered, the fault is taken to be this machine's.
 const HOSTS_TO_TRY: u64 = 200;
@@ -19,6 +19,8 @@ const HOSTS_TO_TRY: u64 = 200;
 const JOBS_PER_PERMIT: usize = 8;
 /// How many run at once while memory is short.
 const JOBS_WHEN_CROWDED: usize = 4;
+/// While a large host sets the end of the round, the event loop's lag adds to each of its requests, so it is kept lower.
+const LAG_BESIDE_LARGE_HOST: Duration = Duration::from_millis(10);
 const POLL: Duration = Duration::from_millis(100);
 const PROXY_VARIABLES: [&str; 6] = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
 
@@ -64,7 +66,7 @@ pub async fn run(round: Arc<RoundState>, mut hosts: mpsc::Receiver<HostJob>) -> 
         tokio::select! {
             biased;
             Some(ended) = running.join_next() => ended??,
-            admitted = admit(&round, &mut hosts), if has_more && !is_in_doubt => match admitted? {
+            admitted = admit(&round, &mut hosts), if has_more && !is_in_doubt => match admitted {
                 Some((job, slot)) => {
                     running.spawn(HostCrawl::run(round.clone(), job, Some(slot), None));
                     // Hosts that are under way go first, so that only spare time admits more.
@@ -78,15 +80,13 @@ pub async fn run(round: Arc<RoundState>, mut hosts: mpsc::Receiver<HostJob>) -> 
 }
 
 /// The next host, once there is room for it. Nothing is lost if this is cancelled.
-async fn admit(
-    round: &RoundState,
-    hosts: &mut mpsc::Receiver<HostJob>,
-) -> Result<Option<(HostJob, OwnedSemaphorePermit)>> {
-    while round.client.watchdog.is_lagging() {
+async fn admit(round: &RoundState, hosts: &mut mpsc::Receiver<HostJob>) -> Option<(HostJob, Permit)> {
+    let watchdog = &round.client.watchdog;
+    while watchdog.is_lagging() || (round.progress.waits_for_large_host() && watchdog.lag() > LAG_BESIDE_LARGE_HOST) {
         sleep(TICK).await;
     }
-    let slot = round.slots.clone().acquire_owned().await?;
-    Ok(hosts.recv().await.map(|job| (job, slot)))
+    let slot = round.slots.acquire(Lane::default()).await;
+    hosts.recv().await.map(|job| (job, slot))
 }
 
 /// Resumes the jobs that wait on disk for one queue, a few at a time, until none is left.
@@ -98,15 +98,15 @@ async fn serve_backlog(round: Arc<RoundState>, queue: Arc<WaitQueue>) -> Result<
         let most =
             if client.memory.is_crowded() { JOBS_WHEN_CROWDED } else { JOBS_PER_PERMIT * client.settings.per_ip };
         if running.len() < most
-            && let Some((extent, left)) = round.backlog.pop(&queue)
+            && let Some(extent) = round.backlog.pop(&queue)
         {
-            followed.advance(left);
             running.spawn(HostCrawl::run(round.clone(), client.overflow.get(extent)?, None, Some(queue.clone())));
             tokio::task::yield_now().await;
         } else if running.is_empty() && round.backlog.close(&queue) {
             return Ok(());
         } else if let Ok(Some(ended)) = tokio::time::timeout(POLL, running.join_next()).await {
             ended??;
+            followed.advance(Instant::now(), round.backlog.length(&queue) + running.len());
         }
     }
 }

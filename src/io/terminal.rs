@@ -81,7 +81,8 @@ fn describe(activity: &Activity, elapsed: Duration) -> String {
     if let Some(total) = activity.total {
         line += &format!(", {}%", done * 100 / total.max(1));
         let at_this_rate = Duration::try_from_secs_f64(total.saturating_sub(done) as f64 / rate).ok();
-        if let Some(left) = status.time_left.or(at_this_rate) {
+        // A stage that sets a status makes its own estimate, and has none at first.
+        if let Some(left) = status.time_left.or(at_this_rate.filter(|_| status.detail.is_none())) {
             line += &format!(", {} left", HumanDuration(left));
         }
     }

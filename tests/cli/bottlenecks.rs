@@ -135,6 +135,22 @@ fn a_platform_that_only_refuses_is_given_up() {
 }
 
 #[test]
+fn a_platforms_pause_outlives_a_resume() {
+    let refusing = || Site::always(Reply::new(429, &[("Retry-After", "3600")], ""));
+    let late = alive().route("/robots.txt", Reply::status(404).after(Duration::from_secs(3600)));
+    let hosts = ["a", "b", "c", "late"].map(|label| format!("{label}.platform.test"));
+    let seeds = hosts.each_ref().map(|host| http(host, "/r"));
+    let trial = Trial::new(hosts.iter().zip([refusing(), refusing(), refusing(), late]), seeds);
+    let crawl = trial.spawn(&["--timeout", "30s"]);
+    eventually(|| trial.study().count("requests").is_ok_and(|rows| rows >= 3));
+    drop(crawl);
+    let asked = trial.web.journal().len();
+    trial.crawl(&[]);
+    assert_eq!(trial.web.journal().len(), asked);
+    trial.assert_tally(&[("429 retry_after_too_long", 3), ("domain_too_slow", 1)]);
+}
+
+#[test]
 fn a_vocabulary_is_fetched_twice_for_all_its_terms_and_can_be_parsed_again() {
     let terms = pages("terms.test", 12);
     let vocabulary = terms.iter().map(|term| format!("<{term}> <http://schema.example/name> \"It\" .\n")).join("");

@@ -104,6 +104,24 @@ fn a_forwarder_that_is_full_for_a_while_fails_no_host() {
 }
 
 #[test]
+fn a_forwarder_that_refuses_repeats_of_a_query_that_it_holds_hides_no_failure() {
+    let taken_at = Mutex::new(None::<Instant>);
+    let resolve = move |host: &str| {
+        if host != "h1.test" {
+            return usual_name(host);
+        }
+        let mut taken_at = taken_at.lock();
+        let is_first = taken_at.is_none();
+        let is_held = taken_at.get_or_insert_with(Instant::now).elapsed() < Duration::from_secs(10);
+        if is_held && !is_first { Dns::Refused } else { Dns::Silent }
+    };
+    let trial = Trial::uniform(2, 1, alive);
+    let (crawl, _server) = crawl_on(&trial, Network(resolve, usual_reply), &[]);
+    crawl.exits(0);
+    trial.assert_tally(&[("200 direct", 1), ("dns_failure", 1)]);
+}
+
+#[test]
 fn an_uplink_that_goes_down_pauses_the_crawl() {
     for cut_off in [Reply::reset(), Reply::hang()] {
         let is_down = Arc::new(AtomicBool::new(false));

@@ -7,12 +7,11 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::{OwnedSemaphorePermit, SemaphorePermit};
 use tokio::time::sleep;
 
 use super::hosts::{Address, Host, HostConnection, HostTurn, Platform};
-use super::limit::LimitPermit;
-use super::policy::Turn;
+use super::limit::Permit;
+use super::policy::{Lane, Turn};
 use super::request::HttpRequest;
 use super::visit::Visit;
 use crate::failure::{Failure, Phase, Problem};
@@ -24,13 +23,13 @@ const BUSY_HOST_POLL: Duration = Duration::from_millis(20);
 /// The permission for one exchange.
 pub struct Clearance<'a> {
     pub address: Arc<Address>,
-    pub address_permit: OwnedSemaphorePermit,
+    pub address_permit: Permit,
     pub turn: HostTurn<'a>,
-    _link: Option<LimitPermit<'a>>,
-    _socket: SemaphorePermit<'a>,
+    _link: Option<Permit>,
+    _socket: Permit,
 }
 
-impl<'a> Visit<'a> {
+impl Visit<'_> {
     /// The host's next turn, or why it has none. A platform's long pause counts as a wait that the host asks for.
     pub(super) fn next_turn(&mut self, request: HttpRequest, address: Option<&Address>) -> Result<Turn, Problem> {
         let now = Instant::now();
@@ -57,10 +56,7 @@ impl<'a> Visit<'a> {
         &mut self,
         request: HttpRequest<'r>,
         connection: &mut HostConnection,
-    ) -> Result<Clearance<'r>, Miss>
-    where
-        'a: 'r,
-    {
+    ) -> Result<Clearance<'r>, Miss> {
         let client = self.client;
         let host: &Host = request.host;
         loop {
@@ -70,20 +66,20 @@ impl<'a> Visit<'a> {
                 self.charge(host, turn.asked, turn.is_crawl_delay);
             }
             self.sleep_until(turn.at).await;
-            if !self.keep_pace(&host.domain).await? {
+            let lane = self.lane_at(host);
+            if !self.keep_pace(&host.domain, lane).await? {
                 continue;
             }
-            let permit = self.wait_in(&address.platform.queue, address.permits.clone().acquire_owned()).await?;
-            let address_permit = permit.map_err(anyhow::Error::from)?;
-            if address.is_given_up() || !self.keep_pace(&address.platform).await? {
+            let address_permit = self.wait_in(&address.platform.queue, address.permits.acquire(lane)).await?;
+            if address.is_given_up() || !self.keep_pace(&address.platform, lane).await? {
                 continue;
             }
             let link = if connection.is_light && !client.link.binds_all() {
                 None
             } else {
-                Some(client.link.limit.acquire().await)
+                Some(client.link.limit.acquire(lane).await)
             };
-            let socket = client.sockets.acquire().await.map_err(anyhow::Error::from)?;
+            let socket = client.sockets.acquire(lane).await;
             client.memory.room_for_work().await;
             client.watchdog.resumed().await;
 
@@ -116,11 +112,11 @@ impl<'a> Visit<'a> {
     }
 
     /// Waits for a place in a platform's pace. Tells whether it got one, and not a long pause or a refusal.
-    async fn keep_pace(&self, platform: &Platform) -> Result<bool, Miss> {
+    async fn keep_pace(&self, platform: &Platform, lane: Lane) -> Result<bool, Miss> {
         if platform.rate_limit.lock().is_blank() {
             return Ok(true);
         }
-        let _next = self.wait_in(&platform.queue, platform.next_in_pace.lock()).await?;
+        let _next = self.wait_in(&platform.queue, platform.next_in_pace.acquire(lane)).await?;
         loop {
             let now = Instant::now();
             let wait = {

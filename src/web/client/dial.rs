@@ -62,6 +62,7 @@ impl<'a> Visit<'a> {
             // The box keeps the tasks that wait above small.
             let result = Box::pin(self.use_wire(&mut wire, request, connection, &mut clearance)).await;
             let used = wire.used();
+            let lagged = wire.start.at.elapsed().saturating_sub(used);
             hop.ip = Some(wire.ip.to_string().into());
             hop.duration_ms = Some(hop.dns_ms.unwrap_or(0) + millis(used));
             hop.connect_ms = wire.connect.map(millis);
@@ -73,7 +74,7 @@ impl<'a> Visit<'a> {
                     continue;
                 }
                 Some(Ok(received)) => {
-                    let load = client.link.finished(&wire.transfer, wire.start.at, None);
+                    let load = client.link.finished(&wire.transfer, wire.start.at, lagged, None);
                     let was_slowed = load.was_link_full || load.starved_at.is_some();
                     client.uplink.lock().answered(request.url, wire.ip, used);
                     clearance.address.breaker.lock().answered();
@@ -107,7 +108,7 @@ impl<'a> Visit<'a> {
             let address = clearance.address.clone();
             drop(clearance);
             connection.is_light = false;
-            let load = client.link.finished(&wire.transfer, wire.start.at, Some(&problem));
+            let load = client.link.finished(&wire.transfer, wire.start.at, lagged, Some(&problem));
             if problem.failure == Failure::Timeout && lost_to_link.excuses(problem.phase, load) {
                 tracing::debug!(url = %request.url, %problem, "a timeout that our load may have caused is tried again");
                 if load.starved_at.is_some() {
@@ -118,9 +119,7 @@ impl<'a> Visit<'a> {
             if Box::pin(self.is_our_fault(request, &problem, wire.start, lost)).await {
                 tracing::debug!(url = %request.url, %problem, "a failure that may be ours is tried again");
                 lost += 1;
-            } else if !(problem.phase == Phase::Connect
-                && Box::pin(self.add_v6(request.url.host(), connection)).await?)
-            {
+            } else if !(problem.phase == Phase::Connect && Box::pin(self.add_v6(request, connection)).await?) {
                 self.blame_host(request, connection, &address, &problem, used);
                 return Ok(Tried::Failed(problem));
             }
@@ -152,7 +151,7 @@ impl<'a> Visit<'a> {
                         connection.addresses.sort_by_key(|ip| *ip != wire.ip);
                         // If the address that accepted has no room, the next try waits for it.
                         let address = client.address(wire.ip);
-                        clearance.address_permit = address.permits.clone().try_acquire_owned().ok()?;
+                        clearance.address_permit = address.permits.try_acquire()?;
                         clearance.address = address;
                     }
                     wire.open(stream, request).await
@@ -173,7 +172,7 @@ impl<'a> Visit<'a> {
             return None;
         }
         if let Some(http) = result.as_mut().ok().and_then(|received| received.connection.take())
-            && let Ok(_descriptor) = client.idle_sockets.clone().try_acquire_owned()
+            && let Some(_descriptor) = client.idle_sockets.try_acquire()
         {
             let since = Instant::now();
             connection.idle = Some(IdleConnection { connection: http, origin, ip: wire.ip, since, _descriptor });

@@ -69,7 +69,7 @@ impl Visit<'_> {
         loop {
             self.unprocessed = None;
             let mut hop = Hop { started_at: Some(self.client.now()), ..Hop::default() };
-            let looked_up = self.locate(request.url.host(), connection).await?;
+            let looked_up = self.locate(request, connection).await?;
             hop.dns_ms = looked_up.filter(|_| crate::iri::address(request.url.host()).is_none()).map(millis);
             hop.duration_ms = hop.dns_ms;
             if let Some(Err(problem)) = connection.look_up.as_ref().map(|known| known.value.clone()) {
@@ -134,7 +134,7 @@ impl Visit<'_> {
                 served_by_platform = served_by_platform.max(served);
                 shared_pause = shared_pause.max(rate_limit.pause_left(now));
             } else {
-                rate_limit.served();
+                rate_limit.served(now);
             }
         }
         let Some(throttle) = throttle else { return Next::Accept };
@@ -179,8 +179,11 @@ impl Visit<'_> {
         hop.describe(request.url, &response);
         tracing::debug!(url = %request.url, purpose = %request.purpose, ms = hop.duration_ms, status = response.status, "answered");
         if let Some(store) = self.recorder.and_then(|recorder| recorder.store(&hop, response.clone())) {
-            let place =
-                if response.body.len() <= STORED_IN_PLACE { store()? } else { self.client.offload(0, store).await?? };
+            let place = if response.body.len() <= STORED_IN_PLACE {
+                store()?
+            } else {
+                self.client.offload(self.lane(), 0, store).await??
+            };
             hop.warc_file = Some(place.file.to_string().into());
             hop.warc_offset = Some(place.offset);
         }

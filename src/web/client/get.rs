@@ -80,7 +80,9 @@ impl Web for Visit<'_> {
                 ParsedBody::read(url, &response, &options, &*contexts)
             } else {
                 let (url, response, contexts) = (url.clone(), response.clone(), contexts.clone());
-                client.offload(bytes, move || ParsedBody::read(&url, &response, &options, &*contexts)).await?
+                client
+                    .offload(self.lane(), bytes, move || ParsedBody::read(&url, &response, &options, &*contexts))
+                    .await?
             };
             let needed = match read {
                 Ok(page) => {
@@ -171,7 +173,9 @@ impl Visit<'_> {
                 let max_body = client.settings.max_body;
                 let bytes = response.body.len();
                 return client
-                    .offload(bytes, move || context::prepare(&key, &document_url, &response, max_body, fetched_at))
+                    .offload(self.lane(), bytes, move || {
+                        context::prepare(&key, &document_url, &response, max_body, fetched_at)
+                    })
                     .await;
             } else if !is_transient {
                 break;

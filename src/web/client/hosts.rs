@@ -2,14 +2,14 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::cached::Cached;
-use super::policy::{AddressBreaker, HostBudget, HostRateLimit, SharedRateLimit};
+use super::limit::{Limit, Permit};
+use super::policy::{AddressBreaker, HostBudget, HostRateLimit, Lane, SharedRateLimit};
 use super::robots::Rules;
 use super::waiting::WaitQueue;
 use crate::failure::Failure;
@@ -39,7 +39,7 @@ pub struct IdleConnection {
     pub origin: Origin,
     pub ip: IpAddr,
     pub since: Instant,
-    pub _descriptor: OwnedSemaphorePermit,
+    pub _descriptor: Permit,
 }
 
 impl IdleConnection {
@@ -141,12 +141,12 @@ pub struct Platform {
     pub queue: Arc<WaitQueue>,
     pub rate_limit: Mutex<SharedRateLimit>,
     /// Held by the request that is next in the pace.
-    pub next_in_pace: tokio::sync::Mutex<()>,
+    pub next_in_pace: Limit,
 }
 
 impl Platform {
     pub fn new(name: &str) -> Self {
-        Self { queue: WaitQueue::new(name), rate_limit: Mutex::default(), next_in_pace: Default::default() }
+        Self { queue: WaitQueue::new(name), rate_limit: Mutex::default(), next_in_pace: Limit::new(1) }
     }
 }
 
@@ -155,7 +155,7 @@ pub struct Address {
     pub ip: IpAddr,
     pub platform: Platform,
     /// One for each request that `--per-ip` allows at once.
-    pub permits: Arc<Semaphore>,
+    pub permits: Limit,
     pub breaker: Mutex<AddressBreaker>,
 }
 
@@ -170,11 +170,17 @@ pub struct ActiveHost {
     pub(super) host: Arc<Host>,
     /// The budget for its own IRIs.
     pub budget: Mutex<HostBudget>,
+    /// How many of its IRIs have not begun.
+    pub iris_left: AtomicUsize,
     /// Its part of `--concurrency`, which it gives up while it waits for others.
-    pub slot: Mutex<Option<OwnedSemaphorePermit>>,
+    pub slot: Mutex<Option<Permit>>,
 }
 
 impl ActiveHost {
+    pub fn lane(&self) -> Lane {
+        Lane::of(self.iris_left.load(Relaxed))
+    }
+
     /// Frees the slot and closes the idle connection, unless an exchange is under way or waiting.
     pub fn release(&self) {
         self.slot.lock().take();

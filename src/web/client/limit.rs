@@ -1,95 +1,106 @@
-//! Limits on what is under way at once.
+//! A limit on what is under way at once.
 
-use anyhow::{Result, ensure};
+use std::sync::Arc;
+
 use parking_lot::Mutex;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::sync::Semaphore;
+use tokio::sync::oneshot;
 
-use crate::io::progress::Monitor;
+use super::policy::{Lane, Lanes};
 
-const DEFAULT_CONCURRENCY: usize = 4096;
-const MOST_QUERIES: usize = 4096;
-/// For the study's files and the runtime.
-const RESERVED_FILES: u64 = 48;
+/// A semaphore whose size can change while permits are out, and whose waiters queue in [`Lanes`].
+pub struct Limit(Arc<Mutex<LimitState>>);
 
-/// How the open-file limit is divided.
-pub struct FileLimits {
-    /// Hosts in progress. Each may have one connection in use and one kept alive.
-    pub concurrency: usize,
-    /// Name look-ups, each of which has a socket.
-    pub queries: usize,
+/// Nobody waits while `in_use` is below `size`.
+struct LimitState {
+    size: usize,
+    in_use: usize,
+    waiting: Lanes<oneshot::Sender<()>>,
 }
 
-impl FileLimits {
-    /// Raises the open-file limit as far as it goes, and divides it.
-    pub fn new(wanted: Option<usize>, monitor: &Monitor) -> Result<Self> {
-        let limit = getrlimit(Resource::Nofile);
-        // Where the system refuses, the limit that we have will do.
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum.or(Some(10_240)), ..limit });
-        let files = getrlimit(Resource::Nofile).current.unwrap_or(u32::MAX.into());
-        let usable = files.saturating_sub(RESERVED_FILES) as usize;
-        let possible = usable * 2 / 5;
-        ensure!(possible > 0, "the limit of {files} open files is too low to fetch; raise it with `ulimit -n`");
-        if wanted.is_some_and(|wanted| wanted > possible) {
-            monitor.note(format_args!(
-                "the limit of {files} open files allows a --concurrency of {possible}; raise it with `ulimit -n`"
-            ));
-        }
-        let concurrency = wanted.unwrap_or(DEFAULT_CONCURRENCY).min(possible);
-        Ok(Self { concurrency, queries: (usable / 6).clamp(1, MOST_QUERIES) })
-    }
+/// A place under a [`Limit`], which is freed when this is dropped.
+pub struct Permit(Arc<Mutex<LimitState>>);
+
+/// Frees a place that was granted to a future which is dropped before it sees that.
+struct PermitRequest<'a> {
+    limit: &'a Limit,
+    granted: oneshot::Receiver<()>,
 }
 
-/// A semaphore whose size can change while permits are out.
-pub struct AdjustableLimit {
-    permits: Semaphore,
-    size: Mutex<Size>,
-}
-
-struct Size {
-    limit: usize,
-    /// Permits that are out, and are not given out again when they come back.
-    surplus: usize,
-}
-
-/// A place under an [`AdjustableLimit`].
-pub struct LimitPermit<'a>(&'a AdjustableLimit);
-
-impl AdjustableLimit {
-    pub fn new(limit: usize) -> Self {
-        Self { permits: Semaphore::new(limit), size: Mutex::new(Size { limit, surplus: 0 }) }
+impl Limit {
+    pub fn new(size: usize) -> Self {
+        Self(Arc::new(Mutex::new(LimitState { size, in_use: 0, waiting: Lanes::default() })))
     }
 
-    pub async fn acquire(&self) -> LimitPermit<'_> {
-        self.permits.acquire().await.expect("the semaphore is never closed").forget();
-        LimitPermit(self)
+    pub async fn acquire(&self, lane: Lane) -> Permit {
+        let granted = {
+            let mut state = self.0.lock();
+            if state.try_take() {
+                return Permit(self.0.clone());
+            }
+            let (grant, granted) = oneshot::channel();
+            state.waiting.push(lane, grant);
+            granted
+        };
+        let mut request = PermitRequest { limit: self, granted };
+        (&mut request.granted).await.expect("a sender leaves the queue only to be sent on");
+        Permit(self.0.clone())
     }
 
-    pub fn set(&self, limit: usize) {
-        let mut size = self.size.lock();
-        let existing = size.limit + size.surplus;
-        let excess = existing.saturating_sub(limit);
-        self.permits.add_permits(limit.saturating_sub(existing));
-        *size = Size { limit, surplus: excess - self.permits.forget_permits(excess) };
+    pub fn try_acquire(&self) -> Option<Permit> {
+        let has_room = self.0.lock().try_take();
+        has_room.then(|| Permit(self.0.clone()))
+    }
+
+    /// Changes the size. A cut takes effect as permits come back.
+    pub fn set(&self, size: usize) {
+        let mut state = self.0.lock();
+        state.size = size;
+        state.grant();
     }
 
     pub fn in_use(&self) -> usize {
-        let size = self.size.lock();
-        (size.limit + size.surplus).saturating_sub(self.permits.available_permits())
+        self.0.lock().in_use
     }
 
-    /// The limit, if all of it is in use.
+    /// The size, if all of it is in use.
     pub fn reached(&self) -> Option<usize> {
-        (self.permits.available_permits() == 0).then(|| self.size.lock().limit)
+        let state = self.0.lock();
+        (state.in_use >= state.size).then_some(state.size)
     }
 }
 
-impl Drop for LimitPermit<'_> {
+impl LimitState {
+    fn try_take(&mut self) -> bool {
+        let has_room = self.in_use < self.size;
+        self.in_use += usize::from(has_room);
+        has_room
+    }
+
+    fn release(&mut self) {
+        self.in_use -= 1;
+        self.grant();
+    }
+
+    fn grant(&mut self) {
+        while self.in_use < self.size
+            && let Some(waiter) = self.waiting.pop()
+        {
+            self.in_use += usize::from(waiter.send(()).is_ok());
+        }
+    }
+}
+
+impl Drop for Permit {
     fn drop(&mut self) {
-        let mut size = self.0.size.lock();
-        match size.surplus {
-            0 => self.0.permits.add_permits(1),
-            _ => size.surplus -= 1,
+        self.0.lock().release();
+    }
+}
+
+impl Drop for PermitRequest<'_> {
+    fn drop(&mut self) {
+        self.granted.close();
+        if self.granted.try_recv().is_ok() {
+            self.limit.0.lock().release();
         }
     }
 }
@@ -102,13 +113,34 @@ mod tests {
 
     #[test]
     fn a_cut_takes_effect_as_permits_come_back() {
-        let limit = AdjustableLimit::new(4);
-        let take_all = || std::iter::from_fn(|| limit.acquire().now_or_never()).collect::<Vec<_>>();
+        let limit = Limit::new(4);
+        let take_all = || std::iter::from_fn(|| limit.acquire(Lane::default()).now_or_never()).collect::<Vec<_>>();
         let mut out = take_all();
         limit.set(2);
         out.truncate(2);
         assert_eq!((take_all().len(), limit.in_use()), (0, 2));
         limit.set(5);
         assert_eq!(take_all().len(), 3);
+    }
+
+    #[test]
+    fn a_large_host_passes_small_ones_without_starving_them() {
+        let limit = Limit::new(1);
+        let join = |iris| {
+            let mut waiter = Box::pin(limit.acquire(Lane::of(iris)));
+            assert!(waiter.as_mut().now_or_never().is_none());
+            waiter
+        };
+        let first = limit.try_acquire();
+        let mut small: Vec<_> = (0..1000).map(|_| join(1)).collect();
+        let large = join(2000);
+        let next_large = join(2000);
+        drop(first);
+        assert!(large.now_or_never().is_some());
+        assert!(small.remove(0).now_or_never().is_some());
+        assert!(next_large.now_or_never().is_some());
+        // One of these has been granted the permit, and never takes it.
+        drop(small);
+        assert_eq!(limit.in_use(), 0);
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::limit::AdjustableLimit;
+use super::limit::Limit;
 use super::policy::{BodyTransfer, LinkControl, LinkSample};
 use crate::failure::{Failure, Phase, Problem};
 
@@ -27,7 +27,7 @@ struct LinkState {
 
 /// The link that all exchanges share.
 pub struct LinkMeter {
-    pub limit: AdjustableLimit,
+    pub limit: Limit,
     most: usize,
     slow_transfer: Duration,
     state: Mutex<LinkState>,
@@ -85,7 +85,7 @@ impl LinkMeter {
             last_full: None,
             last_received: None,
         };
-        Self { limit: AdjustableLimit::new(most), most, slow_transfer: timeout / 4, state: Mutex::new(state) }
+        Self { limit: Limit::new(most), most, slow_transfer: timeout / 4, state: Mutex::new(state) }
     }
 
     pub fn connected(&self, took: Duration) {
@@ -116,12 +116,16 @@ impl LinkMeter {
     }
 
     /// Counts an exchange that began at `start` and has ended, and tells what our own load may have done to it.
-    pub fn finished(&self, transfer: &Transfer, start: Instant, problem: Option<&Problem>) -> OwnLoad {
+    /// `lost` is the time for which the event loop was behind meanwhile.
+    pub fn finished(&self, transfer: &Transfer, start: Instant, lost: Duration, problem: Option<&Problem>) -> OwnLoad {
         let is_body_timeout = problem.is_some_and(|it| it.failure == Failure::Timeout && it.phase == Phase::Body);
         let mut state = self.state.lock();
         state.sample.finished += 1;
         state.sample.body_timeouts += u32::from(is_body_timeout);
-        let starved = transfer.body.filter(|body| state.control.may_have_starved(Instant::now(), *body));
+        let now = Instant::now();
+        let starved = transfer.body.filter(|&body| {
+            state.control.may_have_starved(now, body) || state.control.may_have_lagged(now, body, lost)
+        });
         if let Some(body) = transfer.body.filter(|_| problem.is_none()) {
             state.control.completed(body);
         }

@@ -8,6 +8,8 @@ use anyhow::{Result, ensure};
 
 use super::cached::Cached;
 use super::hosts::HostConnection;
+use super::names::NameRequest;
+use super::request::HttpRequest;
 use super::shared::Client;
 use super::visit::Visit;
 use crate::failure::{Failure, Phase, Problem};
@@ -55,17 +57,21 @@ impl Client {
 
 impl Visit<'_> {
     /// Looks the host up unless the last result still holds. If it did, returns the time that it took.
-    pub(super) async fn locate(&self, host: &str, connection: &mut HostConnection) -> Result<Option<Duration>> {
+    pub(super) async fn locate(
+        &self,
+        request: HttpRequest<'_>,
+        connection: &mut HostConnection,
+    ) -> Result<Option<Duration>> {
         if connection.look_up.as_ref().is_some_and(|known| known.is_fresh(self.retrying_since)) {
             return Ok(None);
         }
         let mut took = Duration::ZERO;
-        let found = match iri::address(host) {
+        let found = match iri::address(request.url.host()) {
             Some(literal) => {
                 connection.has_asked_v6 = true;
                 self.client.check_addresses(&[literal])?
             }
-            None => Box::pin(self.look_up(host, connection, &mut took)).await?,
+            None => Box::pin(self.look_up(request, connection, &mut took)).await?,
         };
         connection.look_up = Some(match found {
             Ok(addresses) => {
@@ -88,13 +94,14 @@ impl Visit<'_> {
 
     async fn look_up(
         &self,
-        host: &str,
+        request: HttpRequest<'_>,
         connection: &mut HostConnection,
         took: &mut Duration,
     ) -> Result<Result<Vec<IpAddr>, Problem>> {
         let client = self.client;
         let on_slow = || self.release_slot();
-        let v4 = client.names.look_up(host, Family::V4, &on_slow).await?;
+        let name = NameRequest { host: request.url.host(), lane: self.lane_at(request.host), on_slow: &on_slow };
+        let v4 = client.names.look_up(name, Family::V4).await?;
         *took += v4.took;
         connection.has_asked_v6 = false;
         let problem = match v4.addresses.map(|found| client.check_addresses(&found)) {
@@ -107,11 +114,11 @@ impl Visit<'_> {
         connection.has_asked_v6 = true;
         match problem.failure {
             Failure::PrivateAddress => {
-                let v6 = client.check_addresses(&client.names.more_addresses(host, &on_slow).await)?;
+                let v6 = client.check_addresses(&client.names.more_addresses(name).await)?;
                 Ok(v6.ok().filter(|addresses| !addresses.is_empty()).ok_or(problem))
             }
             Failure::DnsNoAddress => {
-                let v6 = client.names.look_up(host, Family::V6, &on_slow).await?;
+                let v6 = client.names.look_up(name, Family::V6).await?;
                 *took += v6.took;
                 match v6.addresses {
                     Ok(found) => client.check_addresses(&found),
@@ -124,11 +131,16 @@ impl Visit<'_> {
     }
 
     /// Adds a host's IPv6 addresses, once, and tells whether there were any.
-    pub(super) async fn add_v6(&self, host: &str, connection: &mut HostConnection) -> Result<bool> {
+    pub(super) async fn add_v6(&self, request: HttpRequest<'_>, connection: &mut HostConnection) -> Result<bool> {
         if std::mem::replace(&mut connection.has_asked_v6, true) {
             return Ok(false);
         }
-        let found = self.client.names.more_addresses(host, &|| self.release_slot()).await;
+        let name = NameRequest {
+            host: request.url.host(),
+            lane: self.lane_at(request.host),
+            on_slow: &|| self.release_slot(),
+        };
+        let found = self.client.names.more_addresses(name).await;
         let allowed = self.client.check_addresses(&found)?.unwrap_or_default();
         let has_more = !allowed.is_empty();
         connection.addresses.splice(..0, allowed);

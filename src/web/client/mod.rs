@@ -13,6 +13,7 @@ mod dial;
 mod documents;
 mod exchange;
 mod exclude;
+mod files;
 mod get;
 mod hosts;
 mod issuer;
@@ -39,6 +40,7 @@ mod waiting;
 mod watchdog;
 mod wire;
 mod witness;
+mod workers;
 
 pub use attempt::Attempt;
 pub use journal::Step;
@@ -48,9 +50,10 @@ pub use shared::Client;
 pub(crate) use {
     hosts::ActiveHost,
     journal::Journal,
+    limit::{Limit, Permit},
     memory::Reservation,
     overflow::{Extent, OverflowFile},
-    policy::{HostBudget, counts_towards_giving_up},
+    policy::{HostBudget, Lane, counts_towards_giving_up},
     request::millis,
     shared::is_in_shard,
     visit::Recorder,

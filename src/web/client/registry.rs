@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use hashbrown::{Equivalent, HashMap};
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
 
 use super::hosts::{Address, Host, Platform};
+use super::limit::Limit;
 use super::policy::HostRateLimit;
 use crate::iri;
 
@@ -87,7 +87,7 @@ impl Registry {
         self.addresses.get(&ip, || Address {
             ip,
             platform: Platform::new(&ip.to_string()),
-            permits: Arc::new(Semaphore::new(per_ip)),
+            permits: Limit::new(per_ip),
             breaker: Mutex::default(),
         })
     }

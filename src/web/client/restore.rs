@@ -39,7 +39,7 @@ impl Client {
             if let (Some(Timestamp(start)), Some(wait)) = (hop.started_at, hop.retry_after_ms)
                 && let Ok(left) = u64::try_from(start + took + wait - now.0)
             {
-                self.host(iri::host(&hop.url)).rate_limit.lock().pause(Instant::now() + Duration::from_millis(left));
+                self.restore_pause(&hop, Duration::from_millis(left));
             }
             let mut uplink = self.uplink.lock();
             if hop.status.is_some()
@@ -53,6 +53,19 @@ impl Client {
             Ok(())
         })?;
         self.contexts.load(study)
+    }
+
+    /// Pauses a hop's host for the time that is `left`, and its platforms if several of their hosts answered 429.
+    fn restore_pause(&self, hop: &EarlierHop, left: Duration) {
+        let now = Instant::now();
+        let host = self.host(iri::host(&hop.url));
+        host.rate_limit.lock().pause(now + left);
+        let ip = hop.ip.as_ref().and_then(|ip| ip.parse().ok());
+        let Some(ip) = ip.filter(|_| hop.status == Some(429)) else { return };
+        for platform in [&*host.domain, &self.address(ip).platform] {
+            // The hops are not read in the order of their times, so they cannot show failures in a row.
+            platform.rate_limit.lock().refused(now, host.id, left, self.settings.max_retry_after, u32::MAX);
+        }
     }
 
     /// Whether any host has answered, in this run or an earlier one.

@@ -66,7 +66,9 @@ impl AgentRules {
 impl Rules {
     /// Reads the groups that name us or, if none does, those for `*`. Only writing to `overflow` can fail.
     pub fn parse(body: &[u8], overflow: &OverflowFile) -> Result<Self> {
-        let text = String::from_utf8_lossy(body);
+        // What is left of a line that was cut off could forbid far more than the whole line does.
+        let cut_at = memchr::memrchr2(b'\n', b'\r', body).filter(|_| body.len() as u64 >= MAX_BYTES);
+        let text = String::from_utf8_lossy(&body[..cut_at.unwrap_or(body.len())]);
         let mut agents: [AgentRules; 2] = Default::default();
         let mut group_has_rules = false;
         let mut follows_agent = false;
@@ -171,6 +173,13 @@ mod tests {
     fn a_long_file_is_read_from_disk() {
         let rules: String = (0..1000).map(|number| format!("Disallow: /private/{number}/\n")).collect();
         assert_eq!(allowed(&format!("User-agent: *\n{rules}"), "/private/999/x /private/1000/x"), "/private/1000/x");
+    }
+
+    #[test]
+    fn a_line_that_the_size_limit_cuts_is_no_rule() {
+        let robots = |comment: usize| format!("User-agent: *\n#{}\nDisallow: /", " ".repeat(comment));
+        assert_eq!(allowed(&robots(MAX_BYTES as usize - robots(0).len()), "/a"), "/a");
+        assert_eq!(allowed(&robots(0), "/a"), "");
     }
 
     fn crawl_delay(robots: &str) -> u128 {

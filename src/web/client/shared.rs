@@ -3,28 +3,29 @@
 use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use anyhow::Result;
 use http::HeaderMap;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::contexts::LiveContexts;
 use super::documents::{DocumentCache, IssuerCache};
 use super::exclude::Exclusions;
+use super::files::FileLimits;
 use super::hosts::{ActiveHost, Address, Host};
-use super::limit::FileLimits;
+use super::limit::{Limit, Permit};
 use super::link::LinkMeter;
 use super::memory::Memory;
 use super::names::Names;
 use super::overflow::OverflowFile;
-use super::policy::{HostBudget, HostRateLimit};
+use super::policy::{HostBudget, HostRateLimit, Lane};
 use super::registry::Registry;
 use super::settings::{Options, Settings};
 use super::uplink::Uplink;
 use super::watchdog::Watchdog;
+use super::workers::Workers;
 use crate::io::input::Share;
 use crate::io::progress::Monitor;
 use crate::iri;
@@ -57,12 +58,13 @@ pub struct Client {
     pub(super) link: LinkMeter,
     pub(super) uplink: Mutex<Uplink>,
     /// Permits for exchanges under way.
-    pub(super) sockets: Semaphore,
+    pub(super) sockets: Limit,
     /// Permits for connections that are kept alive.
-    pub(super) idle_sockets: Arc<Semaphore>,
+    pub(super) idle_sockets: Limit,
     pub(super) contexts: LiveContexts,
     pub(super) documents: DocumentCache,
     pub(super) issuers: IssuerCache,
+    workers: Workers,
     shard: Share,
     clock_shift_ms: i64,
 }
@@ -94,11 +96,12 @@ impl Client {
             registry: Registry::default(),
             link: LinkMeter::new(concurrency, settings.timeout),
             uplink: Mutex::default(),
-            sockets: Semaphore::new(concurrency),
-            idle_sockets: Arc::new(Semaphore::new(concurrency)),
+            sockets: Limit::new(concurrency),
+            idle_sockets: Limit::new(concurrency),
             contexts: LiveContexts::new(&settings.context)?,
             documents: DocumentCache::default(),
             issuers: IssuerCache::default(),
+            workers: Workers::default(),
             shard: options.shard,
             clock_shift_ms: options.clock_shift_ms,
         })
@@ -126,8 +129,13 @@ impl Client {
     }
 
     /// Begins to crawl a host's own seeds.
-    pub(crate) fn activate(&self, host: &str, budget: HostBudget, slot: Option<OwnedSemaphorePermit>) -> ActiveHost {
-        ActiveHost { host: self.host(host), budget: Mutex::new(budget), slot: Mutex::new(slot) }
+    pub(crate) fn activate(&self, host: &str, budget: HostBudget, slot: Option<Permit>) -> ActiveHost {
+        ActiveHost {
+            host: self.host(host),
+            budget: Mutex::new(budget),
+            iris_left: AtomicUsize::new(0),
+            slot: Mutex::new(slot),
+        }
     }
 
     /// Whether any host has answered this client.
@@ -147,11 +155,12 @@ impl Client {
     /// Does work on some bytes away from the event loop.
     pub(crate) async fn offload<T: Send + 'static>(
         &self,
+        lane: Lane,
         bytes: usize,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
         let _working = self.memory.working.reserve(bytes + JOB_BYTES);
-        Ok(tokio::task::spawn_blocking(work).await?)
+        self.workers.run(lane, work).await
     }
 
     pub(crate) fn now(&self) -> Timestamp {

@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 use super::hosts::{ActiveHost, Host};
 use super::journal::Journal;
 use super::memory::Reservation;
+use super::policy::Lane;
 use super::shared::Client;
 use super::waiting::{Deferred, WaitQueue};
 use crate::response::Response;
@@ -120,6 +121,16 @@ impl<'a> Visit<'a> {
         self.seed_host.is_some_and(|own| !std::ptr::eq(&*own.host, host))
     }
 
+    /// The lane of the seed's host, for as long as that waits for this attempt.
+    pub(super) fn lane(&self) -> Lane {
+        self.seed_host.filter(|_| self.next_iri.is_some()).map(ActiveHost::lane).unwrap_or_default()
+    }
+
+    /// The lane of an exchange with a host, for which the chains in that host's queue wait too.
+    pub(super) fn lane_at(&self, host: &Host) -> Lane {
+        self.lane().max(Lane::of(host.queue.length()))
+    }
+
     /// Lets the seed's host go on to its next IRI, while this one continues by itself.
     pub(super) fn start_next_iri(&mut self) {
         if let Some(next_iri) = self.next_iri.take() {
@@ -151,7 +162,7 @@ impl<'a> Visit<'a> {
         if let Some(at_once) = wait.as_mut().now_or_never() {
             return Ok(at_once);
         }
-        if queue.is_full(self.client.memory.is_crowded()) && self.can_wait_on_disk(queue) {
+        if queue.is_full(self.lane(), self.client.memory.is_crowded()) && self.can_wait_on_disk(queue) {
             return Err(Miss::Fatal(Deferred(queue.clone()).into()));
         }
         self.release_slot();

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use super::memory::{Gauge, Reservation};
+use super::policy::Lane;
 
 /// The most chains that wait in memory for one thing.
 const LONGEST_QUEUE: usize = 200;
 /// The same while memory is short.
 const LONGEST_WHEN_CROWDED: usize = 4;
+/// On disk, all of a large host's IRIs would wait behind the small hosts, so it may join a longer queue.
+const LONGEST_FOR_LARGE_HOSTS: usize = 400;
 
 /// Counts the chains that wait in memory for one shared thing.
 pub struct WaitQueue {
@@ -21,8 +24,19 @@ impl WaitQueue {
         Arc::new(Self { name: name.into(), length: Gauge::default() })
     }
 
-    pub(super) fn is_full(&self, is_memory_crowded: bool) -> bool {
-        self.length.get() >= if is_memory_crowded { LONGEST_WHEN_CROWDED } else { LONGEST_QUEUE }
+    pub(super) fn length(&self) -> usize {
+        self.length.get()
+    }
+
+    pub(super) fn is_full(&self, lane: Lane, is_memory_crowded: bool) -> bool {
+        let longest = if lane.is_large() {
+            LONGEST_FOR_LARGE_HOSTS
+        } else if is_memory_crowded {
+            LONGEST_WHEN_CROWDED
+        } else {
+            LONGEST_QUEUE
+        };
+        self.length() >= longest
     }
 
     pub(super) fn join(&self) -> Reservation {

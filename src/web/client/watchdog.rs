@@ -122,7 +122,12 @@ impl Watchdog {
 
     /// Whether the event loop is behind, and should get no new hosts.
     pub fn is_lagging(&self) -> bool {
-        self.0.lock().lag > SLACK
+        self.lag() > SLACK
+    }
+
+    /// How late the last tick came.
+    pub fn lag(&self) -> Duration {
+        self.0.lock().lag
     }
 
     /// The cause of the pause that is in force, if one is.

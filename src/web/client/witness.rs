@@ -119,7 +119,7 @@ impl Client {
             if host.rate_limit.lock().turn(now, false).at.max(now + pause) > deadline {
                 return Testimony::NotAsked;
             }
-            let permit = address.permits.try_acquire().ok();
+            let permit = address.permits.try_acquire();
             // During an outage the permits are held by exchanges that wait for its end.
             if pause.is_zero()
                 && (permit.is_some() || self.watchdog.has_outage(PauseCause::Uplink))

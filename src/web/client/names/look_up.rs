@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::probe::Prober;
-use super::query::{QuerySender, QuerySeries};
+use super::query::{NameRequest, QuerySender, QuerySeries};
 use crate::failure::{Failure, Phase, Problem};
 use crate::web::client::watchdog::{MAX_LOST_TO_PAUSES, Watchdog};
 use crate::web::fetch::dns::{DnsAnswer, DnsQuery, Family, Resolver};
@@ -47,20 +47,21 @@ impl Names {
         self.sender.open.reached()
     }
 
-    /// Looks up a host. `on_slow` is called whenever the name keeps us waiting.
-    pub async fn look_up(&self, host: &str, family: Family, on_slow: &(dyn Fn() + Sync)) -> Result<NameLookUp> {
+    /// Looks up a host.
+    pub async fn look_up(&self, name: NameRequest<'_>, family: Family) -> Result<NameLookUp> {
         let at_once = |addresses| Ok(NameLookUp { addresses, took: Duration::ZERO });
-        let Some(query) = DnsQuery::new(host, family) else {
+        let Some(query) = DnsQuery::new(name.host, family) else {
             return at_once(Err(Failure::DnsNxdomain.at(Phase::Dns, "no such name can exist")));
         };
         if let Some(addresses) = self.prober().resolver.in_hosts_file(&query) {
             return at_once(Ok(addresses));
         }
         self.prober().check_once().await?;
+        let mut series = QuerySeries::new(name, &query);
         let mut lost = 0;
         loop {
             let start = self.watchdog.mark();
-            let mut series = new_series(&query, on_slow);
+            series.took = Duration::ZERO;
             let addresses = self.ask_by_schedule(&mut series).await?;
             let has_failed = addresses.as_ref().is_err_and(|problem| problem.failure == Failure::DnsFailure);
             if !(has_failed && lost < MAX_LOST_TO_PAUSES && self.watchdog.was_paused_since(start)) {
@@ -71,16 +72,16 @@ impl Names {
     }
 
     /// One query for the IPv6 addresses of a host that has others. Any failure means none.
-    pub async fn more_addresses(&self, host: &str, on_slow: &(dyn Fn() + Sync)) -> Vec<IpAddr> {
-        let Some(query) = DnsQuery::new(host, Family::V6) else { return Vec::new() };
+    pub async fn more_addresses(&self, name: NameRequest<'_>) -> Vec<IpAddr> {
+        let Some(query) = DnsQuery::new(name.host, Family::V6) else { return Vec::new() };
         if let Some(addresses) = self.prober().resolver.in_hosts_file(&query) {
             return addresses;
         }
-        let answer = self.sender.ask_once(&mut new_series(&query, on_slow), 0, SCHEDULE[0].1).await;
+        let answer = self.sender.ask_once(&mut QuerySeries::new(name, &query), 0, SCHEDULE[0].1).await;
         if let DnsAnswer::Addresses(addresses) = answer { addresses } else { Vec::new() }
     }
 
-    async fn ask_by_schedule<'a>(&'a self, series: &mut QuerySeries<'a>) -> Result<Result<Vec<IpAddr>, Problem>> {
+    async fn ask_by_schedule(&self, series: &mut QuerySeries<'_>) -> Result<Result<Vec<IpAddr>, Problem>> {
         let failed = |failure: Failure, detail: &str| Ok(Err(failure.at(Phase::Dns, detail)));
         let mut first_sent = None::<Instant>;
         let mut detail = String::new();
@@ -108,15 +109,11 @@ impl Names {
                 }
             }
             first_sent.get_or_insert(series.last_sent);
-            (series.on_slow)();
+            (series.name.on_slow)();
             self.prober().request(series.last_sent);
         }
         series.permit = None;
         self.prober().passed_since(series.last_sent).await;
         failed(Failure::DnsFailure, &detail)
     }
-}
-
-fn new_series<'a>(query: &'a DnsQuery, on_slow: &'a (dyn Fn() + Sync)) -> QuerySeries<'a> {
-    QuerySeries { query, on_slow, permit: None, last_sent: Instant::now(), took: Duration::ZERO }
 }

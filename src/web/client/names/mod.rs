@@ -5,3 +5,4 @@ mod probe;
 mod query;
 
 pub use look_up::Names;
+pub use query::NameRequest;

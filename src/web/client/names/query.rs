@@ -10,9 +10,9 @@ use tokio::sync::{RwLock, Semaphore};
 use tokio::time::sleep;
 
 use super::probe::Prober;
-use crate::web::client::limit::{AdjustableLimit, LimitPermit};
+use crate::web::client::limit::{Limit, Permit};
 use crate::web::client::memory::Gauge;
-use crate::web::client::policy::ResolverControl;
+use crate::web::client::policy::{Lane, ResolverControl};
 use crate::web::client::watchdog::{PauseCause, Watchdog};
 use crate::web::fetch::dns::{DnsAnswer, DnsQuery, Resolver};
 
@@ -25,24 +25,48 @@ const REFUSALS_BEFORE_ASKING_ALONE: u32 = 3;
 const ALONE_EVERY: Duration = Duration::from_secs(4);
 /// Lets a resolver that limits its rate recover, before and after such a probe.
 const QUIET: Duration = Duration::from_millis(100);
+/// A forwarder such as dnsmasq holds an unanswered query for up to 40 seconds. It has room for only so many repeats
+/// of those that it holds, and refuses further ones even while it takes new names.
+const HELD_BY_FORWARDER: Duration = Duration::from_secs(45);
+
+/// A host that is to be looked up.
+#[derive(Clone, Copy)]
+pub struct NameRequest<'a> {
+    pub host: &'a str,
+    pub lane: Lane,
+    /// Called whenever the name is slow for reasons of its own.
+    pub on_slow: &'a (dyn Fn() + Sync),
+}
 
 /// The queries of one look-up.
 pub struct QuerySeries<'a> {
-    pub query: &'a DnsQuery,
-    /// Called whenever the name is slow for reasons of its own.
-    pub on_slow: &'a (dyn Fn() + Sync),
+    pub name: NameRequest<'a>,
+    query: &'a DnsQuery,
     /// Its place among the open queries. A forwarder keeps one for as long as a name gives no answer.
-    pub permit: Option<LimitPermit<'a>>,
+    pub permit: Option<Permit>,
     /// When the latest query was sent.
     pub last_sent: Instant,
     /// The time spent waiting for answers, without our own queues.
     pub took: Duration,
+    /// When the latest query that got no answer was sent.
+    last_unanswered: Option<Instant>,
+}
+
+impl<'a> QuerySeries<'a> {
+    pub fn new(name: NameRequest<'a>, query: &'a DnsQuery) -> Self {
+        Self { name, query, permit: None, last_sent: Instant::now(), took: Duration::ZERO, last_unanswered: None }
+    }
+
+    /// Whether the resolver may still hold an earlier query, so that a refusal says nothing about the name.
+    fn may_be_held(&self) -> bool {
+        self.last_unanswered.is_some_and(|sent| sent.elapsed() < HELD_BY_FORWARDER)
+    }
 }
 
 /// The limits on queries.
 pub struct QuerySender {
     pub prober: Prober,
-    pub open: AdjustableLimit,
+    pub open: Limit,
     watchdog: Arc<Watchdog>,
     control: Mutex<ResolverControl>,
     unanswered: Gauge,
@@ -58,7 +82,7 @@ impl QuerySender {
     pub fn new(resolver: Resolver, most_open: usize, watchdog: Arc<Watchdog>) -> Self {
         Self {
             prober: Prober::new(resolver, watchdog.clone()),
-            open: AdjustableLimit::new(most_open),
+            open: Limit::new(most_open),
             watchdog,
             control: Mutex::new(ResolverControl::new(most_open)),
             unanswered: Gauge::default(),
@@ -70,7 +94,7 @@ impl QuerySender {
     }
 
     /// Asks until the resolver takes the query. The answer is `Refused` only if it refuses this very name.
-    pub async fn ask<'a>(&'a self, series: &mut QuerySeries<'a>, skip: usize, timeout: Duration) -> Result<DnsAnswer> {
+    pub async fn ask(&self, series: &mut QuerySeries<'_>, skip: usize, timeout: Duration) -> Result<DnsAnswer> {
         let mut refusals = 0;
         loop {
             let answer = self.ask_once(series, skip, timeout).await;
@@ -80,8 +104,10 @@ impl QuerySender {
             series.permit = None;
             refusals += 1;
             if refusals % REFUSALS_BEFORE_ASKING_ALONE == 0 {
-                (series.on_slow)();
-                if let Some(answer) = self.ask_alone(series.query).await? {
+                (series.name.on_slow)();
+                if !series.may_be_held()
+                    && let Some(answer) = self.ask_alone(series).await?
+                {
                     return Ok(answer);
                 }
             }
@@ -90,9 +116,9 @@ impl QuerySender {
     }
 
     /// Sends one query, when the limits allow it.
-    pub async fn ask_once<'a>(&'a self, series: &mut QuerySeries<'a>, skip: usize, timeout: Duration) -> DnsAnswer {
+    pub async fn ask_once(&self, series: &mut QuerySeries<'_>, skip: usize, timeout: Duration) -> DnsAnswer {
         if series.permit.is_none() {
-            series.permit = Some(self.open.acquire().await);
+            series.permit = Some(self.open.acquire(series.name.lane).await);
         }
         loop {
             self.watchdog.resumed().await;
@@ -116,8 +142,11 @@ impl QuerySender {
         let mut answer = self.watchdog.within(sent, YOUNG, &mut asking).await;
         drop(young);
         if answer.is_none() {
-            (series.on_slow)();
+            (series.name.on_slow)();
             answer = self.watchdog.within(sent, timeout, asking).await;
+        }
+        if answer.is_none() {
+            series.last_unanswered = Some(sent.at);
         }
         series.last_sent = sent.at;
         series.took += self.watchdog.since(sent);
@@ -143,7 +172,7 @@ impl QuerySender {
     }
 
     /// Asks right after a probe that passed, with no other query between. None if that settles nothing.
-    async fn ask_alone(&self, query: &DnsQuery) -> Result<Option<DnsAnswer>> {
+    async fn ask_alone(&self, series: &mut QuerySeries<'_>) -> Result<Option<DnsAnswer>> {
         let into_period = self.started.elapsed().as_millis() % ALONE_EVERY.as_millis();
         sleep(ALONE_EVERY - Duration::from_millis(into_period as u64)).await;
         let mut last_probe = self.alone.write().await;
@@ -160,8 +189,11 @@ impl QuerySender {
             }
             sleep(QUIET).await;
         }
-        let asking = self.prober.resolver.ask(query, 0);
-        let answer = self.watchdog.within(self.watchdog.mark(), 5 * YOUNG, asking).await;
+        let sent = self.watchdog.mark();
+        let answer = self.watchdog.within(sent, 5 * YOUNG, self.prober.resolver.ask(series.query, 0)).await;
+        if answer.is_none() {
+            series.last_unanswered = Some(sent.at);
+        }
         let is_refused = answer == Some(DnsAnswer::Refused);
         self.is_quiet.store(is_refused, Relaxed);
         Ok(answer.filter(|answer| is_refused || answer.is_definite()))

@@ -82,6 +82,19 @@ impl HostBudget {
         Err(failure.at(Phase::Schedule, detail))
     }
 
+    /// How many of the IRIs that are `left` will be asked before the host is given up, if it goes on as it has.
+    /// This is only for showing the time left.
+    pub fn iris_to_ask(&self, left: usize, settings: &Settings) -> usize {
+        let by_failures = match self.failures_in_a_row {
+            0..=2 => usize::MAX,
+            failures => (settings.max_failures as usize + 1).saturating_sub(failures as usize),
+        };
+        let done = self.iris.saturating_sub(left as u64).max(1);
+        let unspent = self.total(settings).saturating_sub(self.spent);
+        let by_time = done as f64 * unspent.div_duration_f64(self.spent);
+        left.min(by_failures).min(by_time as usize)
+    }
+
     /// Counts time against the budget.
     pub fn charge(&mut self, time: Duration, is_crawl_delay: bool) {
         self.spent += time;

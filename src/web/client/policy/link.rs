@@ -131,14 +131,22 @@ impl LinkControl {
     /// Whether our other exchanges may have slowed a body that ended at `now`: it kept arriving, they kept the
     /// link busy, and their bodies were not much faster.
     pub fn may_have_starved(&self, now: Instant, body: BodyTransfer) -> bool {
-        let kept_arriving =
-            body.bytes >= LARGE_BODY && now >= body.start + self.settling && now < body.last_received + self.settling;
         let was_busy = body.bytes_of_others * 4 > body.bytes
             && body.per_second(body.bytes + body.bytes_of_others) >= self.peak_rate * LEAST_OF_PEAK;
         let beside = || self.recent.iter().filter(|other| other.last_received > body.start);
         let is_faster =
             |other: &&BodyTransfer| other.per_second(other.bytes) > MUCH_FASTER * body.per_second(body.bytes);
-        kept_arriving && was_busy && beside().filter(is_faster).count() * 4 <= beside().count() * 3
+        self.kept_arriving(now, body) && was_busy && beside().filter(is_faster).count() * 4 <= beside().count() * 3
+    }
+
+    /// Whether busy processors may have slowed a body that ended at `now`. `lost` is the time for which the event
+    /// loop was behind meanwhile.
+    pub fn may_have_lagged(&self, now: Instant, body: BodyTransfer, lost: Duration) -> bool {
+        lost * 5 >= self.settling && self.kept_arriving(now, body)
+    }
+
+    fn kept_arriving(&self, now: Instant, body: BodyTransfer) -> bool {
+        body.bytes >= LARGE_BODY && now >= body.start + self.settling && now < body.last_received + self.settling
     }
 
     /// Makes room for a starved body's next try. If that leaves the link idle, the limit grows again within seconds.

@@ -7,6 +7,7 @@
 
 mod budget;
 mod host;
+mod lanes;
 mod link;
 mod platform;
 mod resolver;
@@ -16,6 +17,7 @@ mod throttle;
 
 pub use budget::{HostBudget, counts_towards_giving_up, deserves_retry};
 pub use host::{HostRateLimit, Turn};
+pub use lanes::{Lane, Lanes};
 pub use link::{BodyTransfer, LinkControl, LinkSample};
 pub use platform::{AddressBreaker, SharedRateLimit};
 pub use resolver::ResolverControl;

@@ -12,6 +12,11 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 const SLOW_DOWN: f64 = 1.5;
 /// The pace doubles after about 350 requests that were served.
 const SPEED_UP: f64 = 0.998;
+/// After a time with no 429 the limit has probably been lifted, and the pace doubles every 14 requests.
+const RECOVERY: f64 = 0.95;
+/// That time. It doubles whenever a recovery meets a 429, so that a lasting limit is seldom tested.
+const FIRST_QUIET_TIME: Duration = Duration::from_secs(15);
+const MAX_DOUBLINGS: u32 = 6;
 
 /// A host's latest 429.
 #[derive(Debug)]
@@ -28,6 +33,7 @@ pub struct SharedRateLimit {
     interval: Duration,
     last_start: Option<Instant>,
     paused_until: Option<Instant>,
+    failed_recoveries: u32,
     refusals_in_a_row: u32,
     is_given_up: bool,
     served: u64,
@@ -54,6 +60,7 @@ impl SharedRateLimit {
         }
         // Requests that were under way when a pause began tell nothing about the pace after it.
         if self.paused_until.is_none_or(|until| until <= now) {
+            self.failed_recoveries += u32::from(self.is_recovering(now));
             self.interval = self.interval.mul_f64(SLOW_DOWN).clamp(FIRST_INTERVAL, LONGEST_INTERVAL);
         }
         // One host alone cannot close its whole platform for hours.
@@ -65,13 +72,19 @@ impl SharedRateLimit {
     }
 
     /// Notes any other answer.
-    pub fn served(&mut self) {
+    pub fn served(&mut self, now: Instant) {
         self.served += 1;
         self.refusals_in_a_row = 0;
-        self.interval = self.interval.mul_f64(SPEED_UP);
+        self.interval = self.interval.mul_f64(if self.is_recovering(now) { RECOVERY } else { SPEED_UP });
         if self.interval < SHORTEST_INTERVAL {
             self.interval = Duration::ZERO;
+            self.failed_recoveries = 0;
         }
+    }
+
+    fn is_recovering(&self, now: Instant) -> bool {
+        let quiet_time = FIRST_QUIET_TIME * (1 << self.failed_recoveries.min(MAX_DOUBLINGS));
+        self.paused_until.is_some_and(|until| now >= until + quiet_time)
     }
 
     /// What is left of the pause that the platform asked for.

@@ -80,6 +80,43 @@ fn a_full_forwarder_halves_the_open_queries_and_a_refused_name_does_not() {
     assert_eq!(control.limit, 175);
 }
 
+#[test]
+fn a_platforms_pace_recovers_within_a_minute_of_its_last_429() {
+    let mut now = Instant::now();
+    let mut limit = SharedRateLimit::default();
+    for host in 0..30 {
+        now += ms(2000);
+        limit.refused(now, host, ms(1000), MAX_RETRY_AFTER, 50);
+    }
+    let end = now + ms(60_000);
+    let mut served = 0;
+    while now < end && served < 1000 {
+        match limit.try_start(now) {
+            Ok(()) => {
+                limit.served(now);
+                served += 1;
+            }
+            Err(wait) => now += wait,
+        }
+        assert!(served <= 9 || now + ms(45_000) >= end, "the pace stays slow at first");
+    }
+    assert_eq!(served, 1000);
+}
+
+#[test]
+fn a_host_is_not_expected_to_be_asked_beyond_its_limits() {
+    let settings = Settings::default();
+    let after_ten = |cost, has_failed| {
+        let mut budget = HostBudget::for_iris(1000);
+        for _ in 0..10 {
+            budget.charge(ms(cost), false);
+            budget.count_result(has_failed, &settings);
+        }
+        budget.iris_to_ask(990, &settings)
+    };
+    assert_eq!([after_ten(0, false), after_ten(8000, false), after_ten(10_000, true)], [990, 241, 41]);
+}
+
 /// Runs the link's control for five minutes, with bodies of `body` bytes that each arrive at `rate(at_once)` bytes a
 /// second. Returns the limits of the last two.
 fn link_limits(body: f64, rate: impl Fn(f64) -> f64) -> Vec<usize> {
@@ -125,6 +162,8 @@ fn a_body_has_starved_only_if_it_kept_arriving_beside_others_that_were_as_slow()
     let dripping = BodyTransfer { bytes: 100, ..body };
     let alone = BodyTransfer { bytes_of_others: 1000, ..body };
     assert!(![stalled, dripping, alone].into_iter().any(|body| control.may_have_starved(end, body)));
+    assert!(control.may_have_lagged(end, alone, ms(500)));
+    assert!(!control.may_have_lagged(end, alone, ms(100)) && !control.may_have_lagged(end, stalled, ms(500)));
     (0..32).for_each(|_| control.completed(beside(50)));
     assert!(!control.may_have_starved(end, body));
 
@@ -220,7 +259,7 @@ proptest! {
             window.retain(|earlier| now < *earlier + ms(1000));
             if window.len() < per_second {
                 window.push_back(now);
-                limit.served();
+                limit.served(now);
                 served += 1;
             } else {
                 refused += 1;
