@@ -87,8 +87,8 @@ impl Failure {
     }
 
     /// This failure as it was met in one phase.
-    pub fn at(self, phase: Phase, detail: impl ToString) -> Problem {
-        Problem { failure: self, phase, detail: detail.to_string() }
+    pub fn at(self, phase: Phase, detail: impl ToString) -> FailureDetails {
+        FailureDetails { failure: self, phase, detail: detail.to_string() }
     }
 }
 
@@ -112,7 +112,7 @@ pub enum Phase {
 /// A failure, where it arose, and a description for people.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 #[error("{failure} ({detail})")]
-pub struct Problem {
+pub struct FailureDetails {
     pub failure: Failure,
     pub phase: Phase,
     pub detail: String,

@@ -8,7 +8,7 @@ use http::header::{self, AsHeaderName, HeaderMap};
 use percent_encoding::{AsciiSet, percent_encode};
 use url::{Position, Url};
 
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 use crate::iri::{Invalid, Iri};
 
 /// A complete response. The body has lost its transfer coding, but keeps its content coding.
@@ -23,7 +23,7 @@ pub struct Response {
 
 /// One link of a Link header, or of a document in link format (RFC 8288, RFC 6690).
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Link<'a> {
+pub struct WebLink<'a> {
     pub target: &'a str,
     parameters: Vec<(&'a str, &'a str)>,
 }
@@ -61,8 +61,15 @@ impl Response {
         Some(self.headers.get(header::LOCATION)?.as_bytes().trim_ascii()).filter(|location| !location.is_empty())
     }
 
+    /// Whether the Vary header tells caches that the response depends on the Accept header.
+    pub fn varies_by_accept(&self) -> bool {
+        let values = self.headers.get_all(header::VARY).iter();
+        let mut names = values.flat_map(|value| value.as_bytes().split(|&byte| byte == b',')).map(<[u8]>::trim_ascii);
+        names.any(|name| name == b"*" || name.eq_ignore_ascii_case(b"accept"))
+    }
+
     /// The links of all Link headers.
-    pub fn links(&self) -> impl Iterator<Item = Link<'_>> {
+    pub fn links(&self) -> impl Iterator<Item = WebLink<'_>> {
         self.headers
             .get_all(header::LINK)
             .iter()
@@ -72,7 +79,7 @@ impl Response {
 
     /// The target of the first `rel="alternate"` link whose media type is wanted.
     pub fn alternate(&self, wanted: impl Fn(&str) -> bool) -> Option<&str> {
-        let fits = |link: &Link| {
+        let fits = |link: &WebLink| {
             link.has_rel("alternate")
                 && link.get("type").and_then(media_type).is_some_and(|media_type| wanted(&media_type))
         };
@@ -80,7 +87,7 @@ impl Response {
     }
 
     /// The body without its content coding. It fails as `too_large` on reaching `limit` bytes.
-    pub fn decoded(&self, limit: u64) -> Result<Cow<'_, [u8]>, Problem> {
+    pub fn decoded(&self, limit: u64) -> Result<Cow<'_, [u8]>, FailureDetails> {
         let (body, whole) = self.decode(limit);
         match whole {
             _ if self.truncated || body.len() as u64 >= limit => {
@@ -197,7 +204,7 @@ pub fn media_type(content_type: &str) -> Option<Cow<'_, str>> {
     }
 }
 
-impl<'a> Link<'a> {
+impl<'a> WebLink<'a> {
     /// A parameter's value.
     pub fn get(&self, name: &str) -> Option<&'a str> {
         self.parameters.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| *value)
@@ -210,7 +217,7 @@ impl<'a> Link<'a> {
 }
 
 /// Reads a list of links. Commas may stand inside targets and quoted values.
-pub fn links(mut text: &str) -> impl Iterator<Item = Link<'_>> {
+pub fn links(mut text: &str) -> impl Iterator<Item = WebLink<'_>> {
     std::iter::from_fn(move || {
         let (target, mut rest) = text.split_once('<')?.1.split_once('>')?;
         let mut parameters = Vec::new();
@@ -225,7 +232,7 @@ pub fn links(mut text: &str) -> impl Iterator<Item = Link<'_>> {
             parameters.push((name.trim(), value.trim()));
         }
         text = rest;
-        Some(Link { target: target.trim(), parameters })
+        Some(WebLink { target: target.trim(), parameters })
     })
 }
 

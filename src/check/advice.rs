@@ -3,35 +3,42 @@
 use itertools::Itertools;
 
 use super::naming;
-use super::result::{Checked, Variant};
+use super::negotiation::{Variant, is_mislabelled, urls_without_vary};
 use crate::failure::Failure;
 use crate::iri::Iri;
 use crate::rdf::{Document, Format, ParseResult};
 use crate::verdict::Reason;
+use crate::web::client::Attempt;
 use crate::web::dereference::Ending;
 
-impl Checked {
-    /// What the publisher should change, the gravest first.
-    pub fn fixes(&self) -> Vec<String> {
-        let faults = self.matrix.iter().filter_map(|variant| variant.negotiation().strip_prefix("BROKEN: "));
-        let broken = faults.unique().map(|fault| {
-            let having = self.matrix.iter().filter(|variant| variant.negotiation().ends_with(fault));
-            let headers = having.map(|variant| format!("`Accept: {}`", variant.accept)).join(" or ");
-            let fault = fault.replace("no CDIRI", "it does not describe the IRI");
-            format!("With {headers} the answer has a fault: {fault}.")
-        });
-        fixes(&self.iri, &self.attempt.ending).into_iter().chain(broken).collect()
-    }
+/// What the publisher of an IRI should change, the gravest first.
+///
+/// `catch_all` is a name that cannot exist, if the server answered one with a success.
+pub fn fixes(asked: &Iri, usual: &Attempt, variants: &[Variant], catch_all: Option<&Iri>) -> Vec<String> {
+    let mut fixes = for_ending(asked, &usual.ending);
+    let faults = variants.iter().filter_map(|variant| variant.negotiation().fault());
+    fixes.extend(faults.unique().map(|fault| {
+        let having = variants.iter().filter(|variant| variant.negotiation().fault() == Some(fault));
+        let headers = having.map(|variant| format!("`Accept: {}`", variant.accept)).join(" or ");
+        let fault = fault.replace("no CDIRI", "it does not describe the IRI");
+        format!("With {headers} the answer has a fault: {fault}.")
+    }));
+    fixes.extend(catch_all.map(|name| {
+        format!(
+            "The server answers with success for <{name}>, which cannot exist, so a mistyped or withdrawn IRI looks \
+             alive. Answer 404 for names that do not exist."
+        )
+    }));
+    fixes.extend(urls_without_vary(usual, variants).into_iter().map(|url| {
+        format!(
+            "The answer at <{url}> depends on the Accept header and does not say so, so a cache may give one \
+             client's format to another. Send `Vary: Accept` with every answer there, redirects included."
+        )
+    }));
+    fixes
 }
 
-impl Variant {
-    /// A word on how the server took this Accept header.
-    pub fn negotiation(&self) -> &'static str {
-        negotiation(self)
-    }
-}
-
-fn fixes(asked: &Iri, ending: &Ending) -> Vec<String> {
+fn for_ending(asked: &Iri, ending: &Ending) -> Vec<String> {
     // Advice on a page that stands in for the real one would mislead.
     if let Some(fix) = for_reason(ending.judgement.reason) {
         return vec![fix.into()];
@@ -104,7 +111,9 @@ fn for_failure(failure: Failure) -> &'static str {
         RobotsUnavailable | RobotsServerError => {
             "Make /robots.txt answer 200 or 404. Crawlers must take a server error there as a ban."
         }
-        NotScheduled => "Take the host off the --exclude list to check it.",
+        NotScheduled => {
+            "Take the host off the --exclude list or, if the name server refuses it, name another with --dns."
+        }
         BlockedPort => "Serve on another port. Browsers refuse this one too.",
         NoRoute => "This machine has no route to the host. If the host has only IPv6, give it an IPv4 address too.",
         RedirectLoop => "Break the circle of redirects.",
@@ -152,36 +161,4 @@ fn for_document(ending: &Ending, document: &Document) -> Vec<String> {
         format!("The body is {}, but {label}. Send `Content-Type: {right}`.", document.format.map_or("", Format::name))
     });
     result.map(String::from).into_iter().chain(label).collect()
-}
-
-/// Whether a reader of `expected` can read what was found. N-Triples is also Turtle, and so on.
-fn satisfies(found: Format, expected: Format) -> bool {
-    found == expected || expected.includes(found)
-}
-
-fn is_mislabelled(document: &Document) -> bool {
-    document.format.is_some_and(|found| !document.declared.is_some_and(|declared| satisfies(found, declared)))
-}
-
-fn negotiation(variant: &Variant) -> &'static str {
-    let ending = &variant.attempt.ending;
-    let own_steps = variant.attempt.steps.iter().filter(|step| step.hop.purpose.is_own());
-    let gives_page = own_steps
-        .filter_map(|step| step.hop.media_type.as_ref().filter(|_| step.hop.status == Some(200)))
-        .any(|media_type| media_type.contains("html"));
-    match (ending.status, variant.wanted, ending.document().filter(|document| document.triples > 0)) {
-        (Some(406), ..) => "not offered",
-        (Some(200), None, _) if gives_page => "ok",
-        (Some(200), None, _) => "no page for people",
-        (Some(200), _, None) if gives_page => "not offered",
-        (Some(200), _, None) => "BROKEN: no RDF",
-        (Some(200), _, Some(document)) if is_mislabelled(document) => "BROKEN: wrong Content-Type",
-        (Some(200), _, Some(document)) if document.errors > 0 => "BROKEN: syntax errors",
-        (Some(200), ..) if ending.cdiri.is_none() => "BROKEN: no CDIRI",
-        (Some(200), Some(wanted), Some(document)) if document.format.is_some_and(|found| satisfies(found, wanted)) => {
-            "ok"
-        }
-        (Some(200), ..) => "another format",
-        _ => "BROKEN: no document",
-    }
 }

@@ -1,16 +1,29 @@
-//! A check's result as text for a terminal.
+//! A check's result, and its text for a terminal.
 
 use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
 
-use super::result::Checked;
+use super::negotiation::Variant;
 use crate::io::output::printable;
 use crate::io::units::counted;
+use crate::iri::Iri;
 use crate::pinguin::Facts;
 use crate::verdict::Judgement;
-use crate::web::client::Step;
+use crate::web::client::{Attempt, ChainStep};
 use crate::web::dereference::Ending;
+
+/// The result for one IRI. Its `Display` explains it.
+pub struct Checked {
+    /// As it was given, with its fragment.
+    pub iri: Iri,
+    /// With the usual Accept header.
+    pub attempt: Attempt,
+    /// With each other Accept header that was tried.
+    pub variants: Vec<Variant>,
+    /// What the publisher should change, the gravest first.
+    pub fixes: Vec<String>,
+}
 
 /// Writes one labelled line. All that comes from the web goes through here.
 fn line(out: &mut Formatter, label: &str, text: impl Display) -> fmt::Result {
@@ -36,10 +49,10 @@ impl Display for Checked {
         let Judgement { reason, replacement } = &ending.judgement;
         let onward = replacement.as_ref().map_or(String::new(), |replacement| format!(" to {replacement}"));
         line(out, "verdict", format_args!("{}{onward} ({reason}: {})", reason.verdict(), reason.explanation()))?;
-        if !self.matrix.is_empty() {
+        if !self.variants.is_empty() {
             writeln!(out, "  Asking for each type:")?;
         }
-        for variant in &self.matrix {
+        for variant in &self.variants {
             let row = &variant.attempt.request;
             let answer =
                 row.failure.map_or_else(|| row.status.unwrap_or_default().to_string(), |failure| failure.to_string());
@@ -51,11 +64,11 @@ impl Display for Checked {
                 format_args!("{answer:<3} {media_type:<24} {statements:<16} {}", variant.negotiation()),
             )?;
         }
-        self.fixes().into_iter().try_for_each(|fix| line(out, "fix", fix))
+        self.fixes.iter().try_for_each(|fix| line(out, "fix", fix))
     }
 }
 
-fn hop(Step { hop, problem, .. }: &Step) -> String {
+fn hop(ChainStep { hop, problem, .. }: &ChainStep) -> String {
     let answer = problem
         .as_ref()
         .map_or_else(|| hop.status.unwrap_or_default().to_string(), |problem| problem.failure.to_string());

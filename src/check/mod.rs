@@ -3,7 +3,7 @@
 mod advice;
 mod explain;
 mod naming;
-mod result;
+mod negotiation;
 
 use anyhow::{Result, anyhow};
 use futures_util::{StreamExt, TryStreamExt};
@@ -11,22 +11,32 @@ use http::HeaderMap;
 use http::header::{ACCEPT, HeaderValue};
 use tokio::sync::Semaphore;
 
-use self::result::MATRIX;
-pub use self::result::{Checked, Variant};
+pub use self::explain::Checked;
+use self::negotiation::{AcceptCase, BROWSER, MATRIX};
+pub use self::negotiation::{Negotiation, Variant};
 use crate::io::progress::Monitor;
 use crate::iri::Iri;
-use crate::web::client::{Attempt, Client, Settings, deserves_retry};
+use crate::web::client::{Attempt, Client, FetchSettings, deserves_retry};
 
 /// IRIs that are checked at once.
 const AT_ONCE: usize = 64;
+
+/// The requests that a check makes beside those of a crawl.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct ExtraRequests {
+    /// Asks for each RDF type by itself, and as a browser.
+    pub matrix: bool,
+    /// Beside an IRI that has a CDIRI, asks for a name that cannot exist, and for the IRI as a browser.
+    pub strict: bool,
+}
 
 /// Checks IRIs, and hands on each result in their order.
 ///
 /// `each` runs on a thread of its own, and may block: no new check starts meanwhile, and those under way go on.
 pub fn run(
     iris: &[Iri],
-    settings: &Settings,
-    matrix: bool,
+    settings: &FetchSettings,
+    extra: ExtraRequests,
     mut each: impl FnMut(Checked) -> Result<()> + Send,
     monitor: &Monitor,
 ) -> Result<()> {
@@ -42,7 +52,7 @@ pub fn run(
         });
         let checks = futures_util::stream::iter(iris).map(|iri| async move {
             room.acquire().await?.forget();
-            check(client, iri, retries, matrix).await
+            check(client, iri, retries, extra).await
         });
         let hand_on = move |checked: Checked| std::future::ready(sender.send(checked).map_err(|_| anyhow!("stopped")));
         let checked = client.block_on("the check is incomplete", checks.buffered(AT_ONCE).try_for_each(hand_on));
@@ -52,17 +62,30 @@ pub fn run(
     handed_on.and(checked)
 }
 
-async fn check(client: &Client, asked: &Iri, retries: u32, matrix: bool) -> Result<Checked> {
+async fn check(client: &Client, asked: &Iri, retries: u32, extra: ExtraRequests) -> Result<Checked> {
     let iri = &asked.clone().without_fragment();
-    let attempt = ask(client, iri, HeaderMap::new(), retries).await?;
-    let mut variants = Vec::new();
+    let mut attempt = ask(client, iri, HeaderMap::new(), retries).await?;
+    let is_strict = extra.strict && attempt.ending.cdiri.is_some();
+    let mut catch_all = None;
+    if is_strict && attempt.request.verdict.is_working() {
+        catch_all = client.visit(HeaderMap::new()).find_catch_all(&mut attempt).await?;
+    }
     // Where not even the first request is answered, no Accept header matters.
-    let answers = attempt.steps.iter().any(|step| step.hop.purpose.is_own() && step.hop.status.is_some());
-    for (name, accept, wanted) in MATRIX.into_iter().filter(|_| matrix && answers) {
+    let is_answered = attempt.steps.iter().any(|step| step.hop.purpose.is_own() && step.hop.status.is_some());
+    let cases: &[AcceptCase] = if extra.matrix && is_answered {
+        &MATRIX
+    } else if is_strict {
+        &[BROWSER]
+    } else {
+        &[]
+    };
+    let mut variants = Vec::new();
+    for &(name, accept, wanted) in cases {
         let headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(accept))]);
         variants.push(Variant { name, accept, wanted, attempt: ask(client, iri, headers, retries).await? });
     }
-    Ok(Checked { iri: asked.clone(), attempt, matrix: variants })
+    let fixes = advice::fixes(asked, &attempt, &variants, catch_all.as_ref());
+    Ok(Checked { iri: asked.clone(), attempt, variants, fixes })
 }
 
 async fn ask(client: &Client, iri: &Iri, headers: HeaderMap, retries: u32) -> Result<Attempt> {

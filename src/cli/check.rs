@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::Exit;
-use crate::check::{self, Checked};
+use crate::check::{self, Checked, ExtraRequests};
 use crate::crawl::Settings;
 use crate::formats::lists::split_iris;
 use crate::io::input;
@@ -33,7 +33,7 @@ pub struct Args {
     /// Also ask for each RDF type by itself, and as a browser; a type may be missing, but not BROKEN
     #[arg(long)]
     matrix: bool,
-    /// Exit 3 also if there is anything to fix, such as a hash term that its document lacks
+    /// Exit 3 also if there is anything to fix, such as a hash term that its document lacks, success for any name, or no Vary
     #[arg(long)]
     strict: bool,
     /// Print one object a line, with the columns of `requests`, the Accept header and what to fix
@@ -51,8 +51,8 @@ struct JsonLine<'a> {
     #[serde(flatten)]
     request: &'a Request<'a>,
     accept: &'a str,
-    fixes: Vec<String>,
-    negotiation: Option<&'a str>,
+    fixes: &'a [String],
+    negotiation: Option<String>,
 }
 
 pub fn run(mut args: Args) -> Result<()> {
@@ -61,14 +61,15 @@ pub fn run(mut args: Args) -> Result<()> {
     let mut failed = Vec::new();
     let monitor = Monitor::stderr();
     let print = |checked: Checked| {
-        if checked.attempt.ending.cdiri.is_none() || args.strict && !checked.fixes().is_empty() {
+        if checked.attempt.ending.cdiri.is_none() || args.strict && !checked.fixes.is_empty() {
             failed.push(checked.iri.clone());
         }
-        let text = if args.json { json(&checked, &args.settings.accept)? } else { checked.to_string() };
+        let text = if args.json { json(&checked, &args.settings.accept, args.matrix)? } else { checked.to_string() };
         // The exit code is the result, so a closed pipe must not end the check as if it had passed.
         super::print(text)
     };
-    check::run(&args.iris, &args.settings, args.matrix, print, &monitor)?;
+    let extra = ExtraRequests { matrix: args.matrix, strict: args.strict };
+    check::run(&args.iris, &args.settings, extra, print, &monitor)?;
     if args.iris.len() > 1 {
         failed.iter().for_each(|iri| monitor.note(format_args!("failed: {iri}")));
         monitor.note(format_args!("{} of {} IRIs passed", args.iris.len() - failed.len(), args.iris.len()));
@@ -90,13 +91,13 @@ fn read_list(path: &Path) -> Result<Vec<Iri>> {
     Ok(iris)
 }
 
-fn json(checked: &Checked, accept: &str) -> Result<String> {
-    let usual = JsonLine { request: &checked.attempt.request, accept, fixes: checked.fixes(), negotiation: None };
-    let variants = checked.matrix.iter().map(|variant| JsonLine {
+fn json(checked: &Checked, accept: &str, matrix: bool) -> Result<String> {
+    let usual = JsonLine { request: &checked.attempt.request, accept, fixes: &checked.fixes, negotiation: None };
+    let variants = checked.variants.iter().filter(|_| matrix).map(|variant| JsonLine {
         request: &variant.attempt.request,
         accept: variant.accept,
-        fixes: Vec::new(),
-        negotiation: Some(variant.negotiation()),
+        fixes: &[],
+        negotiation: Some(variant.negotiation().to_string()),
     });
     std::iter::once(usual).chain(variants).map(|line| Ok(serde_json::to_string(&line)? + "\n")).collect()
 }

@@ -107,6 +107,7 @@ impl Flags {
     pub fn crawl(&self, study: &Path) -> Result<()> {
         let mut flags = self.clone();
         flags.resume(study)?;
+        crate::sim::demo::mark_if_simulated(study, &flags.settings)?;
         let done = match crawl::run(study, &flags.settings, &flags.options, &Monitor::stderr())? {
             0 => "nothing is left to crawl".into(),
             rows => counted(rows, "request") + " logged",

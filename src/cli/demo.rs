@@ -1,3 +1,5 @@
+//! `ldhealth demo`
+
 use std::path::PathBuf;
 
 use anyhow::Result;

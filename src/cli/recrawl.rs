@@ -1,6 +1,8 @@
+//! `ldhealth recrawl`
+
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::crawl;
 use crate::io::progress::Monitor;
@@ -36,17 +38,11 @@ pub fn prepare(args: Args) -> Result<crawl::Flags> {
     let previous = Study::open(&args.study)?;
     let mut flags = args.crawl;
     let known_good_was_given = !flags.settings.known_good.is_empty();
-    if Study::exists(&args.output) {
-        flags.resume(&args.output)?;
-    } else if let Some(recorded) = previous.manifest.settings.get(terms::STAGE) {
+    let begun = Study::exists(&args.output).then(|| Study::open(&args.output)).transpose()?;
+    let source = begun.as_ref().unwrap_or(&previous);
+    if let Some(recorded) = source.manifest.settings.get(terms::STAGE) {
         flags.inherit(recorded)?;
-        let allowed = recorded["allow_net"].as_array().into_iter().flatten().filter_map(|net| net.as_str());
-        let again: String = allowed.map(|net| format!(" --allow-net {net}")).collect();
-        ensure!(
-            again.is_empty() || !flags.settings.allow_net.is_empty(),
-            "{} was crawled with{again}, which is never taken over from a file; give it again",
-            args.study.display()
-        );
+        terms::inherit_for_recrawl(&mut flags.settings, recorded, source.path())?;
     }
     flags.check()?;
     let prepared = recrawl::prepare(&previous, &args.output, args.only, args.memory.bytes, &Monitor::stderr())?;

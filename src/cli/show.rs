@@ -1,3 +1,5 @@
+//! `ldhealth show`
+
 use std::io::{IsTerminal, Write, stdout};
 use std::path::PathBuf;
 

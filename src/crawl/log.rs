@@ -18,9 +18,9 @@ use crate::study::commit::{self, Commit};
 use crate::study::rows::{Health, Hop, Link, Request, StoredContext};
 use crate::study::table::Timestamp;
 use crate::study::warc::{self, Place, write};
-use crate::web::client::{Client, Options, Recorder, millis};
+use crate::web::client::{Client, CrawlOptions, Recorder, millis};
 
-/// Well within the ten seconds that are promised, also when a commit is slow.
+/// A crash may lose at most ten seconds of work, which leaves room for a commit that is slow.
 const COMMIT_EVERY: Duration = Duration::from_secs(5);
 /// While no IRI finishes, only the crawler's health is worth a commit, and seldom.
 const IDLE_COMMIT_EVERY: Duration = Duration::from_secs(60);
@@ -50,7 +50,7 @@ pub struct LogThread {
 
 struct Commits {
     root: PathBuf,
-    options: Options,
+    options: CrawlOptions,
     payloads: Payloads,
     client: Arc<Client>,
     groups: Arc<[SeedGroup]>,
@@ -61,7 +61,7 @@ impl Log {
     /// Starts to log to a study. `groups` are those that the memberships of its IRIs count in.
     pub fn start(
         study: &Study,
-        options: &Options,
+        options: &CrawlOptions,
         client: Arc<Client>,
         groups: Arc<[SeedGroup]>,
         progress: Arc<RoundProgress>,
@@ -98,8 +98,9 @@ impl Recorder for Log {
 
     fn store(&self, hop: &Hop, response: Arc<Response>) -> Option<Box<dyn FnOnce() -> Result<Place> + Send>> {
         let payloads = self.payloads.clone()?;
-        let (url, ip, at) =
-            (hop.url.to_string(), hop.ip.as_ref().and_then(|ip| ip.parse().ok()), hop.started_at.unwrap_or_default());
+        let url = hop.url.to_string();
+        let ip = hop.ip.as_ref().and_then(|ip| ip.parse().ok());
+        let at = hop.started_at.unwrap_or_default();
         Some(Box::new(move || {
             let record = write::Record::response(&url, ip, at, &response);
             payloads.append(&record, at)
@@ -116,7 +117,7 @@ impl LogThread {
 }
 
 /// What the names of this shard's files start with.
-pub fn prefix(options: &Options) -> String {
+pub fn prefix(options: &CrawlOptions) -> String {
     commit::shard_prefix(options.shard.index() as u32)
 }
 
@@ -190,7 +191,7 @@ impl Commits {
         let row = |event: &'static str, start: Instant, end: Instant| Health {
             shard: self.options.shard.index() as i32,
             event: event.into(),
-            started_at: Timestamp(Timestamp::now().0 + self.options.clock_shift_ms - millis(start.elapsed())),
+            started_at: Timestamp(self.client.now().0 - millis(start.elapsed())),
             duration_ms: millis(end - start),
             cause: None,
             max_lag_ms: None,

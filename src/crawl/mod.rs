@@ -32,7 +32,7 @@ use crate::study::table::Row;
 use crate::study::{Lock, Study};
 use crate::web::client::terms::Terms;
 use crate::web::client::{Client, Limit};
-pub use crate::web::client::{Options, Settings};
+pub use crate::web::client::{CrawlOptions as Options, FetchSettings as Settings};
 
 /// A crawl of more hosts must say who runs it.
 const ANONYMOUS_HOSTS: u64 = 1000;

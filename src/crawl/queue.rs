@@ -15,7 +15,7 @@ use crate::study::Study;
 use crate::study::rows::Seed;
 use crate::study::table::{self, Text};
 use crate::table;
-use crate::web::client::{Client, HostBudget, Settings, counts_towards_giving_up, is_in_shard};
+use crate::web::client::{Client, FetchSettings, HostBudget, counts_towards_giving_up, is_in_shard};
 
 /// Hosts with this many seeds begin before all others, since their seeds are asked one after another.
 const LARGE_HOST: usize = 100;
@@ -88,7 +88,7 @@ impl EarlierResult {
         Some(Self::OUTCOMES[usize::from(self.0 >> Self::OUTCOME_SHIFT).checked_sub(1)?])
     }
 
-    fn apply_to(self, budget: &mut HostBudget, settings: &Settings) {
+    fn apply_to(self, budget: &mut HostBudget, settings: &FetchSettings) {
         budget.charge(Duration::from_millis(u64::from(self.0 % Self::FAILED_ON_HOST) * Self::UNIT_MS as u64), false);
         budget.count_result(self.0 & Self::FAILED_ON_HOST != 0, settings);
     }

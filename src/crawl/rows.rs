@@ -3,14 +3,14 @@
 use itertools::Itertools;
 
 use super::job::IriRows;
-use crate::failure::Problem;
+use crate::failure::FailureDetails;
 use crate::iri::Iri;
 use crate::study::rows::{Exception, Parse, Purpose, Request};
-use crate::web::client::{Attempt, Step};
+use crate::web::client::{Attempt, ChainStep};
 use crate::web::dereference::Ending;
 
 /// Fills in the rows of an IRI that is not asked for.
-pub fn add_skip(rows: &mut IriRows, iri: Iri, problem: Problem, depth: i32) {
+pub fn add_skip(rows: &mut IriRows, iri: Iri, problem: FailureDetails, depth: i32) {
     let ending = Ending::unasked(iri, problem);
     rows.request = Request { depth, redirects: None, final_url: None, ..ending.request() };
     rows.exceptions.extend(ending.exceptions());
@@ -31,7 +31,7 @@ pub fn add_attempt(rows: &mut IriRows, Attempt { ending, request, steps }: Attem
     });
 
     let iri = &rows.request.iri;
-    for Step { mut hop, problem, .. } in steps.into_iter().filter(|step| !step.is_reused) {
+    for ChainStep { mut hop, problem, .. } in steps.into_iter().filter(|step| !step.is_reused) {
         if let Some(problem) = problem.filter(|_| !hop.purpose.is_own() && hop.purpose != Purpose::Robots)
             && !rows.exceptions.iter().any(|known| known.url == hop.url && known.failure == problem.failure)
         {

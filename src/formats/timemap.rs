@@ -2,7 +2,7 @@
 
 use super::capture::Capture;
 use super::moment::Moment;
-use crate::response::{Link, links};
+use crate::response::{WebLink, links};
 
 /// The media type of a TimeMap.
 pub const MEDIA_TYPE: &str = "application/link-format";
@@ -40,7 +40,7 @@ impl<'a> TimeMap<'a> {
     }
 }
 
-fn capture<'a>(link: &Link<'a>, original: Option<&'a str>) -> Option<Capture<'a>> {
+fn capture<'a>(link: &WebLink<'a>, original: Option<&'a str>) -> Option<Capture<'a>> {
     Some(Capture {
         url: original?.into(),
         time: Moment::from_http_date(link.get("datetime")?)?,
@@ -50,7 +50,7 @@ fn capture<'a>(link: &Link<'a>, original: Option<&'a str>) -> Option<Capture<'a>
 }
 
 /// Aggregators also link to the same TimeMap in other formats, and to itself.
-fn is_page(link: &Link) -> bool {
+fn is_page(link: &WebLink) -> bool {
     ["timemap", "next", "prev"].iter().any(|relation| link.has_rel(relation))
         && !link.has_rel("self")
         && link.get("type").is_none_or(|media_type| media_type == MEDIA_TYPE)

@@ -21,12 +21,13 @@ use crate::iri::Iri;
 use crate::study::rows::{Domain, Seed};
 use crate::study::table::{self, BatchWriter, Row};
 use crate::study::{Draft, Manifest, ORIGINS, Study, part_path};
+use crate::web::client::terms;
 use previous::PreviousCrawl;
 
 /// The key of the [`Lineage`] in the manifest's settings.
 const STAGE: &str = "recrawl";
 /// The stages whose settings the new study takes over.
-const INHERITED: [&str; 3] = ["seeds", "seed_files", "crawl"];
+const INHERITED: [&str; 3] = ["seeds", "seed_files", terms::STAGE];
 
 /// A part of a study's seeds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -107,7 +108,7 @@ pub fn prepare(
     manifest.seeds_digest = manifest.seeds_digest.filter(|_| only.is_none());
     manifest.set(STAGE, &lineage)?;
     let known_good = crawl.known_good();
-    if let Some(Value::Object(settings)) = manifest.settings.get_mut("crawl").filter(|_| !known_good.is_empty()) {
+    if let Some(Value::Object(settings)) = manifest.settings.get_mut(terms::STAGE).filter(|_| !known_good.is_empty()) {
         settings.insert("known_good".into(), known_good.iter().map(Iri::as_str).collect());
     }
     Ok(Prepared { study: draft.commit(&manifest)?, known_good })

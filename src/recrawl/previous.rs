@@ -77,7 +77,7 @@ impl PreviousCrawl {
 
     /// The robots.txt of each sampled host, since any crawler may ask for that.
     pub(super) fn known_good(&self) -> Vec<Iri> {
-        let robots = |iri: &String| Iri::parse(iri).ok()?.join("/robots.txt").ok();
+        let robots = |iri: &String| Iri::parse(iri).ok()?.robots_txt().ok();
         self.working.values().filter_map(robots).collect()
     }
 }

@@ -12,10 +12,13 @@ use super::audit::Audit;
 use super::server::SimServer;
 use super::world::{SimDate, World};
 use crate::io::progress::Monitor;
+use crate::study::Study;
 use crate::{crawl, seeds};
 
 /// The key of the web's date and size in the manifest's settings.
 const STAGE: &str = "demo";
+/// Stands before the certificate of the demo's authority, where PEM allows any text.
+const AUTHORITY_LABEL: &str = "The authority of the simulated web of `ldhealth demo`.\n";
 const SEEDS_MEMORY: u64 = 2_000_000_000;
 
 /// A running simulated web, and its seed lists.
@@ -31,6 +34,8 @@ impl Demo {
     /// Serves the web until this is dropped.
     pub fn start(world: World) -> Result<Self> {
         let server = SimServer::start(Arc::new(world))?;
+        let certificate = std::fs::read_to_string(server.ca_file())?;
+        std::fs::write(server.ca_file(), format!("{AUTHORITY_LABEL}{certificate}"))?;
         let lists = world.write_seeds(server.folder())?;
         Ok(Self { world, server, lists })
     }
@@ -66,4 +71,17 @@ impl Demo {
         crawl::run(path, &settings, &options, monitor)?;
         Audit::outcomes(&study, &self.world)
     }
+}
+
+/// Marks a study as simulated if it is about to be crawled for the first time, with the `--ca-file` of a [`Demo`].
+pub(crate) fn mark_if_simulated(study: &Path, settings: &crawl::Settings) -> Result<()> {
+    let ca_file = settings.ca_file.as_ref().filter(|path| path.is_file());
+    let roots = ca_file.and_then(|path| std::fs::read_to_string(path).ok());
+    if !roots.is_some_and(|roots| roots.starts_with(AUTHORITY_LABEL)) {
+        return Ok(());
+    }
+    Study::open(study)?.update_manifest(|manifest| {
+        manifest.simulated |= !manifest.is_crawled();
+        Ok(())
+    })
 }

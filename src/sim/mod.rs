@@ -13,7 +13,7 @@ mod world;
 
 pub use audit::Audit;
 pub use reply::Reply;
-pub use scripted::{Exchange, Scripted, Site};
+pub use scripted::{Exchange, Scripted, ScriptedSite as Site};
 pub use server::SimServer;
 pub use web::{Address, Certificate, Dns, PORT, SimRequest, SimWeb, http, https};
 pub use world::{CutOff, SimDate, Truth, World};

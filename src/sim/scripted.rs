@@ -15,14 +15,14 @@ use super::web::{Address, Certificate, Dns, SimRequest, SimWeb};
 const MOST_ADDRESSES: usize = 128;
 
 /// One host. It has an address of its own, a good certificate and no robots.txt unless told so.
-pub struct Site {
+pub struct ScriptedSite {
     answer: Box<dyn Fn(&SimRequest) -> Reply + Send + Sync>,
     routes: HashMap<String, Reply>,
     dns: Option<Dns>,
     certificate: Certificate,
 }
 
-impl Site {
+impl ScriptedSite {
     /// Answers with `answer` every target that has no [`route`](Self::route).
     pub fn new(answer: impl Fn(&SimRequest) -> Reply + Send + Sync + 'static) -> Self {
         let site = Self { answer: Box::new(answer), routes: HashMap::new(), dns: None, certificate: Certificate::Good };
@@ -65,7 +65,7 @@ pub struct Exchange {
 }
 
 struct Script {
-    sites: HashMap<String, (Address, Site)>,
+    sites: HashMap<String, (Address, ScriptedSite)>,
     journal: Mutex<ScriptLog>,
 }
 
@@ -119,7 +119,7 @@ pub struct Scripted {
 
 impl Scripted {
     /// Serves each site under its host name.
-    pub fn start(sites: impl IntoIterator<Item = (impl Into<String>, Site)>) -> Result<Self> {
+    pub fn start(sites: impl IntoIterator<Item = (impl Into<String>, ScriptedSite)>) -> Result<Self> {
         let sites = sites.into_iter().zip(0..);
         let sites = sites.map(|((host, site), n)| (host.into(), (Address::Shared(n), site)));
         let script = Arc::new(Script { sites: sites.collect(), journal: Mutex::default() });
@@ -174,7 +174,7 @@ mod tests {
 
     #[test]
     fn two_webs_serve_one_host_at_once_under_both_schemes() {
-        let start = |text| Scripted::start([("a.test", Site::always(Reply::ok("text/plain", text)))]).unwrap();
+        let start = |text| Scripted::start([("a.test", ScriptedSite::always(Reply::ok("text/plain", text)))]).unwrap();
         for (web, text) in &["one", "two"].map(|text| (start(text), text)) {
             let dial = |address| TcpStream::connect((web.ip(address), PORT));
             let mut tls = SslConnector::builder(SslMethod::tls_client()).unwrap();

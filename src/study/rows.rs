@@ -4,7 +4,7 @@ use http::header::CONTENT_LOCATION;
 use serde::{Deserialize, Serialize};
 
 use super::table::{Cell, ColumnBuilder, ColumnValues, Kind, Text, Timestamp};
-use crate::failure::{Failure, Outcome, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Outcome, Phase};
 use crate::iri::Iri;
 use crate::response::{Response, resolve_location};
 use crate::table;
@@ -342,7 +342,7 @@ impl Purpose {
 
 impl<'a> Exception<'a> {
     /// The row for a problem that was met at `url`.
-    pub fn met(iri: Text<'a>, url: Text<'a>, problem: &Problem) -> Self {
+    pub fn met(iri: Text<'a>, url: Text<'a>, problem: &FailureDetails) -> Self {
         Self {
             phase: Some(problem.phase),
             detail: Some(problem.detail.clone().into()),

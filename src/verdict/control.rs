@@ -38,6 +38,21 @@ pub struct ControlNeeded {
     pub is_fallback: bool,
 }
 
+impl ControlNeeded {
+    /// The control in the folder of a term that RDF describes.
+    pub(crate) fn beside(term: &Iri) -> Option<Self> {
+        let folder = folder(UrlParts::new(term.as_str()), true);
+        Self::in_folder(term.as_str(), &folder, 0)
+    }
+
+    fn in_folder(seed: &str, folder: &str, variant: u8) -> Option<Self> {
+        let seed = Iri::parse(seed).ok()?;
+        let name = xxh3_64(format!("{}{folder}{variant}", seed.authority()).as_bytes()) >> 16;
+        let url = seed.join(format!("{folder}{PREFIX}{name:012x}")).ok()?;
+        Some(Self { url, is_fallback: folder == "/" && variant == 0 })
+    }
+}
+
 /// The URL of a [`ControlNeeded`], and its control if that was made and answered.
 pub type ControlAnswer = (Iri, Option<Arc<Control>>);
 
@@ -47,6 +62,11 @@ impl Control {
         let content = if (200..300).contains(&status) { content } else { &BodyContent::default() };
         let canonical = content.webpage.as_ref().and_then(|page| end.join(page.canonical.as_ref()?).ok());
         Self { asked, end, status, canonical, wording: Wording::new(content) }
+    }
+
+    /// The name that was asked for, if the server answered it with a success.
+    pub(crate) fn accepted_name(&self) -> Option<&Iri> {
+        (200..300).contains(&self.status).then_some(&self.asked)
     }
 
     /// About how much memory it takes.
@@ -72,13 +92,13 @@ pub(super) fn compare<'a>(
     answers: &'a [ControlAnswer],
 ) -> Result<Option<(&'a Control, bool)>, ControlNeeded> {
     let answer = |folder: &str, variant: u8| {
-        let Some(url) = url(evidence.seed, folder, variant) else { return Ok(None) };
-        match answers.iter().find(|(asked, _)| *asked == url) {
+        let Some(needed) = ControlNeeded::in_folder(evidence.seed, folder, variant) else { return Ok(None) };
+        match answers.iter().find(|(asked, _)| *asked == needed.url) {
             Some((_, control)) => Ok(control.as_deref()),
-            None => Err(ControlNeeded { url, is_fallback: folder == "/" && variant == 0 }),
+            None => Err(needed),
         }
     };
-    let nearest = folder(evidence);
+    let nearest = folder(evidence.start(), evidence.naming == Naming::AbsentFromPlainRdf);
     let (folder, control) = match answer(&nearest, 0)? {
         Some(control) => (nearest.as_str(), control),
         None => match answer("/", 0)? {
@@ -103,20 +123,14 @@ pub(super) fn compare<'a>(
     Ok(Some((control, is_same)))
 }
 
-fn url(seed: &str, folder: &str, variant: u8) -> Option<Iri> {
-    let seed = Iri::parse(seed).ok()?;
-    let name = xxh3_64(format!("{}{folder}{variant}", seed.authority()).as_bytes()) >> 16;
-    seed.join(format!("{folder}{PREFIX}{name:012x}")).ok()
-}
-
 /// The deepest folder of the seed that cannot itself name the seed's page.
 ///
 /// Many sites ignore all that follows an identifier, so a sibling of `/news/123/title` is the article itself.
-fn folder(evidence: &Evidence) -> String {
-    let segments: Vec<_> = evidence.start().segments().collect();
+fn folder(seed: UrlParts, is_rdf_term: bool) -> String {
+    let segments: Vec<_> = seed.segments().collect();
     let parents = &segments[..segments.len().saturating_sub(1)];
     let has_digit = |segment: &&str| percent_encoding::percent_decode_str(segment).any(|byte| byte.is_ascii_digit());
-    let depth = if evidence.naming == Naming::AbsentFromPlainRdf {
+    let depth = if is_rdf_term {
         // Namespaces have versions and years in them, so only a number right before the name is an identifier.
         let is_identifier = |segment: &&str| segment.len() > 2 && segment.bytes().all(|byte| byte.is_ascii_digit());
         let is_year = |segment: &&str| segment.len() == 4 && matches!(&segment[..2], "19" | "20");

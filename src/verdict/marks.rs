@@ -125,7 +125,7 @@ impl MarkList {
 /// Adds a file's marks to their sections. A user's lines are checked one by one, so that an error names its line.
 fn read(text: &str, patterns: &mut [Vec<String>], is_checked: bool) -> Result<()> {
     let mut current = None;
-    for (line, number) in text.split(['\n']).flat_map(|line| line.trim().split('\r')).zip(1..) {
+    for (line, number) in text.split('\n').flat_map(|line| line.trim().split('\r')).zip(1..) {
         if line.is_empty() || line.starts_with('#') {
             continue;
         } else if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {

@@ -114,6 +114,46 @@ fn strict_fails_on_anything_to_fix() {
 }
 
 #[test]
+fn strict_finds_a_site_that_answers_every_name() {
+    let site = || Site::always(Reply::about(""));
+    let iri = http("a.test", "/ns/2020/Cat");
+    assert!(!check(site(), 0, &[&iri]).contains("control"));
+    assert_in_order(
+        &check(site(), 3, &["--strict", &iri]),
+        &["control   200", "fix", "/ns/2020/ldhealth-control-", "Answer 404"],
+    );
+    check(site(), 0, &["--strict", "--no-controls", &iri]);
+    assert_eq!(check(site(), 3, &["--strict", "--json", &iri]).lines().count(), 1);
+}
+
+#[test]
+fn strict_finds_negotiation_without_vary() {
+    let site = |vary: &'static str| {
+        let site = Site::new(move |request| {
+            let for_people = request.header("accept").is_some_and(|accept| accept.starts_with("text/html"));
+            let see = |location: &str| Reply::new(303, &[("Location", location), ("Vary", vary)], "");
+            match (request.target.as_str(), for_people) {
+                ("/id", true) => see("/page"),
+                ("/id", false) => see("/data"),
+                ("/both", true) => Reply::new(200, &[("Content-Type", "text/html"), ("Vary", vary)], "<p>It</p>"),
+                ("/both", false) => Reply::new(200, &[("Content-Type", "text/turtle"), ("Vary", vary)], "<> a <T> ."),
+                ("/session", _) => see(&format!("/data?session={}", request.nth)),
+                (target, _) if target.starts_with("/data?") => Reply::about("/session"),
+                _ => Reply::status(404),
+            }
+        });
+        site.route("/page", Reply::ok("text/html", "<p>It</p>")).route("/data", Reply::about("/id"))
+    };
+    for iri in ["/id", "/both"].map(|path| http("a.test", path)) {
+        let text = check(site("Accept-Encoding"), 3, &["--strict", &iri]);
+        assert_in_order(&text, &[&format!("The answer at <{iri}>"), "`Vary: Accept`"]);
+        assert_eq!(text.matches("Vary").count(), 1, "{text}");
+        check(site("Origin, accept"), 0, &["--strict", "--matrix", &iri]);
+    }
+    check(site("Accept-Encoding"), 0, &["--strict", &http("a.test", "/session")]);
+}
+
+#[test]
 fn advice_names_a_near_subject_and_the_url_that_is_missing() {
     let site = || {
         let terms = Reply::ok("text/turtle", "<> a <urn:v:Ontology> . </ns/Cat> a <urn:v:Class> .");

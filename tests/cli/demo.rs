@@ -85,7 +85,9 @@ fn the_served_web_gives_the_truth_through_kills() {
         eventually(|| files(table) > before || doomed.0.try_wait().unwrap().is_some());
     }
     scratch.run(&crawl);
-    assert_true(&Study::open(&scratch.path("study")).unwrap(), SimDate::First);
+    let study = Study::open(&scratch.path("study")).unwrap();
+    assert!(study.manifest.simulated);
+    assert_true(&study, SimDate::First);
 
     server.signal(Signal::INT);
     server.exits(130);

@@ -113,6 +113,17 @@ fn the_same_command_goes_on_and_another_is_refused() {
 }
 
 #[test]
+fn a_new_list_of_opt_outs_adds_to_the_earlier_one() {
+    let it = Observatory::new();
+    it.scratch.write("more.txt", "steady.test\n");
+    let asked = it.web.seen("steady.test").len();
+    for _ in 0..2 {
+        it.exits(0, &["recrawl", "first", "-o", "second", "--exclude", "more.txt"]);
+    }
+    assert_eq!(["quiet.test", "steady.test"].map(|host| it.web.seen(host).len()), [0, asked]);
+}
+
+#[test]
 fn an_imported_log_can_be_measured_again_and_nothing_need_be_failing() {
     let it = Observatory::new();
     let line =

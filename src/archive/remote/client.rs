@@ -7,12 +7,12 @@ use anyhow::{Context, Result, bail, ensure};
 use http::HeaderMap;
 
 use super::endpoint::ListingEndpoint;
-use crate::failure::{Failure, Problem};
+use crate::failure::{Failure, FailureDetails};
 use crate::formats::moment::Moment;
 use crate::io::progress::Monitor;
 use crate::iri::Iri;
 use crate::response::Response;
-use crate::web::client::{Client, Settings};
+use crate::web::client::{Client, FetchSettings};
 use crate::web::dereference::WebReply;
 
 const OWN_REDIRECTS: usize = 10;
@@ -26,7 +26,7 @@ pub struct RateLimited(String);
 /// A web archive that lists and replays its captures.
 pub struct Archive {
     pub(in crate::archive) address: Iri,
-    pub(in crate::archive) settings: Settings,
+    pub(in crate::archive) settings: FetchSettings,
     pub(in crate::archive) monitor: Monitor,
     client: Arc<Client>,
     /// Known after the first answer.
@@ -37,7 +37,7 @@ pub struct Archive {
 
 impl Archive {
     /// The archive at `address`: the part of a replay URL before the date, or a CDX or TimeMap endpoint.
-    pub fn new(address: &Iri, settings: &Settings, monitor: &Monitor) -> Result<Self> {
+    pub fn new(address: &Iri, settings: &FetchSettings, monitor: &Monitor) -> Result<Self> {
         let base = address.as_str().split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
         let address = Iri::parse(&format!("{base}/"))?;
         let client = Arc::new(Client::new(settings, monitor)?);
@@ -91,7 +91,7 @@ impl Archive {
     }
 
     /// One exchange with the live web.
-    pub(in crate::archive) async fn live(&self, url: &Iri) -> Result<Result<Arc<Response>, Problem>> {
+    pub(in crate::archive) async fn live(&self, url: &Iri) -> Result<Result<Arc<Response>, FailureDetails>> {
         match self.client.get(url, HeaderMap::new()).await {
             Ok(reply) => Ok(Ok(reply.response)),
             Err(miss) => miss.problem().map(Err),
@@ -99,7 +99,7 @@ impl Archive {
     }
 
     /// Follows the archive's own redirects. The inner error is a fault of this one response.
-    pub(super) async fn get(&self, address: &str) -> Result<(Iri, Result<Arc<Response>, Problem>)> {
+    pub(super) async fn get(&self, address: &str) -> Result<(Iri, Result<Arc<Response>, FailureDetails>)> {
         let mut url = Iri::parse(address).with_context(|| format!("cannot ask for {address:.200}"))?;
         for _ in 0..=OWN_REDIRECTS {
             let response = self.get_with_retries(&url).await?;
@@ -113,7 +113,7 @@ impl Archive {
     }
 
     /// Asks again, after longer and longer pauses, while the archive itself fails.
-    async fn get_with_retries(&self, url: &Iri) -> Result<Result<Arc<Response>, Problem>> {
+    async fn get_with_retries(&self, url: &Iri) -> Result<Result<Arc<Response>, FailureDetails>> {
         let mut retries = 0..self.settings.retries.unwrap_or(0);
         let mut pause = self.settings.delay;
         loop {

@@ -14,7 +14,7 @@ use crate::iri::Iri;
 use crate::response::Response;
 use crate::study::mementos::Memento;
 use crate::study::rows::Purpose;
-use crate::web::client::Settings;
+use crate::web::client::FetchSettings;
 use crate::web::dereference::context::ContextCache;
 use crate::web::dereference::{Judge, Miss, WebReply};
 use crate::web::replay::{Replay, ReplayState, ResponseSource, StoredReply};
@@ -24,7 +24,7 @@ pub struct MementoReader(ReplayState);
 
 impl MementoReader {
     /// An archive holds no controls, so the other evidence decides each verdict.
-    pub fn new(settings: &Settings) -> Result<Self> {
+    pub fn new(settings: &FetchSettings) -> Result<Self> {
         Ok(Self(ReplayState {
             options: settings.rdf_options(),
             contexts: Arc::new(ContextCache::of_files(&settings.context)?),

@@ -5,10 +5,9 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::Frontier;
+use super::workspace::Frontier;
 use crate::io::progress::Progress;
-use crate::io::spill::DAMAGED;
-use crate::io::spill::{self, Buckets, Spill, SpillWriter};
+use crate::io::spill::{self, Buckets, DAMAGED, Spill, SpillWriter};
 use crate::study::rows::{Hop, Link, Request};
 use crate::study::table::{self, Row};
 use crate::study::{Study, part_path};
@@ -36,7 +35,8 @@ pub struct Candidates(Buckets);
 impl Candidates {
     /// Takes the links of the rounds before `round`, less what was fetched up to the round `fetched_by`.
     pub fn find(frontier: &Frontier, round: i32, fetched_by: i32) -> Result<Self> {
-        let (study, spill) = (frontier.study, Spill::new(frontier.folder, frontier.memory / 3));
+        let study = frontier.study;
+        let spill = Spill::new(frontier.folder, frontier.memory / 3);
         let progress = frontier.monitor.items("reading links", "links", Some(study.count(Link::LAYOUT.name)?));
         study.commits()?.par_iter().try_for_each(|commit| spill_links(study, commit, round, &spill, &progress))?;
         study.par_batches::<Request>(|batch| {
@@ -45,8 +45,8 @@ impl Candidates {
         })?;
         study.par_batches::<Hop>(|batch| {
             let mut writer = spill.writer();
-            let others = batch.rows().filter(|row| row.depth <= fetched_by && row.iri.as_ref() != Some(&row.url));
-            others.into_iter().try_for_each(|row| fetched(&mut writer, &row.url))
+            let mut others = batch.rows().filter(|row| row.depth <= fetched_by && row.iri.as_ref() != Some(&row.url));
+            others.try_for_each(|row| fetched(&mut writer, &row.url))
         })?;
         spill.finish().map(Self)
     }
@@ -92,10 +92,12 @@ fn spill_links(study: &Study, commit: &str, round: i32, spill: &Spill, progress:
         return Ok(());
     }
     table::read::<Link>(&links)?.par_bridge().try_for_each(|batch| {
-        let (batch, mut writer) = (batch?, spill.writer());
+        let batch = batch?;
+        let mut writer = spill.writer();
         progress.add(batch.rows().len() as u64);
         for link in batch.rows() {
-            let (target, document) = (link.target.as_bytes(), spill::hash(link.url.as_bytes()).to_be_bytes());
+            let target = link.target.as_bytes();
+            let document = spill::hash(link.url.as_bytes()).to_be_bytes();
             for set in sets.get(link.iri.as_ref()).into_iter().flatten() {
                 writer.push_parts(spill::hash(target), &[target, &[LINKED], &document, set.as_bytes()])?;
             }
@@ -118,7 +120,9 @@ impl LinkCount {
     fn start(&mut self, iri: &[u8], is_fetched: bool) {
         iri.clone_into(&mut self.iri);
         self.sets.clear();
-        (self.is_fetched, self.documents, self.latest_document) = (is_fetched, 0, None);
+        self.is_fetched = is_fetched;
+        self.documents = 0;
+        self.latest_document = None;
     }
 
     fn count(&mut self, document: [u8; 8], set: &[u8]) -> Result<()> {
@@ -133,7 +137,8 @@ impl LinkCount {
     }
 
     fn candidate(&self) -> Result<Option<Candidate<'_>>> {
-        let (iri, documents) = (str::from_utf8(&self.iri)?, self.documents);
+        let iri = str::from_utf8(&self.iri)?;
+        let documents = self.documents;
         Ok((documents > 0 && !self.is_fetched).then_some(Candidate { iri, documents, sets: &self.sets }))
     }
 }

@@ -8,10 +8,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 
-use super::Frontier;
 use super::candidates::Candidates;
-use crate::io::spill::DAMAGED;
-use crate::io::spill::{self, Sorted, Sorter};
+use super::workspace::Frontier;
+use crate::io::spill::{self, DAMAGED, Sorted, Sorter};
 use crate::iri;
 
 /// A domain may have any number of hosts. Those past this many are not put in turn order, only last.
@@ -31,8 +30,9 @@ pub fn serve(
     limits: Limits,
     mut each: impl FnMut(&str, &str) -> Result<()>,
 ) -> Result<()> {
-    let sorter = |share| Sorter::new(frontier.folder, frontier.memory / share);
-    let (queued, domains) = (sorter(4), sorter(16));
+    let sorter = |divisor| Sorter::new(frontier.folder, frontier.memory / divisor);
+    let queued = sorter(4);
+    let domains = sorter(16);
     candidates.par_visit(
         frontier,
         || (queued.writer(), domains.writer()),
@@ -59,7 +59,9 @@ fn turns(mut domains: Sorted, min_plds: u64) -> Result<u64> {
     if min_plds <= 1 {
         return Ok(u64::MAX);
     }
-    let (mut queues_by_length, mut domain, mut length) = (BTreeMap::<u64, u64>::new(), Vec::new(), 0);
+    let mut queues_by_length = BTreeMap::<u64, u64>::new();
+    let mut domain = Vec::new();
+    let mut length = 0;
     while let Some(record) = domains.next_record()? {
         if record != domain {
             record.clone_into(&mut domain);
@@ -78,13 +80,16 @@ fn turns(mut domains: Sorted, min_plds: u64) -> Result<u64> {
 
 /// The start of every queue, sorted by the turn in which its host first comes up, host, and its own turn.
 fn take(mut queued: Sorted, turns: u64, taken: Sorter) -> Result<Sorted> {
-    let (mut writer, mut domain, mut turn) = (taken.writer(), Vec::new(), 0);
+    let mut writer = taken.writer();
+    let mut domain = Vec::new();
+    let mut turn = 0;
     let mut first_turns = HashMap::default();
     while let Some(record) = queued.next_record()? {
         let (pld, rest) = record.split_at(memchr::memchr(0, record).context(DAMAGED)?);
         if pld != domain {
             pld.clone_into(&mut domain);
-            (turn, first_turns) = (0, HashMap::default());
+            turn = 0;
+            first_turns = HashMap::default();
         }
         if turn < turns {
             let entry = &rest[1 + size_of::<u64>()..];

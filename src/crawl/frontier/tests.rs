@@ -1,12 +1,17 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use itertools::Itertools;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use super::*;
-use crate::study::rows::{Exception, Hop, Link};
-use crate::study::{Draft, Manifest, table};
+use super::{Frontier, Limits};
+use crate::failure::Failure;
+use crate::io::progress::Monitor;
+use crate::iri;
+use crate::study::commit::Commit;
+use crate::study::rows::{Exception, Hop, Link, Request, Seed};
+use crate::study::{Draft, Manifest, Study, table};
 
 /// A fetched IRI: its seed sets, its round, its document's URL and the document's links.
 struct Fetched {
@@ -82,9 +87,11 @@ fn expected(fetched: &[Fetched], round: i32, limits: Limits) -> Vec<(String, &'s
 fn rounds_take_what_queues_served_in_turn_would() {
     let cases = [(1, None, 1), (2, None, 1), (2, Some(3), 1), (2, None, 3), (1, Some(9), 4), (2, None, 7)];
     for (seed, (round, max_per_pld, min_plds)) in (0..).zip(cases) {
-        let (folder, fetched, limits) =
-            (tempfile::tempdir().unwrap(), random_crawl(seed), Limits { max_per_pld, min_plds });
-        let (study, path) = (study(folder.path(), &fetched), folder.path().join("round.parquet"));
+        let folder = tempfile::tempdir().unwrap();
+        let fetched = random_crawl(seed);
+        let limits = Limits { max_per_pld, min_plds };
+        let study = study(folder.path(), &fetched);
+        let path = folder.path().join("round.parquet");
         Frontier { study: &study, folder: folder.path(), memory: 1 << 12, monitor: &Monitor::silent() }
             .plan(round, limits, &path)
             .unwrap();

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::hosts::Host;
 use super::policy::{HostBudget, Turn};
 use super::visit::{HostStay, Visit};
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 use crate::study::rows::Purpose;
 
 /// The longest wait that a host may ask of an exchange that has no budget.
@@ -55,7 +55,7 @@ impl<'a> Visit<'a> {
     }
 
     /// Why the host is not asked, if it is given up or the wait before its turn is too long.
-    pub(super) fn check_budget(&mut self, host: &Host, turn: Turn) -> Result<(), Problem> {
+    pub(super) fn check_budget(&mut self, host: &Host, turn: Turn) -> Result<(), FailureDetails> {
         let settings = &self.client.settings;
         let budget = self.budget(host);
         // What a chain has itself cost the host never stops it.

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::journal::Step;
+use super::journal::ChainStep;
 use super::request::millis;
 use super::visit::Visit;
 use crate::iri::Iri;
 use crate::study::rows::Request;
-use crate::web::dereference::{Ending, dereference};
+use crate::web::dereference::{Ending, control_beside, dereference};
 
 /// What one attempt found.
 pub struct Attempt {
@@ -16,7 +16,7 @@ pub struct Attempt {
     /// The `requests` row, but for the seed set and the round.
     pub request: Request<'static>,
     /// Every exchange, in order.
-    pub steps: Vec<Step>,
+    pub steps: Vec<ChainStep>,
 }
 
 impl Visit<'_> {
@@ -40,5 +40,14 @@ impl Visit<'_> {
             ..ending.request()
         };
         Ok(Attempt { ending, request, steps: journal.steps })
+    }
+
+    /// Asks for a name that cannot exist beside an attempt's IRI, and adds the exchanges to the attempt.
+    /// Returns that name if the server answers it with a success.
+    pub(crate) async fn find_catch_all(mut self, attempt: &mut Attempt) -> Result<Option<Iri>> {
+        let max_redirects = self.client.settings.max_redirects;
+        let control = control_beside(&mut self, attempt.ending.iri(), max_redirects).await?;
+        attempt.steps.append(&mut self.journal.steps);
+        Ok(control.and_then(|control| control.accepted_name().cloned()))
     }
 }

@@ -2,18 +2,18 @@
 
 use std::time::{Duration, Instant};
 
-use crate::failure::Problem;
+use crate::failure::FailureDetails;
 
 /// An answer or a failure, and its expiry.
 #[derive(Clone)]
 pub struct Cached<T> {
-    pub value: Result<T, Problem>,
+    pub value: Result<T, FailureDetails>,
     at: Instant,
     lasts: Duration,
 }
 
 impl<T> Cached<T> {
-    pub fn new(value: Result<T, Problem>, lasts: Duration) -> Self {
+    pub fn new(value: Result<T, FailureDetails>, lasts: Duration) -> Self {
         Self { value, at: Instant::now(), lasts }
     }
 

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 
-use super::hosts::{Address, Host, HostConnection, HostTurn, Platform};
+use super::hosts::{Host, HostConnection, HostTurn, Platform, ServerAddress};
 use super::limit::Permit;
 use super::policy::{Lane, Turn};
 use super::request::HttpRequest;
 use super::visit::Visit;
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 use crate::web::dereference::Miss;
 
 /// How soon to look again while a witness request has the host.
@@ -22,7 +22,7 @@ const BUSY_HOST_POLL: Duration = Duration::from_millis(20);
 
 /// The permission for one exchange.
 pub struct Clearance<'a> {
-    pub address: Arc<Address>,
+    pub address: Arc<ServerAddress>,
     pub address_permit: Permit,
     pub turn: HostTurn<'a>,
     _link: Option<Permit>,
@@ -31,7 +31,11 @@ pub struct Clearance<'a> {
 
 impl Visit<'_> {
     /// The host's next turn, or why it has none. A platform's long pause counts as a wait that the host asks for.
-    pub(super) fn next_turn(&mut self, request: HttpRequest, address: Option<&Address>) -> Result<Turn, Problem> {
+    pub(super) fn next_turn(
+        &mut self,
+        request: HttpRequest,
+        address: Option<&ServerAddress>,
+    ) -> Result<Turn, FailureDetails> {
         let now = Instant::now();
         let mut turn = request.host.rate_limit.lock().turn(now, request.is_page());
         for platform in [Some(&*request.host.domain), address.map(|address| &address.platform)].into_iter().flatten() {
@@ -100,7 +104,7 @@ impl Visit<'_> {
     }
 
     /// The first address that has not been given up, which is moved to the front.
-    fn preferred_address(&self, addresses: &mut [IpAddr]) -> Result<Arc<Address>, Problem> {
+    fn preferred_address(&self, addresses: &mut [IpAddr]) -> Result<Arc<ServerAddress>, FailureDetails> {
         for _ in 0..addresses.len() {
             let address = self.client.address(addresses[0]);
             if !address.is_given_up() {
@@ -134,7 +138,7 @@ impl Visit<'_> {
     }
 }
 
-fn given_up(platform: &str) -> Problem {
+fn given_up(platform: &str) -> FailureDetails {
     let detail = format!("the hosts of {platform} timed out or answered 429 too often in a row");
     Failure::TooManyFailures.at(Phase::Schedule, detail)
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::clearance::Clearance;
-use super::hosts::{Address, HostConnection, IdleConnection, Origin};
+use super::hosts::{HostConnection, IdleConnection, SchemeAndPort, ServerAddress};
 use super::link::LostToLink;
 use super::policy::counts_towards_giving_up;
 use super::request::{HttpRequest, millis};
@@ -14,7 +14,7 @@ use super::uplink::Uplink;
 use super::visit::Visit;
 use super::watchdog::{ClockMark, MAX_LOST_TO_PAUSES, PauseCause};
 use super::wire::{Received, Wire};
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 use crate::study::rows::{Hop, Purpose};
 use crate::web::dereference::Miss;
 use crate::web::fetch::Trouble;
@@ -26,7 +26,7 @@ const MAX_ISSUERS: usize = 3;
 pub enum Tried<'a> {
     /// The clearance is still held, so that a throttle takes effect before the next request.
     Answered(Box<Received<'a>>, Clearance<'a>),
-    Failed(Problem),
+    Failed(FailureDetails),
     /// The handshake may succeed with the certificate at this URL.
     NeedsIssuer(String),
 }
@@ -140,7 +140,7 @@ impl<'a> Visit<'a> {
             client.uplink.lock().expect_answer(wire.start.at);
             ExpectedAnswer(&client.uplink)
         });
-        let origin = Origin::of(request.url);
+        let origin = SchemeAndPort::of(request.url);
         let kept = connection.idle.take().filter(|idle| idle.origin == origin && idle.ip == wire.ip && idle.is_fresh());
         let is_reused = kept.is_some();
         let http = match kept {
@@ -186,7 +186,13 @@ impl<'a> Visit<'a> {
     }
 
     /// Whether a failure of an exchange that began at `start` may be due to our network.
-    async fn is_our_fault(&self, request: HttpRequest<'_>, problem: &Problem, start: ClockMark, lost: u32) -> bool {
+    async fn is_our_fault(
+        &self,
+        request: HttpRequest<'_>,
+        problem: &FailureDetails,
+        start: ClockMark,
+        lost: u32,
+    ) -> bool {
         let client = self.client;
         if !counts_towards_giving_up(None, Some(problem.failure)) {
             return false;
@@ -202,8 +208,8 @@ impl<'a> Visit<'a> {
         &mut self,
         request: HttpRequest,
         connection: &mut HostConnection,
-        address: &Arc<Address>,
-        problem: &Problem,
+        address: &Arc<ServerAddress>,
+        problem: &FailureDetails,
         used: Duration,
     ) {
         let host = request.host;

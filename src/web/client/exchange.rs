@@ -5,13 +5,13 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::dial::Tried;
 use super::documents::DocumentCache;
-use super::hosts::{Address, HostConnection};
-use super::journal::Step;
+use super::hosts::{HostConnection, ServerAddress};
+use super::journal::ChainStep;
 use super::policy::{Next, Repeats, Throttle};
 use super::request::{HttpRequest, millis};
 use super::visit::Visit;
 use super::wire::Received;
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 use crate::response::Response;
 use crate::study::rows::{Hop, Purpose};
 use crate::web::dereference::{Miss, WebReply};
@@ -20,7 +20,7 @@ use crate::web::dereference::{Miss, WebReply};
 const STORED_IN_PLACE: usize = 16 << 10;
 
 enum Exchanged {
-    WebReply(WebReply),
+    Reply(WebReply),
     NeedsIssuer(String),
 }
 
@@ -39,7 +39,7 @@ impl Visit<'_> {
             }
             // The box keeps the tasks that wait for the lock small.
             match Box::pin(self.exchange_with_repeats(request, &mut connection)).await? {
-                Exchanged::WebReply(reply) => return Ok(reply),
+                Exchanged::Reply(reply) => return Ok(reply),
                 Exchanged::NeedsIssuer(url) => {
                     drop(connection);
                     self.fetch_issuer(request.host, &url).await?;
@@ -55,7 +55,9 @@ impl Visit<'_> {
 
     fn reuse_document(&mut self, request: HttpRequest) -> Option<WebReply> {
         let document = self.shares_documents(request).then(|| self.client.documents.get(request))??;
-        let hop = self.push_step(Step { hop: document.hop.clone(), problem: None, is_reused: true });
+        let varies_by_accept = document.response.varies_by_accept();
+        let hop =
+            self.push_step(ChainStep { hop: document.hop.clone(), problem: None, is_reused: true, varies_by_accept });
         Some(WebReply { response: document.response.clone(), problem: None, hop })
     }
 
@@ -81,7 +83,7 @@ impl Visit<'_> {
                 Ok(Tried::NeedsIssuer(url)) => return Ok(Exchanged::NeedsIssuer(url)),
                 // When a platform is given up, the 429 that it gave this request is the answer.
                 Err(Miss::Failed(problem)) if problem.failure == Failure::TooManyFailures => {
-                    return refusal.map(Exchanged::WebReply).ok_or(problem.into());
+                    return refusal.map(Exchanged::Reply).ok_or(problem.into());
                 }
                 Err(miss) => return Err(miss),
             };
@@ -109,7 +111,7 @@ impl Visit<'_> {
                 }
                 Next::Accept => {}
             }
-            return Ok(Exchanged::WebReply(reply));
+            return Ok(Exchanged::Reply(reply));
         }
     }
 
@@ -117,7 +119,7 @@ impl Visit<'_> {
     fn obey_throttle(
         &self,
         request: HttpRequest,
-        address: &Address,
+        address: &ServerAddress,
         throttle: Option<Throttle>,
         repeats: &mut Repeats,
     ) -> Next {
@@ -146,13 +148,13 @@ impl Visit<'_> {
         repeats.next(throttle, served_by_platform, settings.max_retry_after)
     }
 
-    fn push_step(&mut self, step: Step) -> usize {
-        self.held.add(size_of::<Step>() + 2 * step.hop.url.len());
+    fn push_step(&mut self, step: ChainStep) -> usize {
+        self.held.add(size_of::<ChainStep>() + 2 * step.hop.url.len());
         self.journal.steps.push(step);
         self.journal.steps.len() - 1
     }
 
-    fn log_failure(&mut self, request: HttpRequest, hop: Hop<'static>, problem: Problem) -> Miss {
+    fn log_failure(&mut self, request: HttpRequest, hop: Hop<'static>, problem: FailureDetails) -> Miss {
         tracing::debug!(url = %request.url, purpose = %request.purpose, ms = hop.duration_ms, %problem, "failed");
         let hop = Hop {
             host: request.url.host().to_owned().into(),
@@ -161,7 +163,7 @@ impl Visit<'_> {
             failure: Some(problem.failure),
             ..hop
         };
-        self.push_step(Step { hop, problem: Some(problem.clone()), is_reused: false });
+        self.push_step(ChainStep { hop, problem: Some(problem.clone()), is_reused: false, varies_by_accept: false });
         problem.into()
     }
 
@@ -187,7 +189,8 @@ impl Visit<'_> {
             hop.warc_file = Some(place.file.to_string().into());
             hop.warc_offset = Some(place.offset);
         }
-        let hop = self.push_step(Step { hop, problem: None, is_reused: false });
+        let varies_by_accept = response.varies_by_accept();
+        let hop = self.push_step(ChainStep { hop, problem: None, is_reused: false, varies_by_accept });
         Ok(WebReply { response, problem: None, hop })
     }
 }

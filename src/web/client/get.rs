@@ -79,7 +79,9 @@ impl Web for Visit<'_> {
             let read = if is_small {
                 ParsedBody::read(url, &response, &options, &*contexts)
             } else {
-                let (url, response, contexts) = (url.clone(), response.clone(), contexts.clone());
+                let url = url.clone();
+                let response = response.clone();
+                let contexts = contexts.clone();
                 client
                     .offload(self.lane(), bytes, move || ParsedBody::read(&url, &response, &options, &*contexts))
                     .await?

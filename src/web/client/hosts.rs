@@ -22,12 +22,12 @@ const KEEP_ALIVE: Duration = Duration::from_secs(4);
 
 /// Scheme and port: with the host, an origin.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Origin {
+pub struct SchemeAndPort {
     is_https: bool,
     port: u16,
 }
 
-impl Origin {
+impl SchemeAndPort {
     pub fn of(url: &Iri) -> Self {
         Self { is_https: url.is_https(), port: url.port() }
     }
@@ -36,7 +36,7 @@ impl Origin {
 /// A connection between two requests.
 pub struct IdleConnection {
     pub connection: Connection,
-    pub origin: Origin,
+    pub origin: SchemeAndPort,
     pub ip: IpAddr,
     pub since: Instant,
     pub _descriptor: Permit,
@@ -90,7 +90,7 @@ pub struct Host {
     pub side_failures: AtomicU32,
     /// The intermediate certificates that were looked for because the host leaves them out.
     pub issuers: Mutex<Vec<Arc<Issuer>>>,
-    robots: Mutex<Vec<(Origin, Arc<RobotsSlot>)>>,
+    robots: Mutex<Vec<(SchemeAndPort, Arc<RobotsSlot>)>>,
 }
 
 impl Host {
@@ -109,7 +109,7 @@ impl Host {
         }
     }
 
-    pub fn robots(&self, origin: Origin) -> Arc<RobotsSlot> {
+    pub fn robots(&self, origin: SchemeAndPort) -> Arc<RobotsSlot> {
         let mut known = self.robots.lock();
         if let Some((_, robots)) = known.iter().find(|(known, _)| *known == origin) {
             return robots.clone();
@@ -151,7 +151,7 @@ impl Platform {
 }
 
 /// An address that is dialled.
-pub struct Address {
+pub struct ServerAddress {
     pub ip: IpAddr,
     pub platform: Platform,
     /// One for each request that `--per-ip` allows at once.
@@ -159,7 +159,7 @@ pub struct Address {
     pub breaker: Mutex<AddressBreaker>,
 }
 
-impl Address {
+impl ServerAddress {
     pub fn is_given_up(&self) -> bool {
         self.breaker.lock().is_given_up() || self.platform.rate_limit.lock().is_given_up()
     }

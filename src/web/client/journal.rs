@@ -7,7 +7,7 @@ use data_encoding::BASE64;
 use http::{HeaderName, HeaderValue};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::failure::Problem;
+use crate::failure::FailureDetails;
 use crate::iri::Iri;
 use crate::response::Response;
 use crate::study::rows::{Hop, Purpose};
@@ -19,12 +19,14 @@ const LARGEST_RESPONSE: usize = 256 << 10;
 
 /// An exchange that was tried.
 #[derive(Serialize, Deserialize)]
-pub struct Step {
+pub struct ChainStep {
     /// Its row, but for the IRI and the numbering.
     pub hop: Hop<'static>,
-    pub problem: Option<Problem>,
+    pub problem: Option<FailureDetails>,
     /// Set if another chain made the exchange, and this one used its response.
     pub is_reused: bool,
+    /// Whether its response names Accept in a Vary header.
+    pub varies_by_accept: bool,
 }
 
 /// What one request to the web gave.
@@ -34,7 +36,7 @@ struct JournalEntry {
     purpose: Purpose,
     /// The response, and the index of its step.
     reply: Option<(SavedResponse, usize)>,
-    problem: Option<Problem>,
+    problem: Option<FailureDetails>,
     /// Whether the attempt has had this result since it was last resumed.
     #[serde(skip)]
     is_used: bool,
@@ -47,7 +49,7 @@ pub struct Journal {
     /// What the attempt has cost its own host's budget.
     pub(super) cost: Duration,
     /// [`WebReply::hop`] is an index here.
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<ChainStep>,
     entries: Vec<JournalEntry>,
     /// Set once a result was too large to keep.
     is_incomplete: bool,
@@ -60,7 +62,7 @@ impl Journal {
     }
 
     /// Notes a result, and returns the bytes that are kept of it.
-    pub(super) fn record(&mut self, url: &Iri, purpose: Purpose, result: Result<&WebReply, &Problem>) -> usize {
+    pub(super) fn record(&mut self, url: &Iri, purpose: Purpose, result: Result<&WebReply, &FailureDetails>) -> usize {
         let bytes = result.map_or(0, |reply| reply.response.bytes_in_memory());
         self.is_incomplete |= bytes > LARGEST_RESPONSE;
         if self.is_incomplete {
@@ -77,7 +79,7 @@ impl Journal {
     }
 
     /// The result that a request had before the attempt went to disk.
-    pub(super) fn replay(&mut self, url: &Iri, purpose: Purpose) -> Option<Result<WebReply, Problem>> {
+    pub(super) fn replay(&mut self, url: &Iri, purpose: Purpose) -> Option<Result<WebReply, FailureDetails>> {
         let is_wanted =
             |entry: &&mut JournalEntry| !entry.is_used && entry.purpose == purpose && entry.url == url.as_str();
         let entry = self.entries.iter_mut().find(is_wanted)?;

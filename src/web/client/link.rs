@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::limit::Limit;
 use super::policy::{BodyTransfer, LinkControl, LinkSample};
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 
 /// A lost SYN is sent again after one second.
 const SLOW_CONNECT: Duration = Duration::from_millis(900);
@@ -117,7 +117,13 @@ impl LinkMeter {
 
     /// Counts an exchange that began at `start` and has ended, and tells what our own load may have done to it.
     /// `lost` is the time for which the event loop was behind meanwhile.
-    pub fn finished(&self, transfer: &Transfer, start: Instant, lost: Duration, problem: Option<&Problem>) -> OwnLoad {
+    pub fn finished(
+        &self,
+        transfer: &Transfer,
+        start: Instant,
+        lost: Duration,
+        problem: Option<&FailureDetails>,
+    ) -> OwnLoad {
         let is_body_timeout = problem.is_some_and(|it| it.failure == Failure::Timeout && it.phase == Phase::Body);
         let mut state = self.state.lock();
         state.sample.finished += 1;

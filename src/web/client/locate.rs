@@ -12,7 +12,7 @@ use super::names::NameRequest;
 use super::request::HttpRequest;
 use super::shared::Client;
 use super::visit::Visit;
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 use crate::iri::{self, Iri};
 use crate::web::fetch::address;
 use crate::web::fetch::dns::Family;
@@ -23,7 +23,7 @@ const MAX_ADDRESSES: usize = 8;
 
 impl Client {
     /// Why a URL is never asked for, if its name or port says so.
-    pub(super) fn check_url(&self, url: &Iri) -> Result<(), Problem> {
+    pub(super) fn check_url(&self, url: &Iri) -> Result<(), FailureDetails> {
         if self.exclusions.covers_host(url.host()) {
             return Err(Failure::NotScheduled.at(Phase::Schedule, "the host is on the --exclude list"));
         }
@@ -36,7 +36,7 @@ impl Client {
     }
 
     /// Those of a host's addresses that may be dialled. Nothing is dialled that has not come through here.
-    pub(super) fn check_addresses(&self, found: &[IpAddr]) -> Result<Result<Vec<IpAddr>, Problem>> {
+    pub(super) fn check_addresses(&self, found: &[IpAddr]) -> Result<Result<Vec<IpAddr>, FailureDetails>> {
         let found = || found.iter().map(IpAddr::to_canonical);
         if let Some(ip) = found().find(|ip| self.exclusions.covers_address(*ip)) {
             return Ok(Err(Failure::NotScheduled.at(Phase::Address, format!("{ip} is on the --exclude list"))));
@@ -97,7 +97,7 @@ impl Visit<'_> {
         request: HttpRequest<'_>,
         connection: &mut HostConnection,
         took: &mut Duration,
-    ) -> Result<Result<Vec<IpAddr>, Problem>> {
+    ) -> Result<Result<Vec<IpAddr>, FailureDetails>> {
         let client = self.client;
         let on_slow = || self.release_slot();
         let name = NameRequest { host: request.url.host(), lane: self.lane_at(request.host), on_slow: &on_slow };
@@ -152,12 +152,12 @@ impl Visit<'_> {
 mod tests {
     use super::*;
     use crate::io::progress::Monitor;
-    use crate::web::client::Settings;
+    use crate::web::client::FetchSettings;
 
     #[test]
     fn a_large_crawl_with_no_contact_stops_at_a_public_address_whatever_is_allowed() {
         let allow_net = vec!["0.0.0.0/0".parse().unwrap()];
-        let settings = Settings { allow_net, dns: Some(([127, 0, 0, 1], 9).into()), ..Settings::default() };
+        let settings = FetchSettings { allow_net, dns: Some(([127, 0, 0, 1], 9).into()), ..FetchSettings::default() };
         let client = Client::new(&settings, &Monitor::silent()).unwrap();
         let check = |ip: [u8; 4]| client.check_addresses(&[ip.into()]);
         assert!(check([11, 0, 0, 1]).is_ok());

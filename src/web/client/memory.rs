@@ -62,7 +62,7 @@ impl Drop for Reservation {
 }
 
 /// What the client holds in memory.
-pub struct Memory {
+pub struct MemoryUse {
     folder: PathBuf,
     arriving: Gauge,
     /// Bodies that wait for a processor, or have one. This drains by itself.
@@ -73,7 +73,7 @@ pub struct Memory {
     loading: tokio::sync::Mutex<()>,
 }
 
-impl Memory {
+impl MemoryUse {
     /// `folder` is for temporary files.
     pub fn new(folder: &Path) -> Self {
         let [arriving, working, chains] = Default::default();
@@ -102,7 +102,7 @@ impl Memory {
 
 /// A body that is arriving. It never waits for memory, so bodies that stall hold up no others.
 pub struct BodyBuffer<'a> {
-    memory: &'a Memory,
+    memory: &'a MemoryUse,
     bytes: Vec<u8>,
     file: Option<File>,
     length: usize,
@@ -110,7 +110,7 @@ pub struct BodyBuffer<'a> {
 }
 
 impl<'a> BodyBuffer<'a> {
-    pub fn new(memory: &'a Memory) -> Self {
+    pub fn new(memory: &'a MemoryUse) -> Self {
         Self { memory, bytes: Vec::new(), file: None, length: 0, reservation: memory.arriving.reserve(0) }
     }
 
@@ -158,7 +158,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_body_that_does_not_fit_comes_back_whole_from_its_file() {
-        let memory = Memory::new(&std::env::temp_dir());
+        let memory = MemoryUse::new(&std::env::temp_dir());
         let _others = memory.arriving.reserve(BODY_BYTES);
         let body: Vec<u8> = (0..300_000u32).map(|number| (number % 251) as u8).collect();
         let mut buffer = BodyBuffer::new(&memory);

@@ -43,9 +43,9 @@ mod witness;
 mod workers;
 
 pub use attempt::Attempt;
-pub use journal::Step;
+pub use journal::ChainStep;
 pub use policy::deserves_retry;
-pub use settings::{Options, Settings};
+pub use settings::{CrawlOptions, FetchSettings};
 pub use shared::Client;
 pub(crate) use {
     hosts::ActiveHost,

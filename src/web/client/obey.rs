@@ -6,10 +6,10 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use super::cached::Cached;
-use super::hosts::{Host, Origin, RobotsSlot};
+use super::hosts::{Host, RobotsSlot, SchemeAndPort};
 use super::robots::{self, Rules};
 use super::visit::Visit;
-use crate::failure::{Failure, Outcome, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Outcome, Phase};
 use crate::iri::Iri;
 use crate::pinguin::Via;
 use crate::study::rows::Purpose;
@@ -24,7 +24,7 @@ const FAILURE_LASTS: Duration = Duration::from_secs(60);
 impl Visit<'_> {
     /// Fails if robots.txt forbids the URL, or cannot be had.
     pub(super) async fn obey_robots(&mut self, host: &Host, url: &Iri) -> Result<(), Miss> {
-        let slot = host.robots(Origin::of(url));
+        let slot = host.robots(SchemeAndPort::of(url));
         let rules = match self.known_rules(&slot) {
             Some(known) => known?,
             None => self.obtain_rules(host, &slot, url).await?,
@@ -35,7 +35,7 @@ impl Visit<'_> {
         Err(Failure::RobotsDenied.at(Phase::Robots, "robots.txt disallows it").into())
     }
 
-    fn known_rules(&self, slot: &RobotsSlot) -> Option<Result<Rules, Problem>> {
+    fn known_rules(&self, slot: &RobotsSlot) -> Option<Result<Rules, FailureDetails>> {
         slot.rules.lock().as_ref().filter(|known| known.is_fresh(self.retrying_since)).map(|known| known.value.clone())
     }
 
@@ -63,7 +63,7 @@ impl Visit<'_> {
             let landed = landing.url();
             if landing.members.len() > 1 && landed.target() == robots_url.target() && landing.problem.is_none() {
                 let host = self.client.host(landed.host());
-                let landed_slot = host.robots(Origin::of(landed));
+                let landed_slot = host.robots(SchemeAndPort::of(landed));
                 if !std::ptr::eq(&*landed_slot, slot) {
                     remember(&host, &landed_slot, &rules);
                 }
@@ -73,7 +73,7 @@ impl Visit<'_> {
     }
 
     /// The rules, or a failure that may be remembered. The outer error is one after which the next IRI tries again.
-    fn interpret(&self, robots_url: &Iri, landing: &Landing) -> Result<Result<Rules, Problem>, Miss> {
+    fn interpret(&self, robots_url: &Iri, landing: &Landing) -> Result<Result<Rules, FailureDetails>, Miss> {
         let failed = |failure: Failure, detail: String| Ok(Err(failure.at(Phase::Robots, detail)));
         if let Some(reply) = &landing.reply {
             return match reply.response.status {
@@ -91,7 +91,9 @@ impl Visit<'_> {
             && (landing.members.len() == 1 || is_given_up || problem.failure.outcome() == Outcome::Failed)
         {
             let was_taken = matches!(problem.phase, Phase::Request | Phase::Body);
-            return Err(Problem { phase: if was_taken { Phase::Robots } else { problem.phase }, ..problem }.into());
+            return Err(
+                FailureDetails { phase: if was_taken { Phase::Robots } else { problem.phase }, ..problem }.into()
+            );
         }
         // A host that was given up is judged by how it failed.
         let failure = match problem.failure {
@@ -109,7 +111,7 @@ impl Visit<'_> {
     }
 }
 
-fn remember(host: &Host, slot: &RobotsSlot, rules: &Result<Rules, Problem>) {
+fn remember(host: &Host, slot: &RobotsSlot, rules: &Result<Rules, FailureDetails>) {
     let lasts = match rules {
         Ok(rules) => {
             host.rate_limit.lock().obey_crawl_delay(rules.crawl_delay);

@@ -8,7 +8,7 @@ use std::time::Instant;
 use hashbrown::{Equivalent, HashMap};
 use parking_lot::Mutex;
 
-use super::hosts::{Address, Host, Platform};
+use super::hosts::{Host, Platform, ServerAddress};
 use super::limit::Limit;
 use super::policy::HostRateLimit;
 use crate::iri;
@@ -18,7 +18,7 @@ const IDLE_ENTRIES: usize = 20_000;
 
 /// What forgetting an entry that nobody uses would lose.
 #[derive(PartialEq)]
-enum Worth {
+enum Retention {
     Nothing,
     /// Knowledge that can be gained again.
     Knowledge,
@@ -51,18 +51,18 @@ impl<K: Hash + Eq, V> UsedMap<K, V> {
         value
     }
 
-    fn sweep(&self, worth: impl Fn(&V) -> Worth) {
-        let worth = |value: &Arc<V>| if Arc::strong_count(value) > 1 { Worth::Obligation } else { worth(value) };
+    fn sweep(&self, worth: impl Fn(&V) -> Retention) {
+        let worth = |value: &Arc<V>| if Arc::strong_count(value) > 1 { Retention::Obligation } else { worth(value) };
         let mut entries = self.0.lock();
         let mut idle_since = Vec::new();
         entries.retain(|_, (value, used)| {
             let worth = worth(value);
-            idle_since.extend((worth == Worth::Knowledge).then_some(*used));
-            worth != Worth::Nothing
+            idle_since.extend((worth == Retention::Knowledge).then_some(*used));
+            worth != Retention::Nothing
         });
         if let Some(excess @ 1..) = idle_since.len().checked_sub(IDLE_ENTRIES) {
             let oldest_kept = *idle_since.select_nth_unstable(excess).1;
-            entries.retain(|_, (value, used)| *used >= oldest_kept || worth(value) == Worth::Obligation);
+            entries.retain(|_, (value, used)| *used >= oldest_kept || worth(value) == Retention::Obligation);
         }
     }
 }
@@ -71,7 +71,7 @@ impl<K: Hash + Eq, V> UsedMap<K, V> {
 #[derive(Default)]
 pub struct Registry {
     hosts: UsedMap<String, Host>,
-    addresses: UsedMap<IpAddr, Address>,
+    addresses: UsedMap<IpAddr, ServerAddress>,
     domains: UsedMap<String, Platform>,
 }
 
@@ -83,8 +83,8 @@ impl Registry {
         })
     }
 
-    pub fn address(&self, ip: IpAddr, per_ip: usize) -> Arc<Address> {
-        self.addresses.get(&ip, || Address {
+    pub fn address(&self, ip: IpAddr, per_ip: usize) -> Arc<ServerAddress> {
+        self.addresses.get(&ip, || ServerAddress {
             ip,
             platform: Platform::new(&ip.to_string()),
             permits: Limit::new(per_ip),
@@ -102,25 +102,25 @@ impl Registry {
         }
         // Chains that wait on disk hold only the queue.
         self.hosts.sweep(|host| match Arc::strong_count(&host.queue) == 1 && host.rate_limit.lock().is_free(now) {
-            true => Worth::Knowledge,
-            false => Worth::Obligation,
+            true => Retention::Knowledge,
+            false => Retention::Obligation,
         });
         self.domains.sweep(|domain| platform_worth(domain, now));
         self.addresses.sweep(|address| match platform_worth(&address.platform, now) {
-            Worth::Nothing if !address.breaker.lock().is_blank() => Worth::Knowledge,
+            Retention::Nothing if !address.breaker.lock().is_blank() => Retention::Knowledge,
             worth => worth,
         });
     }
 }
 
-fn platform_worth(platform: &Platform, now: Instant) -> Worth {
+fn platform_worth(platform: &Platform, now: Instant) -> Retention {
     let rate_limit = platform.rate_limit.lock();
     if Arc::strong_count(&platform.queue) > 1 || rate_limit.is_given_up() || !rate_limit.pause_left(now).is_zero() {
-        Worth::Obligation
+        Retention::Obligation
     } else if rate_limit.is_blank() {
-        Worth::Nothing
+        Retention::Nothing
     } else {
-        Worth::Knowledge
+        Retention::Knowledge
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use http::HeaderMap;
 
 use super::shared::Client;
-use super::witness::Testimony;
+use super::witness::WitnessResult;
 use crate::iri::{self, Iri};
 use crate::study::Study;
 use crate::study::table::{Text, Timestamp};
@@ -91,7 +91,7 @@ impl Client {
     /// Whether the network works, by the `--known-good` URLs or by hosts that answered in earlier runs.
     pub(crate) async fn reaches_any_host(&self) -> Result<bool> {
         self.ask_known_good().await?;
-        if !self.has_answered() && self.ask_witnesses().await == Testimony::Answered {
+        if !self.has_answered() && self.ask_witnesses().await == WitnessResult::Answered {
             self.uplink.lock().has_answered = true;
         }
         Ok(self.has_answered())

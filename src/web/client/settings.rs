@@ -28,7 +28,7 @@ pub const ACCEPT: &str = "application/n-triples;q=1, text/turtle;q=0.9, applicat
 #[group(id = "fetching")]
 #[command(next_help_heading = "Fetching")]
 #[serde(default)]
-pub struct Settings {
+pub struct FetchSettings {
     /// An e-mail address or URL at which site owners reach you; goes into User-Agent, and an address into From
     #[arg(long, value_name = "ADDRESS", value_parser = header_text)]
     pub contact: Option<String>,
@@ -113,7 +113,7 @@ pub struct Settings {
     pub ignore_robots: bool,
 }
 
-impl Default for Settings {
+impl Default for FetchSettings {
     fn default() -> Self {
         Self {
             contact: None,
@@ -149,7 +149,7 @@ impl Default for Settings {
 #[group(id = "crawling")]
 #[command(next_help_heading = "Crawling")]
 #[serde(default)]
-pub struct Options {
+pub struct CrawlOptions {
     /// Follow the links in documents for this many rounds
     #[arg(long, value_name = "N", default_value_t = Self::default().depth, value_parser = clap::value_parser!(i32).range(0..=1000))]
     pub depth: i32,
@@ -172,13 +172,13 @@ pub struct Options {
     pub clock_shift_ms: i64,
 }
 
-impl Default for Options {
+impl Default for CrawlOptions {
     fn default() -> Self {
         Self { depth: 0, max_per_pld: None, min_plds: 1, no_payloads: false, shard: Share::ALL, clock_shift_ms: 0 }
     }
 }
 
-impl Settings {
+impl FetchSettings {
     /// How bodies are read.
     pub fn rdf_options(&self) -> rdf::Options {
         rdf::Options { extract: self.extract, max_bytes: self.max_body, ..rdf::Options::default() }

@@ -14,15 +14,15 @@ use super::contexts::LiveContexts;
 use super::documents::{DocumentCache, IssuerCache};
 use super::exclude::Exclusions;
 use super::files::FileLimits;
-use super::hosts::{ActiveHost, Address, Host};
+use super::hosts::{ActiveHost, Host, ServerAddress};
 use super::limit::{Limit, Permit};
 use super::link::LinkMeter;
-use super::memory::Memory;
+use super::memory::MemoryUse;
 use super::names::Names;
 use super::overflow::OverflowFile;
 use super::policy::{HostBudget, HostRateLimit, Lane};
 use super::registry::Registry;
-use super::settings::{Options, Settings};
+use super::settings::{CrawlOptions, FetchSettings};
 use super::uplink::Uplink;
 use super::watchdog::Watchdog;
 use super::workers::Workers;
@@ -41,10 +41,10 @@ const JOB_BYTES: usize = 32 << 10;
 
 /// A guarded, polite HTTP client. Its futures run under [`Client::block_on`].
 pub struct Client {
-    pub(crate) settings: Settings,
+    pub(crate) settings: FetchSettings,
     pub(crate) concurrency: usize,
     pub(crate) watchdog: Arc<Watchdog>,
-    pub(crate) memory: Memory,
+    pub(crate) memory: MemoryUse,
     pub(crate) overflow: OverflowFile,
     pub(crate) judge: Arc<Judge>,
     /// Set if the crawl is so large that it may dial no public address without `--contact`.
@@ -71,19 +71,24 @@ pub struct Client {
 
 impl Client {
     /// A client with these settings.
-    pub fn new(settings: &Settings, monitor: &Monitor) -> Result<Self> {
-        Self::for_crawl(settings, &Options::default(), &std::env::temp_dir(), monitor)
+    pub fn new(settings: &FetchSettings, monitor: &Monitor) -> Result<Self> {
+        Self::for_crawl(settings, &CrawlOptions::default(), &std::env::temp_dir(), monitor)
     }
 
     /// A client for one shard of a crawl, which keeps its temporary files in `folder`.
-    pub(crate) fn for_crawl(settings: &Settings, options: &Options, folder: &Path, monitor: &Monitor) -> Result<Self> {
+    pub(crate) fn for_crawl(
+        settings: &FetchSettings,
+        options: &CrawlOptions,
+        folder: &Path,
+        monitor: &Monitor,
+    ) -> Result<Self> {
         let FileLimits { concurrency, queries } = FileLimits::new(settings.concurrency, monitor)?;
         let exclusions = Exclusions::load(settings.exclude.as_deref(), &settings.excluded)?;
         let watchdog = Arc::new(Watchdog::new(monitor));
         Ok(Self {
-            settings: Settings { excluded: exclusions.entries.clone(), ..settings.clone() },
+            settings: FetchSettings { excluded: exclusions.entries.clone(), ..settings.clone() },
             concurrency,
-            memory: Memory::new(folder),
+            memory: MemoryUse::new(folder),
             overflow: OverflowFile::new(folder),
             judge: Arc::new(Judge::for_crawl(settings.marks.as_deref(), settings.no_controls)?),
             needs_contact: AtomicBool::new(false),
@@ -124,7 +129,7 @@ impl Client {
         })
     }
 
-    pub(super) fn address(&self, ip: IpAddr) -> Arc<Address> {
+    pub(super) fn address(&self, ip: IpAddr) -> Arc<ServerAddress> {
         self.registry.address(ip, (self.settings.per_ip / self.shard.count()).max(1))
     }
 

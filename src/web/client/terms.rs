@@ -1,6 +1,6 @@
 //! The settings that a study is crawled under, as its manifest records them.
 //!
-//! Every field of [`Settings`] and [`Options`] is recorded. A resume inherits it if its flag is left out, and
+//! Every field of [`FetchSettings`] and [`CrawlOptions`] is recorded. A resume inherits it if its flag is left out, and
 //! must keep it unless [`MAY_CHANGE`] names it.
 
 use std::collections::BTreeSet;
@@ -11,7 +11,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::settings::{Options, Settings};
+use super::settings::{CrawlOptions, FetchSettings};
 use crate::study::Study;
 
 /// The key of the terms in the manifest's settings.
@@ -46,15 +46,15 @@ pub struct Terms {
 #[derive(Serialize, Deserialize)]
 struct AllSettings {
     #[serde(flatten)]
-    settings: Settings,
+    settings: FetchSettings,
     #[serde(flatten)]
-    options: Options,
+    options: CrawlOptions,
 }
 
 impl Terms {
     /// The terms of a crawl whose `settings.excluded` holds the whole opt-out list.
-    pub(crate) fn new(settings: &Settings, options: &Options, environment: Value) -> Result<Self> {
-        let settings = Settings {
+    pub(crate) fn new(settings: &FetchSettings, options: &CrawlOptions, environment: Value) -> Result<Self> {
+        let settings = FetchSettings {
             retries: Some(settings.retries.unwrap_or((options.depth > 0).into())),
             allow_net: settings.allow_net.iter().copied().sorted().dedup().collect(),
             ..settings.clone()
@@ -107,8 +107,8 @@ impl Terms {
 ///
 /// `is_given` is asked with the name of a field. The result lists the flags that were taken and make a difference.
 pub fn inherit(
-    settings: &mut Settings,
-    options: &mut Options,
+    settings: &mut FetchSettings,
+    options: &mut CrawlOptions,
     recorded: &Value,
     is_given: impl Fn(&str) -> bool,
 ) -> Result<Vec<String>> {
@@ -134,8 +134,22 @@ pub fn inherit(
     }
     let all: AllSettings = serde_json::from_value(all).context("manifest.json has unreadable settings for crawl")?;
     *settings = all.settings;
-    *options = Options { shard: options.shard, clock_shift_ms: options.clock_shift_ms, ..all.options };
+    *options = CrawlOptions { shard: options.shard, clock_shift_ms: options.clock_shift_ms, ..all.options };
     Ok(taken)
+}
+
+/// What [`inherit`] leaves to do for a recrawl. It keeps every opt-out in `recorded`, whatever list was given, and
+/// fails if private addresses were allowed and now are not, which would skip all their IRIs.
+pub fn inherit_for_recrawl(settings: &mut FetchSettings, recorded: &Value, study: &Path) -> Result<()> {
+    let list = |name: &str| recorded[name].as_array().into_iter().flatten().filter_map(Value::as_str);
+    settings.excluded.extend(list("exclude").map(String::from));
+    ensure!(
+        list("allow_net").next().is_none() || !settings.allow_net.is_empty(),
+        "{} was crawled with {}, which is never taken over from a file; give it again",
+        study.display(),
+        flag("allow_net", &recorded["allow_net"])
+    );
+    Ok(())
 }
 
 fn file_digest(path: &Path) -> Result<String> {

@@ -25,7 +25,7 @@ const BETWEEN_CHECKS_IN_OUTAGE: Duration = Duration::from_secs(3);
 
 /// What came of asking witnesses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Testimony {
+pub enum WitnessResult {
     Answered,
     Silent,
     /// Politeness allowed no request.
@@ -67,9 +67,9 @@ impl Client {
             if !self.watchdog.has_outage(PauseCause::Uplink) && !self.uplink.lock().needs_check(start, last_received) {
                 continue;
             }
-            let testimony = self.ask_witnesses().await;
-            tracing::info!(?testimony, "no host was answering, so those that had answered were asked again");
-            if testimony == Testimony::Silent {
+            let result = self.ask_witnesses().await;
+            tracing::info!(?result, "no host was answering, so those that had answered were asked again");
+            if result == WitnessResult::Silent {
                 let detail = "no host answers any more, not even those that did";
                 self.watchdog.begin_outage(PauseCause::Uplink, last_received.unwrap_or(start), detail);
                 sleep(BETWEEN_CHECKS_IN_OUTAGE).await;
@@ -82,7 +82,7 @@ impl Client {
     }
 
     /// Asks the witnesses in turn, until anything arrives from any host or enough of them are silent.
-    pub(super) async fn ask_witnesses(&self) -> Testimony {
+    pub(super) async fn ask_witnesses(&self) -> WitnessResult {
         let start = Instant::now();
         let witnesses = self.uplink.lock().next_witnesses();
         let ask = |(witness, place): (Witness, u32)| async move {
@@ -92,23 +92,23 @@ impl Client {
         let mut asking: FuturesUnordered<_> = witnesses.into_iter().zip(0..).map(ask).collect();
         let mut silent = 0;
         while silent < ENOUGH_WITNESSES {
-            let testimony = tokio::select! {
+            let result = tokio::select! {
                 biased;
-                testimony = asking.next() => testimony,
-                () = self.received_since(start) => Some(Testimony::Answered),
+                result = asking.next() => result,
+                () = self.received_since(start) => Some(WitnessResult::Answered),
             };
-            match testimony {
-                Some(Testimony::Answered) => return Testimony::Answered,
-                Some(Testimony::Silent) => silent += 1,
-                Some(Testimony::NotAsked) => {}
+            match result {
+                Some(WitnessResult::Answered) => return WitnessResult::Answered,
+                Some(WitnessResult::Silent) => silent += 1,
+                Some(WitnessResult::NotAsked) => {}
                 None => break,
             }
         }
-        if silent > 0 { Testimony::Silent } else { Testimony::NotAsked }
+        if silent > 0 { WitnessResult::Silent } else { WitnessResult::NotAsked }
     }
 
     /// This goes past the host's queue, where the chains may all be waiting for the result, but not past its pace.
-    async fn ask_witness(&self, witness: &Witness) -> Testimony {
+    async fn ask_witness(&self, witness: &Witness) -> WitnessResult {
         let host = self.host(witness.url.host());
         let address = self.address(witness.ip);
         let deadline = Instant::now() + self.settings.timeout + self.settings.delay + LEAST_TIMEOUT;
@@ -117,7 +117,7 @@ impl Client {
             let pause = [&*host.domain, &address.platform].map(|platform| platform.rate_limit.lock().pause_left(now));
             let pause = pause[0].max(pause[1]);
             if host.rate_limit.lock().turn(now, false).at.max(now + pause) > deadline {
-                return Testimony::NotAsked;
+                return WitnessResult::NotAsked;
             }
             let permit = address.permits.try_acquire();
             // During an outage the permits are held by exchanges that wait for its end.
@@ -140,9 +140,9 @@ impl Client {
             wire.ask(connection, request, &HeaderMap::new()).await
         };
         match asking.await {
-            Ok(_) => Testimony::Answered,
-            Err(Trouble::Shortage(_) | Trouble::Fatal(_)) => Testimony::NotAsked,
-            Err(_) => Testimony::Silent,
+            Ok(_) => WitnessResult::Answered,
+            Err(Trouble::Shortage(_) | Trouble::Fatal(_)) => WitnessResult::NotAsked,
+            Err(_) => WitnessResult::Silent,
         }
     }
 }

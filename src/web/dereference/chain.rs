@@ -5,7 +5,7 @@ use http::header::SET_COOKIE;
 use url::Url;
 
 use super::web::{Web, WebReply};
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 use crate::iri::Iri;
 use crate::pinguin::{Member, Via};
 use crate::response::{Response, resolve_location};
@@ -35,7 +35,7 @@ pub struct Landing {
     /// The first URL and each that was followed.
     pub members: Vec<Member>,
     pub reply: Option<WebReply>,
-    pub problem: Option<Problem>,
+    pub problem: Option<FailureDetails>,
 }
 
 impl Landing {
@@ -77,7 +77,7 @@ impl Chain {
         }
     }
 
-    fn next(&self, members: &[Member], sent: &[Sent], response: &Response) -> Result<(Member, Sent), Problem> {
+    fn next(&self, members: &[Member], sent: &[Sent], response: &Response) -> Result<(Member, Sent), FailureDetails> {
         let problem = |failure: Failure, detail: String| failure.at(Phase::Redirect, detail);
         let location = response.location().ok_or_else(|| {
             problem(Failure::RedirectWithoutLocation, format!("a {} with no Location", response.status))
@@ -108,7 +108,8 @@ impl Chain {
     }
 
     fn cookie(&self, url: &Iri) -> Option<String> {
-        let (cookies, url) = (self.cookies.as_ref()?, Url::parse(url.as_str()).ok()?);
+        let cookies = self.cookies.as_ref()?;
+        let url = Url::parse(url.as_str()).ok()?;
         // Sorted, so that the same cookies always make the same header.
         let mut pairs: Vec<_> =
             cookies.get_request_values(&url).map(|(name, value)| format!("{name}={value}")).collect();

@@ -2,7 +2,7 @@
 
 use super::chain::Landing;
 use super::page::ParsedBody;
-use crate::failure::{Outcome, Problem};
+use crate::failure::{FailureDetails, Outcome};
 use crate::iri::{self, Iri};
 use crate::pinguin::{Member, Rule, Via};
 use crate::rdf::Document;
@@ -26,9 +26,9 @@ pub struct Ending {
     pub media_type: Option<String>,
     /// The [`WebReply::hop`](super::WebReply::hop) of the final response.
     pub hop: Option<usize>,
-    pub problem: Option<Problem>,
+    pub problem: Option<FailureDetails>,
     /// Where and how a link to RDF failed, if one did.
-    pub alternate_problem: Option<(Iri, Problem)>,
+    pub alternate_problem: Option<(Iri, FailureDetails)>,
     /// Set if the status is 200.
     pub page: Option<ParsedBody>,
     pub cdiri: Option<Cdiri>,
@@ -37,7 +37,7 @@ pub struct Ending {
 
 impl Ending {
     /// The ending of an IRI that was not asked for.
-    pub fn unasked(iri: Iri, problem: Problem) -> Self {
+    pub fn unasked(iri: Iri, problem: FailureDetails) -> Self {
         Self::new(Landing { members: vec![Member { iri, via: Via::Seed }], reply: None, problem: Some(problem) }, None)
     }
 

@@ -20,5 +20,5 @@ pub use controls::Controls;
 pub use ending::Ending;
 pub use judge::{Judge, MissingContextCounts, read_marks};
 pub use page::{ParsedBody, read_document};
-pub use resolve::dereference;
+pub use resolve::{control_beside, dereference};
 pub use web::{Miss, Web, WebReply};

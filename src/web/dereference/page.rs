@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use parking_lot::Mutex;
 
-use crate::failure::Problem;
+use crate::failure::FailureDetails;
 use crate::iri::Iri;
 use crate::rdf::{self, Contexts, Document, Extract, Format, Lookup, NeedsContexts, NoContexts};
 use crate::response::Response;
@@ -40,7 +40,7 @@ impl ParsedBody {
         response: &Response,
         options: &rdf::Options,
         contexts: &dyn Contexts,
-    ) -> Result<Result<Self, Problem>, NeedsContexts> {
+    ) -> Result<Result<Self, FailureDetails>, NeedsContexts> {
         let body = match response.decoded(options.max_bytes) {
             Ok(body) => body,
             Err(problem) => return Ok(Err(problem)),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::controls::Controls;
 use super::ending::{Cdiri, Ending};
 use super::judge::Judge;
 use super::route::Route;
@@ -13,7 +14,7 @@ use crate::pinguin::{self, Decision, Facts, Rule, Validation, ValidationRequest}
 use crate::rdf::{Document, Format};
 use crate::study::rows::Purpose;
 use crate::verdict::url_parts::UrlParts;
-use crate::verdict::{BodyContent, Control, Judgement, Naming, Verdict};
+use crate::verdict::{BodyContent, Control, ControlNeeded, Judgement, Naming, Verdict};
 
 /// Fetches an IRI, reads its document, and finds its CDIRI and verdict. Only a fatal [`Miss`](super::Miss) is an error.
 pub async fn dereference(web: &mut impl Web, iri: &Iri, max_redirects: u32) -> Result<Ending> {
@@ -81,16 +82,32 @@ async fn find_verdict(web: &mut impl Web, judge: &Judge, route: &Route, max_redi
             Ok(judgement) => return Ok(judgement),
             Err(needed) => needed,
         };
-        let make = Box::pin(async {
-            match make_control(web, &needed.url, max_redirects).await? {
-                // A host's seeds share their controls across schemes, so the crawl may have asked under the other.
-                None if !controls.is_live() => make_control(web, &needed.url.twin(), max_redirects).await,
-                control => Ok(control),
-            }
-        });
-        let control = controls.get(&needed, make).await?;
+        let control = find_control(web, controls, &needed, max_redirects).await?;
         answers.push((needed.url, control));
     }
+}
+
+/// The control in the folder of an IRI, whatever its verdict needs. None if the web's judge makes no controls.
+pub async fn control_beside(web: &mut impl Web, iri: &Iri, max_redirects: u32) -> Result<Option<Arc<Control>>> {
+    let judge = web.judge();
+    let Some((controls, needed)) = judge.controls.as_ref().zip(ControlNeeded::beside(iri)) else { return Ok(None) };
+    find_control(web, controls, &needed, max_redirects).await
+}
+
+async fn find_control(
+    web: &mut impl Web,
+    controls: &Controls,
+    needed: &ControlNeeded,
+    max_redirects: u32,
+) -> Result<Option<Arc<Control>>> {
+    let make = Box::pin(async {
+        match make_control(web, &needed.url, max_redirects).await? {
+            // A host's seeds share their controls across schemes, so the crawl may have asked under the other.
+            None if !controls.is_live() => make_control(web, &needed.url.twin(), max_redirects).await,
+            control => Ok(control),
+        }
+    });
+    controls.get(needed, make).await
 }
 
 async fn make_control(web: &mut impl Web, url: &Iri, max_redirects: u32) -> Result<Option<Arc<Control>>> {

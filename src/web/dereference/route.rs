@@ -147,7 +147,8 @@ impl Route {
 async fn arrive(web: &mut impl Web, chain: &mut Chain, before: &[Member], url: &Iri, via: Via) -> Result<Arrival> {
     let mut landing = chain.follow(web, url, via).await?;
     let response = landing.reply.as_ref().map(|reply| reply.response.clone());
-    let (mut page, mut content) = (None, None);
+    let mut page = None;
+    let mut content = None;
     match &response {
         Some(response) if response.status == 200 => match web.read(landing.url(), response.clone()).await {
             Ok(read) => page = Some(read),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::judge::Judge;
 use super::page::ParsedBody;
-use crate::failure::Problem;
+use crate::failure::FailureDetails;
 use crate::iri::Iri;
 use crate::response::Response;
 use crate::study::rows::Purpose;
@@ -14,7 +14,7 @@ use crate::study::rows::Purpose;
 pub struct WebReply {
     pub response: Arc<Response>,
     /// Set if the response asked for a wait that was too long.
-    pub problem: Option<Problem>,
+    pub problem: Option<FailureDetails>,
     /// The web's own number for the exchange, by which it finds the payload again.
     pub hop: usize,
 }
@@ -23,13 +23,13 @@ pub struct WebReply {
 #[derive(Debug)]
 pub enum Miss {
     /// A failure, which is an outcome.
-    Failed(Problem),
+    Failed(FailureDetails),
     /// An error of ours, which ends the work.
     Fatal(anyhow::Error),
 }
 
-impl From<Problem> for Miss {
-    fn from(problem: Problem) -> Self {
+impl From<FailureDetails> for Miss {
+    fn from(problem: FailureDetails) -> Self {
         Self::Failed(problem)
     }
 }
@@ -42,7 +42,7 @@ impl From<anyhow::Error> for Miss {
 
 impl Miss {
     /// The failure; an error if it is fatal.
-    pub fn problem(self) -> anyhow::Result<Problem> {
+    pub fn problem(self) -> anyhow::Result<FailureDetails> {
         match self {
             Self::Failed(problem) => Ok(problem),
             Self::Fatal(error) => Err(error),

@@ -12,7 +12,7 @@ use hyper::body::{Body, Incoming};
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 
-use super::lenient::{LenientHttpStream, MAX_HEAD_BYTES, Stream};
+use super::lenient::{LenientHttpStream, MAX_HEAD_BYTES, Transport};
 use super::trouble::Trouble;
 use crate::failure::{Failure, Phase};
 
@@ -42,7 +42,7 @@ impl ResponseHead {
 
 impl Connection {
     /// Speaks HTTP/1 over a stream.
-    pub async fn new(stream: Box<dyn Stream>) -> Result<Self, Trouble> {
+    pub async fn new(stream: Box<dyn Transport>) -> Result<Self, Trouble> {
         let handshake = http1::Builder::new()
             .title_case_headers(true)
             .allow_spaces_after_header_name_in_responses(true)

@@ -14,12 +14,12 @@ pub const MAX_HEAD_BYTES: usize = 256 << 10;
 const MAX_READ_BYTES: usize = 30 << 10;
 
 /// A TCP or TLS stream.
-pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
 
 /// A stream that holds back the header which follows each request, until it is whole and mended.
 pub struct LenientHttpStream {
-    stream: Box<dyn Stream>,
+    stream: Box<dyn Transport>,
     awaits_head: bool,
     held: Vec<u8>,
     /// Set while a chunked body passes.
@@ -52,7 +52,10 @@ impl Chunks {
                 (_, Some(digit)) if !self.past_size => {
                     self.size = self.size.saturating_mul(16).saturating_add(digit.into())
                 }
-                _ => (self.past_size, self.after_cr) = (true, byte == b'\r'),
+                _ => {
+                    self.past_size = true;
+                    self.after_cr = byte == b'\r';
+                }
             }
             out.push(byte);
         }
@@ -60,7 +63,7 @@ impl Chunks {
 }
 
 impl LenientHttpStream {
-    pub fn new(stream: Box<dyn Stream>) -> Self {
+    pub fn new(stream: Box<dyn Transport>) -> Self {
         Self { stream, awaits_head: false, held: Vec::new(), chunks: None }
     }
 }
@@ -147,7 +150,8 @@ impl AsyncRead for LenientHttpStream {
 
 impl AsyncWrite for LenientHttpStream {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        (self.awaits_head, self.chunks) = (true, None);
+        self.awaits_head = true;
+        self.chunks = None;
         Pin::new(&mut self.stream).poll_write(context, bytes)
     }
 
@@ -155,7 +159,7 @@ impl AsyncWrite for LenientHttpStream {
         Pin::new(&mut self.stream).poll_flush(context)
     }
 
-    /// Dropping the stream closes it. A TLS farewell could only make us wait.
+    /// Dropping the stream closes it. A TLS close_notify could only make us wait.
     fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
         Poll::Ready(Ok(()))
     }

@@ -4,7 +4,7 @@ use std::io;
 
 use rustix::io::Errno;
 
-use crate::failure::Problem;
+use crate::failure::FailureDetails;
 
 const SHORTAGES: [Errno; 7] =
     [Errno::MFILE, Errno::NFILE, Errno::NOBUFS, Errno::NOMEM, Errno::NOSPC, Errno::ADDRINUSE, Errno::ADDRNOTAVAIL];
@@ -13,9 +13,9 @@ const SHORTAGES: [Errno; 7] =
 #[derive(Debug)]
 pub enum Trouble {
     /// The other side's doing.
-    Remote(Problem),
+    Remote(FailureDetails),
     /// The server left out an intermediate certificate, which its own says can be fetched from `url`.
-    MissingIssuer { url: String, problem: Problem },
+    MissingIssuer { url: String, problem: FailureDetails },
     /// This machine ran out of descriptors, ports or memory.
     Shortage(String),
     /// This machine lost a route that it had.
@@ -24,8 +24,8 @@ pub enum Trouble {
     Fatal(anyhow::Error),
 }
 
-impl From<Problem> for Trouble {
-    fn from(problem: Problem) -> Self {
+impl From<FailureDetails> for Trouble {
+    fn from(problem: FailureDetails) -> Self {
         Self::Remote(problem)
     }
 }

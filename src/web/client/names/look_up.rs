@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::probe::Prober;
 use super::query::{NameRequest, QuerySender, QuerySeries};
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 use crate::web::client::watchdog::{MAX_LOST_TO_PAUSES, Watchdog};
 use crate::web::fetch::dns::{DnsAnswer, DnsQuery, Family, Resolver};
 
@@ -22,7 +22,7 @@ const SCHEDULE: [(Duration, Duration); 3] = [
 
 /// What a look-up found.
 pub struct NameLookUp {
-    pub addresses: Result<Vec<IpAddr>, Problem>,
+    pub addresses: Result<Vec<IpAddr>, FailureDetails>,
     /// The time spent waiting for answers.
     pub took: Duration,
 }
@@ -81,7 +81,7 @@ impl Names {
         if let DnsAnswer::Addresses(addresses) = answer { addresses } else { Vec::new() }
     }
 
-    async fn ask_by_schedule(&self, series: &mut QuerySeries<'_>) -> Result<Result<Vec<IpAddr>, Problem>> {
+    async fn ask_by_schedule(&self, series: &mut QuerySeries<'_>) -> Result<Result<Vec<IpAddr>, FailureDetails>> {
         let failed = |failure: Failure, detail: &str| Ok(Err(failure.at(Phase::Dns, detail)));
         let mut first_sent = None::<Instant>;
         let mut detail = String::new();

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::host::Turn;
-use crate::failure::{Failure, Phase, Problem};
-use crate::web::client::settings::Settings;
+use crate::failure::{Failure, FailureDetails, Phase};
+use crate::web::client::settings::FetchSettings;
 
 /// At most this many chains that have not been served add to the budget of the host that they wait for.
 pub(super) const MAX_WAITING: u64 = 2000;
@@ -41,14 +41,14 @@ impl HostBudget {
         self.served += 1;
     }
 
-    fn total(&self, settings: &Settings) -> Duration {
+    fn total(&self, settings: &FetchSettings) -> Duration {
         let count = self.iris + self.arrived.min(self.served + MAX_WAITING);
         let by_count = settings.budget_per_iri.saturating_mul(count.try_into().unwrap_or(u32::MAX));
         by_count.saturating_add(settings.budget_base)
     }
 
     /// Why the host gets no further IRI, if it does not.
-    pub fn check(&self, settings: &Settings) -> Result<(), Problem> {
+    pub fn check(&self, settings: &FetchSettings) -> Result<(), FailureDetails> {
         if self.failures_in_a_row > settings.max_failures {
             let detail = format!("{} IRIs in a row failed on the host", self.failures_in_a_row);
             return Err(Failure::TooManyFailures.at(Phase::Schedule, detail));
@@ -65,7 +65,7 @@ impl HostBudget {
     }
 
     /// Whether the budget covers the wait that the host asks for before a turn.
-    pub fn afford(&mut self, turn: Turn, settings: &Settings) -> Result<(), Problem> {
+    pub fn afford(&mut self, turn: Turn, settings: &FetchSettings) -> Result<(), FailureDetails> {
         let total = self.total(settings);
         if turn.asked.is_zero() || self.spent + turn.asked < total {
             return Ok(());
@@ -84,7 +84,7 @@ impl HostBudget {
 
     /// How many of the IRIs that are `left` will be asked before the host is given up, if it goes on as it has.
     /// This is only for showing the time left.
-    pub fn iris_to_ask(&self, left: usize, settings: &Settings) -> usize {
+    pub fn iris_to_ask(&self, left: usize, settings: &FetchSettings) -> usize {
         let by_failures = match self.failures_in_a_row {
             0..=2 => usize::MAX,
             failures => (settings.max_failures as usize + 1).saturating_sub(failures as usize),
@@ -104,7 +104,7 @@ impl HostBudget {
     }
 
     /// Counts an IRI that is done with the host. A host that has been given up stays so.
-    pub fn count_result(&mut self, has_failed: bool, settings: &Settings) {
+    pub fn count_result(&mut self, has_failed: bool, settings: &FetchSettings) {
         if self.failures_in_a_row <= settings.max_failures {
             self.failures_in_a_row = if has_failed { self.failures_in_a_row + 1 } else { 0 };
         }

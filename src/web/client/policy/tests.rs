@@ -12,7 +12,7 @@ use super::throttle::FOREVER;
 use super::*;
 use crate::failure::Failure;
 use crate::response::Response;
-use crate::web::client::Settings;
+use crate::web::client::FetchSettings;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(10);
@@ -54,7 +54,7 @@ fn a_429_is_repeated_three_times_unless_it_is_the_platforms() {
 
 #[test]
 fn a_wait_beyond_the_budget_is_named_after_what_took_most_of_it() {
-    let settings = Settings::default();
+    let settings = FetchSettings::default();
     for (is_crawl_delay, expected) in [(true, Failure::CrawlDelay), (false, Failure::DomainTooSlow)] {
         let mut budget = HostBudget::for_iris(2);
         budget.charge(ms(1000), false);
@@ -105,7 +105,7 @@ fn a_platforms_pace_recovers_within_a_minute_of_its_last_429() {
 
 #[test]
 fn a_host_is_not_expected_to_be_asked_beyond_its_limits() {
-    let settings = Settings::default();
+    let settings = FetchSettings::default();
     let after_ten = |cost, has_failed| {
         let mut budget = HostBudget::for_iris(1000);
         for _ in 0..10 {
@@ -209,7 +209,7 @@ proptest! {
 
     #[test]
     fn a_host_is_given_up_exactly_when_a_limit_is_passed(iris in prop::collection::vec((0..5000u64, any::<bool>()), 1..60)) {
-        let settings = Settings { max_failures: 3, ..Settings::default() };
+        let settings = FetchSettings { max_failures: 3, ..FetchSettings::default() };
         let mut budget = HostBudget::for_iris(iris.len());
         for (asked, &(cost, has_failed)) in iris.iter().enumerate() {
             let spent: u64 = iris[..asked].iter().map(|(cost, _)| cost).sum();
@@ -228,7 +228,7 @@ proptest! {
 
     #[test]
     fn a_slow_target_gets_a_bounded_time_and_a_quick_one_serves_all(chains in 1..10_000u64, cost in 0..10_000u64) {
-        let settings = Settings::default();
+        let settings = FetchSettings::default();
         let mut budget = HostBudget::default();
         (0..chains).for_each(|_| budget.arrive());
         let mut served = 0;
