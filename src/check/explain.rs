@@ -10,7 +10,7 @@ use crate::io::units::counted;
 use crate::iri::Iri;
 use crate::pinguin::Facts;
 use crate::verdict::Judgement;
-use crate::web::client::{Attempt, ChainStep};
+use crate::web::client::{Attempt, JournalStep};
 use crate::web::dereference::Ending;
 
 /// The result for one IRI. Its `Display` explains it.
@@ -68,7 +68,7 @@ impl Display for Checked {
     }
 }
 
-fn hop(ChainStep { hop, problem, .. }: &ChainStep) -> String {
+fn hop(JournalStep { hop, problem, .. }: &JournalStep) -> String {
     let answer = problem
         .as_ref()
         .map_or_else(|| hop.status.unwrap_or_default().to_string(), |problem| problem.failure.to_string());

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::rdf::{Document, Format};
 use crate::response::may_redirect;
 use crate::study::rows::Hop;
-use crate::web::client::{Attempt, ChainStep};
+use crate::web::client::{Attempt, JournalStep};
 
 /// A name, an Accept header, and the format that should come back.
 pub(super) type AcceptCase = (&'static str, &'static str, Option<Format>);
@@ -87,7 +87,7 @@ pub(super) fn is_mislabelled(document: &Document) -> bool {
     document.format.is_some_and(|found| !document.declared.is_some_and(|declared| satisfies(found, declared)))
 }
 
-fn own_steps(attempt: &Attempt) -> impl DoubleEndedIterator<Item = &ChainStep> {
+fn own_steps(attempt: &Attempt) -> impl DoubleEndedIterator<Item = &JournalStep> {
     attempt.steps.iter().filter(|step| step.hop.purpose.is_own())
 }
 
@@ -99,7 +99,7 @@ fn served_types(attempt: &Attempt) -> impl Iterator<Item = &str> {
 /// The URLs whose answer depends on the Accept header, and that do not always say so in a Vary header.
 pub(super) fn urls_without_vary<'a>(usual: &'a Attempt, variants: &'a [Variant]) -> Vec<&'a str> {
     let is_cacheable =
-        |step: &ChainStep| step.hop.status.is_some_and(|status| status == 200 || may_redirect(status as u16));
+        |step: &JournalStep| step.hop.status.is_some_and(|status| status == 200 || may_redirect(status as u16));
     let attempts = std::iter::once(usual).chain(variants.iter().map(|variant| &variant.attempt));
     let answers = attempts.flat_map(|attempt| {
         // Only a chain's last request for a URL counts, since an earlier one may just have set a cookie.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::io::progress::Monitor;
-use crate::reparse::{self, Settings};
+use crate::reparse::{self, ReparseSettings};
 
 /// Parse and judge a study's stored responses again, with no network
 #[derive(clap::Args)]
@@ -13,7 +13,7 @@ pub struct Args {
     /// A study that was crawled with its payloads
     pub study: PathBuf,
     #[command(flatten)]
-    pub settings: Settings,
+    pub settings: ReparseSettings,
 }
 
 pub fn run(args: Args) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::io::output::printable;
 use crate::io::progress::Monitor;
 use crate::io::units;
 use crate::iri::Iri;
-use crate::show::Story;
+use crate::show::IriHistory;
 use crate::study::Study;
 use crate::web::replay::rdf_options;
 
@@ -34,14 +34,14 @@ pub fn run(args: Args) -> Result<()> {
         super::misuse("--raw writes bytes from the web, which could control a terminal; send them to a file");
     }
     let study = Study::open(&args.study)?;
-    let story = Story::of(&study, &args.iri)?;
+    let history = IriHistory::of(&study, &args.iri)?;
     if !args.raw {
-        super::print(&story.text)?;
+        super::print(&history.text)?;
     }
     if !args.body && !args.raw {
         return Ok(());
     }
-    let Some(response) = story.response(&study)? else {
+    let Some(response) = history.response(&study)? else {
         let message = format!("{} has stored no body for this IRI", args.study.display());
         ensure!(!args.raw, message);
         Monitor::stderr().note(message);

@@ -6,7 +6,7 @@ use super::job::IriRows;
 use crate::failure::FailureDetails;
 use crate::iri::Iri;
 use crate::study::rows::{Exception, Parse, Purpose, Request};
-use crate::web::client::{Attempt, ChainStep};
+use crate::web::client::{Attempt, JournalStep};
 use crate::web::dereference::Ending;
 
 /// Fills in the rows of an IRI that is not asked for.
@@ -31,7 +31,7 @@ pub fn add_attempt(rows: &mut IriRows, Attempt { ending, request, steps }: Attem
     });
 
     let iri = &rows.request.iri;
-    for ChainStep { mut hop, problem, .. } in steps.into_iter().filter(|step| !step.is_reused) {
+    for JournalStep { mut hop, problem, .. } in steps.into_iter().filter(|step| !step.is_reused) {
         if let Some(problem) = problem.filter(|_| !hop.purpose.is_own() && hop.purpose != Purpose::Robots)
             && !rows.exceptions.iter().any(|known| known.url == hop.url && known.failure == problem.failure)
         {

@@ -29,7 +29,7 @@ const REDONE: &str = "redone";
 /// What to do in another way than the study last did.
 #[derive(Debug, Clone, Default, clap::Args)]
 #[group(id = "reparsing")]
-pub struct Settings {
+pub struct ReparseSettings {
     /// What to read from HTML: a list of jsonld, rdfa and microdata [default: as the study last did]
     #[arg(long, value_name = "KINDS")]
     pub extract: Option<Extract>,
@@ -42,12 +42,12 @@ pub struct Settings {
 }
 
 /// Replaces the `requests` and `parses` tables, and `contexts` if any is given.
-pub fn run(path: &Path, settings: &Settings, monitor: &Monitor) -> Result<Reparsed> {
+pub fn run(path: &Path, settings: &ReparseSettings, monitor: &Monitor) -> Result<Reparsed> {
     run_on(path, settings, &Local { memory: 0 }, monitor)
 }
 
 /// As [`run`], with the steps run by `runner`.
-pub fn run_on(path: &Path, settings: &Settings, runner: &impl Runner, monitor: &Monitor) -> Result<Reparsed> {
+pub fn run_on(path: &Path, settings: &ReparseSettings, runner: &impl Runner, monitor: &Monitor) -> Result<Reparsed> {
     let given: Vec<_> = settings.context.iter().map(ContextFile::read).try_collect()?;
     let mut study = Study::open(path)?;
     let name = path.display();

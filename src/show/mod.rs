@@ -1,4 +1,4 @@
-//! One IRI's story, from a study alone.
+//! What a study holds on one IRI, with no network.
 
 mod find;
 mod lines;
@@ -17,14 +17,14 @@ use find::rows;
 const SHARED_EXCHANGES: usize = 30;
 
 /// What a study holds on one IRI.
-pub struct Story {
+pub struct IriHistory {
     /// Paragraphs for people. Control characters from the web are escaped.
     pub text: String,
     /// Where the last response of the IRI's chain is stored.
     payload: Option<(String, i64)>,
 }
 
-impl Story {
+impl IriHistory {
     /// Collects the rows about an IRI from every table. It is an error if the study has no request for it.
     pub fn of(study: &Study, iri: &Iri) -> Result<Self> {
         let _reading = study.read_lock()?;

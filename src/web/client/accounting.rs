@@ -41,7 +41,7 @@ impl<'a> Visit<'a> {
         self.stays.push(HostStay { host: host.clone(), has_begun: false, has_answered: false, has_failed: false });
     }
 
-    /// Ends the runs of failures on the hosts that have answered the chain, but for the one that it `stays_at`.
+    /// Resets the count of failures in a row on each host that has answered the chain, except the one it `stays_at`.
     pub(super) fn leave_hosts(&mut self, stays_at: Option<&Host>) {
         for index in 0..self.stays.len() {
             let stay = &self.stays[index];
@@ -58,7 +58,7 @@ impl<'a> Visit<'a> {
     pub(super) fn check_budget(&mut self, host: &Host, turn: Turn) -> Result<(), FailureDetails> {
         let settings = &self.client.settings;
         let budget = self.budget(host);
-        // What a chain has itself cost the host never stops it.
+        // The budget is checked only before a chain's first exchange with the host, so that no chain is cut off halfway.
         if let Some(budget) = budget.filter(|_| !self.stay(host).is_some_and(|stay| stay.has_begun)) {
             budget.lock().check(settings)?;
         }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::journal::ChainStep;
+use super::journal::JournalStep;
 use super::request::millis;
 use super::visit::Visit;
 use crate::iri::Iri;
@@ -16,7 +16,7 @@ pub struct Attempt {
     /// The `requests` row, but for the seed set and the round.
     pub request: Request<'static>,
     /// Every exchange, in order.
-    pub steps: Vec<ChainStep>,
+    pub steps: Vec<JournalStep>,
 }
 
 impl Visit<'_> {

@@ -44,7 +44,7 @@ impl Visit<'_> {
                 return Err(given_up(&platform.queue.name));
             }
             let pause = rate_limit.pause_left(now);
-            if self.is_long(pause) && now + pause > turn.at {
+            if self.is_long_pause(pause) && now + pause > turn.at {
                 turn = Turn { at: now + pause, asked: pause, is_crawl_delay: false };
             }
         }
@@ -52,7 +52,7 @@ impl Visit<'_> {
     }
 
     /// Whether a platform's pause is one that only hosts with a large budget wait for.
-    pub(super) fn is_long(&self, pause: Duration) -> bool {
+    pub(super) fn is_long_pause(&self, pause: Duration) -> bool {
         pause > self.client.settings.max_retry_after.max(Duration::from_secs(4))
     }
 
@@ -125,7 +125,7 @@ impl Visit<'_> {
             let now = Instant::now();
             let wait = {
                 let mut rate_limit = platform.rate_limit.lock();
-                if rate_limit.is_given_up() || self.is_long(rate_limit.pause_left(now)) {
+                if rate_limit.is_given_up() || self.is_long_pause(rate_limit.pause_left(now)) {
                     return Ok(false);
                 }
                 rate_limit.try_start(now)

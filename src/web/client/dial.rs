@@ -17,7 +17,7 @@ use super::wire::{Received, Wire};
 use crate::failure::{Failure, FailureDetails, Phase};
 use crate::study::rows::{Hop, Purpose};
 use crate::web::dereference::Miss;
-use crate::web::fetch::Trouble;
+use crate::web::fetch::WireError;
 
 /// How many intermediate certificates are looked for on behalf of one host.
 const MAX_ISSUERS: usize = 3;
@@ -90,20 +90,20 @@ impl<'a> Visit<'a> {
                     self.count_answer(host);
                     return Ok(Tried::Answered(Box::new(received), clearance));
                 }
-                Some(Err(Trouble::Fatal(error))) => return Err(error.into()),
-                Some(Err(Trouble::Shortage(detail))) => {
+                Some(Err(WireError::Fatal(error))) => return Err(error.into()),
+                Some(Err(WireError::Shortage(detail))) => {
                     client.watchdog.pause_briefly(PauseCause::Resources, &detail);
                     continue;
                 }
-                Some(Err(Trouble::RouteLost(detail))) => {
+                Some(Err(WireError::RouteLost(detail))) => {
                     client.watchdog.pause_briefly(PauseCause::Route, &detail);
                     continue;
                 }
-                Some(Err(Trouble::MissingIssuer { url, .. })) if self.may_fetch_issuer(request, &url) => {
+                Some(Err(WireError::MissingIssuer { url, .. })) if self.may_fetch_issuer(request, &url) => {
                     clearance.turn.is_page = false;
                     return Ok(Tried::NeedsIssuer(url));
                 }
-                Some(Err(Trouble::Remote(problem) | Trouble::MissingIssuer { problem, .. })) => problem,
+                Some(Err(WireError::Remote(problem) | WireError::MissingIssuer { problem, .. })) => problem,
             };
             let address = clearance.address.clone();
             drop(clearance);
@@ -133,7 +133,7 @@ impl<'a> Visit<'a> {
         request: HttpRequest<'_>,
         connection: &mut HostConnection,
         clearance: &mut Clearance<'_>,
-    ) -> Option<Result<Received<'r>, Trouble>> {
+    ) -> Option<Result<Received<'r>, WireError>> {
         let client = self.client;
         let is_known_to_fail = request.host.last_failure.lock().is_some();
         let _expected = (!is_known_to_fail).then(|| {
@@ -156,16 +156,16 @@ impl<'a> Visit<'a> {
                     }
                     wire.open(stream, request).await
                 }
-                Err(trouble) => Err(trouble),
+                Err(error) => Err(error),
             },
         };
         let mut result = match http {
             Ok(http) => wire.ask(http, request, &self.headers).await,
-            Err(trouble) => Err(trouble),
+            Err(error) => Err(error),
         };
         let was_closed = match &result {
             Ok(received) => received.response.status == 408,
-            Err(Trouble::Remote(problem)) => problem.phase == Phase::Request && problem.failure != Failure::Timeout,
+            Err(WireError::Remote(problem)) => problem.phase == Phase::Request && problem.failure != Failure::Timeout,
             Err(_) => false,
         };
         if is_reused && was_closed {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::dial::Tried;
 use super::documents::DocumentCache;
 use super::hosts::{HostConnection, ServerAddress};
-use super::journal::ChainStep;
+use super::journal::JournalStep;
 use super::policy::{Next, Repeats, Throttle};
 use super::request::{HttpRequest, millis};
 use super::visit::Visit;
@@ -57,7 +57,7 @@ impl Visit<'_> {
         let document = self.shares_documents(request).then(|| self.client.documents.get(request))??;
         let varies_by_accept = document.response.varies_by_accept();
         let hop =
-            self.push_step(ChainStep { hop: document.hop.clone(), problem: None, is_reused: true, varies_by_accept });
+            self.push_step(JournalStep { hop: document.hop.clone(), problem: None, is_reused: true, varies_by_accept });
         Some(WebReply { response: document.response.clone(), problem: None, hop })
     }
 
@@ -142,14 +142,14 @@ impl Visit<'_> {
         let Some(throttle) = throttle else { return Next::Accept };
         tracing::info!(url = %request.url, ?wait, is_shared = served_by_platform.is_some(), "throttled");
         // A short pause of the whole platform keeps the host waiting too, and costs it no budget.
-        if shared_pause < wait || self.is_long(wait) {
+        if shared_pause < wait || self.is_long_pause(wait) {
             host.rate_limit.lock().pause(now + wait);
         }
         repeats.next(throttle, served_by_platform, settings.max_retry_after)
     }
 
-    fn push_step(&mut self, step: ChainStep) -> usize {
-        self.held.add(size_of::<ChainStep>() + 2 * step.hop.url.len());
+    fn push_step(&mut self, step: JournalStep) -> usize {
+        self.held.add(size_of::<JournalStep>() + 2 * step.hop.url.len());
         self.journal.steps.push(step);
         self.journal.steps.len() - 1
     }
@@ -163,7 +163,7 @@ impl Visit<'_> {
             failure: Some(problem.failure),
             ..hop
         };
-        self.push_step(ChainStep { hop, problem: Some(problem.clone()), is_reused: false, varies_by_accept: false });
+        self.push_step(JournalStep { hop, problem: Some(problem.clone()), is_reused: false, varies_by_accept: false });
         problem.into()
     }
 
@@ -190,7 +190,7 @@ impl Visit<'_> {
             hop.warc_offset = Some(place.offset);
         }
         let varies_by_accept = response.varies_by_accept();
-        let hop = self.push_step(ChainStep { hop, problem: None, is_reused: false, varies_by_accept });
+        let hop = self.push_step(JournalStep { hop, problem: None, is_reused: false, varies_by_accept });
         Ok(WebReply { response, problem: None, hop })
     }
 }

@@ -19,7 +19,7 @@ const LARGEST_RESPONSE: usize = 256 << 10;
 
 /// An exchange that was tried.
 #[derive(Serialize, Deserialize)]
-pub struct ChainStep {
+pub struct JournalStep {
     /// Its row, but for the IRI and the numbering.
     pub hop: Hop<'static>,
     pub problem: Option<FailureDetails>,
@@ -49,7 +49,7 @@ pub struct Journal {
     /// What the attempt has cost its own host's budget.
     pub(super) cost: Duration,
     /// [`WebReply::hop`] is an index here.
-    pub(super) steps: Vec<ChainStep>,
+    pub(super) steps: Vec<JournalStep>,
     entries: Vec<JournalEntry>,
     /// Set once a result was too large to keep.
     is_incomplete: bool,

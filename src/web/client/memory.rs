@@ -142,7 +142,7 @@ impl<'a> BodyBuffer<'a> {
         let memory = self.memory;
         let Some(file) = self.file else { return Ok((self.bytes, memory.working.reserve(self.length))) };
         let _loading = memory.loading.lock().await;
-        // The chains that fill memory may be waiting for this body's host, so the wait for them has an end.
+        // The chains that fill memory may be waiting for this body's host, so waiting for them for ever could deadlock.
         let _ = tokio::time::timeout(Duration::from_secs(1), memory.chains.fallen_to(CHAIN_BYTES / 2)).await;
         memory.working.fallen_to(BODY_BYTES / 2).await;
         let mut bytes = vec![0; self.length];

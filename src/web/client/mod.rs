@@ -2,6 +2,7 @@
 //!
 //! From the outside in: `get` applies opt-outs and robots.txt, `exchange` repeats a request that was throttled or
 //! lost, `clearance` waits for every shared limit, and `wire` keeps the timeout. `policy` decides, without I/O.
+//! `limit` and `workers` hand out what hosts share, in the lanes of `policy::lanes`.
 //! `names`, `link`, `uplink` and `watchdog` keep this machine's faults out of the results.
 
 mod accounting;
@@ -43,7 +44,7 @@ mod witness;
 mod workers;
 
 pub use attempt::Attempt;
-pub use journal::ChainStep;
+pub use journal::JournalStep;
 pub use policy::deserves_retry;
 pub use settings::{CrawlOptions, FetchSettings};
 pub use shared::Client;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use futures_util::future::LocalBoxFuture;
 use tokio::time::sleep;
 
 use super::shared::Client;
@@ -16,6 +17,13 @@ const TICKS_PER_SWEEP: u64 = 10;
 impl Client {
     /// Runs work on a new event loop. Ctrl-C ends it as [`Interrupted`], with the advice on how to go on.
     pub fn block_on<T>(&self, advice: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut value = None;
+        self.run_event_loop(advice, Box::pin(async { work.await.map(|done| value = Some(done)) }))?;
+        Ok(value.expect("the event loop ends well only when the work has"))
+    }
+
+    /// This is not generic, so that it is compiled once.
+    fn run_event_loop(&self, advice: &str, work: LocalBoxFuture<'_, Result<()>>) -> Result<()> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(cores.min(8))

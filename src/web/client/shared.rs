@@ -36,7 +36,7 @@ use crate::web::fetch::tcp::Dialer;
 use crate::web::fetch::tls::Connector;
 use crate::web::fetch::trust::TrustStore;
 
-/// What a job counts for beside its bytes, which bounds the queue of small ones.
+/// Each piece of offloaded work counts as this many bytes beside its own, so that small ones cannot pile up either.
 const JOB_BYTES: usize = 32 << 10;
 
 /// A guarded, polite HTTP client. Its futures run under [`Client::block_on`].

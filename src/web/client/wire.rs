@@ -16,7 +16,7 @@ use super::watchdog::ClockMark;
 use crate::failure::{Failure, Phase};
 use crate::response::Response;
 use crate::study::rows::Purpose;
-use crate::web::fetch::Trouble;
+use crate::web::fetch::WireError;
 use crate::web::fetch::http::{Connection, ResponseHead};
 
 /// What is kept of a body that is not a 200's, and how long it is waited for. The status is the answer.
@@ -68,8 +68,8 @@ impl<'a> Wire<'a> {
         &self,
         phase: Phase,
         limit: Duration,
-        work: impl Future<Output = Result<T, Trouble>>,
-    ) -> Result<(T, Duration), Trouble> {
+        work: impl Future<Output = Result<T, WireError>>,
+    ) -> Result<(T, Duration), WireError> {
         let before = self.used();
         let timed_out = || {
             let detail = format!("no complete answer within {}", humantime::format_duration(self.timeout));
@@ -89,7 +89,7 @@ impl<'a> Wire<'a> {
     }
 
     /// Connects to one of the addresses, which becomes `ip`.
-    pub async fn dial(&mut self, addresses: &[IpAddr], port: u16) -> Result<TcpStream, Trouble> {
+    pub async fn dial(&mut self, addresses: &[IpAddr], port: u16) -> Result<TcpStream, WireError> {
         let stagger = (self.timeout / (2 * addresses.len() as u32)).min(Duration::from_secs(1));
         let connecting = self.client.dialer.connect(addresses, port, stagger);
         let ((stream, ip), time) = self.step(Phase::Connect, self.timeout, connecting).await?;
@@ -102,14 +102,14 @@ impl<'a> Wire<'a> {
     }
 
     /// Makes a new stream ready for HTTP.
-    pub async fn open(&mut self, stream: TcpStream, request: HttpRequest<'_>) -> Result<Connection, Trouble> {
+    pub async fn open(&mut self, stream: TcpStream, request: HttpRequest<'_>) -> Result<Connection, WireError> {
         if !request.url.is_https() {
             return Connection::new(Box::new(stream)).await;
         }
         // The request follows the handshake's last message, and must not wait for its acknowledgement.
         let _ = stream.set_nodelay(true);
         let issuers = request.host.issuers.lock().clone();
-        let handshake = self.client.tls.prepare(request.url.host(), issuers).map_err(Trouble::Fatal)?;
+        let handshake = self.client.tls.prepare(request.url.host(), issuers).map_err(WireError::Fatal)?;
         let (stream, time) = self.step(Phase::Tls, self.timeout, handshake.run(stream)).await?;
         self.tls = Some(time);
         self.count_bytes(HANDSHAKE_BYTES);
@@ -122,7 +122,7 @@ impl<'a> Wire<'a> {
         mut connection: Connection,
         request: HttpRequest<'_>,
         own_headers: &HeaderMap,
-    ) -> Result<Received<'a>, Trouble> {
+    ) -> Result<Received<'a>, WireError> {
         let headers = request.headers(&self.client.headers, own_headers);
         let asking = connection.get([request.target, request.url.target()], headers);
         let (mut head, time) = self.step(Phase::Request, self.timeout, asking).await?;
@@ -149,7 +149,7 @@ impl<'a> Wire<'a> {
         connection: &mut Connection,
         head: &mut ResponseHead,
         body: &mut BodyBuffer<'_>,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), WireError> {
         let max_body = self.client.settings.max_body;
         // The limit is on decoded bytes, and a coding can add a little.
         let most =
@@ -170,15 +170,15 @@ impl<'a> Wire<'a> {
         body: &mut BodyBuffer<'_>,
         most: u64,
         limit: Duration,
-    ) -> Result<bool, Trouble> {
+    ) -> Result<bool, WireError> {
         while let (Some(piece), _) = self.step(Phase::Body, limit, connection.read(head)).await? {
             self.count_bytes(piece.len());
             let room = most as usize - body.length();
             body.push(&piece[..piece.len().min(room)]).map_err(|error| {
                 let what = format!("cannot write temporary data in {}", self.client.memory.folder().display());
-                match Trouble::is_shortage(&error) {
-                    true => Trouble::Shortage(format!("{what}: {error}")),
-                    false => Trouble::Fatal(anyhow::Error::from(error).context(what)),
+                match WireError::is_shortage(&error) {
+                    true => WireError::Shortage(format!("{what}: {error}")),
+                    false => WireError::Fatal(anyhow::Error::from(error).context(what)),
                 }
             })?;
             if piece.len() >= room {

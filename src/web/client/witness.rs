@@ -14,7 +14,7 @@ use super::uplink::{ENOUGH_WITNESSES, Witness};
 use super::watchdog::PauseCause;
 use super::wire::Wire;
 use crate::study::rows::Purpose;
-use crate::web::fetch::Trouble;
+use crate::web::fetch::WireError;
 
 const POLL: Duration = Duration::from_millis(50);
 /// The next witness is asked if the earlier ones have not answered after this.
@@ -107,7 +107,7 @@ impl Client {
         if silent > 0 { WitnessResult::Silent } else { WitnessResult::NotAsked }
     }
 
-    /// This goes past the host's queue, where the chains may all be waiting for the result, but not past its pace.
+    /// This skips the host's queue, whose chains may all be waiting for the result, but keeps its delays and pauses.
     async fn ask_witness(&self, witness: &Witness) -> WitnessResult {
         let host = self.host(witness.url.host());
         let address = self.address(witness.ip);
@@ -141,7 +141,7 @@ impl Client {
         };
         match asking.await {
             Ok(_) => WitnessResult::Answered,
-            Err(Trouble::Shortage(_) | Trouble::Fatal(_)) => WitnessResult::NotAsked,
+            Err(WireError::Shortage(_) | WireError::Fatal(_)) => WitnessResult::NotAsked,
             Err(_) => WitnessResult::Silent,
         }
     }

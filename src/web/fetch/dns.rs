@@ -15,7 +15,7 @@ use itertools::Itertools;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpStream, UdpSocket};
 
-use super::trouble::Trouble;
+use super::error::WireError;
 
 const PORT: u16 = 53;
 /// A query without EDNS gets at most 512 bytes from a sound server.
@@ -112,7 +112,7 @@ impl Resolver {
                     }
                     return answer;
                 }
-                Err(error) if Trouble::is_shortage(&error) && error.kind() != io::ErrorKind::AddrNotAvailable => {
+                Err(error) if WireError::is_shortage(&error) && error.kind() != io::ErrorKind::AddrNotAvailable => {
                     return DnsAnswer::Shortage(error.to_string());
                 }
                 Err(_) => {}

@@ -12,8 +12,8 @@ use hyper::body::{Body, Incoming};
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 
+use super::error::WireError;
 use super::lenient::{LenientHttpStream, MAX_HEAD_BYTES, Transport};
-use super::trouble::Trouble;
 use crate::failure::{Failure, Phase};
 
 const MAX_HEADERS: usize = 1000;
@@ -42,7 +42,7 @@ impl ResponseHead {
 
 impl Connection {
     /// Speaks HTTP/1 over a stream.
-    pub async fn new(stream: Box<dyn Transport>) -> Result<Self, Trouble> {
+    pub async fn new(stream: Box<dyn Transport>) -> Result<Self, WireError> {
         let handshake = http1::Builder::new()
             .title_case_headers(true)
             .allow_spaces_after_header_name_in_responses(true)
@@ -61,7 +61,7 @@ impl Connection {
     }
 
     /// Sends a GET for the first spelling of a target that a request line can hold, and reads the response's header.
-    pub async fn get(&mut self, spellings: [&str; 2], headers: HeaderMap) -> Result<ResponseHead, Trouble> {
+    pub async fn get(&mut self, spellings: [&str; 2], headers: HeaderMap) -> Result<ResponseHead, WireError> {
         let mut request = Request::new(Empty::new());
         let target = spellings.into_iter().find_map(|target| http::uri::PathAndQuery::try_from(target).ok());
         let unsendable = || Failure::InvalidRedirect.at(Phase::Redirect, "no request line can hold the URL");
@@ -78,7 +78,7 @@ impl Connection {
     }
 
     /// The next piece of a body; none at its end.
-    pub async fn read(&mut self, head: &mut ResponseHead) -> Result<Option<Bytes>, Trouble> {
+    pub async fn read(&mut self, head: &mut ResponseHead) -> Result<Option<Bytes>, WireError> {
         let frame =
             drive(&mut self.driver, head.body.frame()).await.transpose().map_err(|error| blame(&error, Phase::Body))?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
@@ -102,10 +102,10 @@ async fn drive<T>(driver: &mut Option<Box<Driver>>, work: impl Future<Output = T
     .await
 }
 
-fn blame(error: &hyper::Error, phase: Phase) -> Trouble {
+fn blame(error: &hyper::Error, phase: Phase) -> WireError {
     let cause = std::iter::successors(error.source(), |&cause| cause.source())
         .find_map(|cause| cause.downcast_ref::<io::Error>());
-    if let Some(shortage) = cause.and_then(Trouble::shortage) {
+    if let Some(shortage) = cause.and_then(WireError::shortage) {
         return shortage;
     }
     let failure = match cause.map(io::Error::kind) {

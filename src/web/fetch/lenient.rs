@@ -169,11 +169,11 @@ impl AsyncWrite for LenientHttpStream {
 mod tests {
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-    use crate::web::fetch::Trouble;
+    use crate::web::fetch::WireError;
     use crate::web::fetch::http::Connection;
 
     /// The status and body that come of a reply, when it arrives a few bytes at a time.
-    async fn fetch(reply: &'static str) -> Result<String, Trouble> {
+    async fn fetch(reply: &'static str) -> Result<String, WireError> {
         let (ours, mut theirs) = tokio::io::duplex(3);
         tokio::spawn(async move {
             theirs.read_exact(&mut [0; "GET / HTTP/1.1\r\n\r\n".len()]).await?;
@@ -216,7 +216,7 @@ mod tests {
             ("", "connection_closed"),
         ];
         for (reply, expected) in cases {
-            let Err(Trouble::Remote(problem)) = fetch(reply).await else { panic!("{reply:?} was read") };
+            let Err(WireError::Remote(problem)) = fetch(reply).await else { panic!("{reply:?} was read") };
             assert_eq!(problem.failure.to_string(), expected, "{reply:?}");
         }
     }

@@ -5,11 +5,11 @@
 
 pub(crate) mod address;
 pub(crate) mod dns;
+mod error;
 pub(crate) mod http;
 mod lenient;
 pub(crate) mod tcp;
 pub(crate) mod tls;
-mod trouble;
 pub(crate) mod trust;
 
-pub(crate) use trouble::Trouble;
+pub(crate) use error::WireError;

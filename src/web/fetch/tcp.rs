@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rustix::io::Errno;
 use tokio::net::TcpStream;
 
-use super::trouble::Trouble;
+use super::error::WireError;
 use crate::failure::{Failure, Phase};
 
 /// Dials addresses that have passed the address check.
@@ -27,7 +27,7 @@ impl Dialer {
         addresses: &[IpAddr],
         port: u16,
         stagger: Duration,
-    ) -> Result<(TcpStream, IpAddr), Trouble> {
+    ) -> Result<(TcpStream, IpAddr), WireError> {
         let mut waiting = addresses.iter().map(|&ip| SocketAddr::new(ip, port));
         let mut dialling = FuturesUnordered::new();
         let mut worst = Failure::NoRoute.at(Phase::Connect, "this machine has no route to the host's addresses");
@@ -44,8 +44,8 @@ impl Dialer {
                     return Ok((stream, address.ip()));
                 }
                 Some((address, Err(error))) => match self.blame(address, &error, has_route) {
-                    Trouble::Remote(problem) if problem.failure == Failure::NoRoute => {}
-                    Trouble::Remote(problem) => worst = problem,
+                    WireError::Remote(problem) if problem.failure == Failure::NoRoute => {}
+                    WireError::Remote(problem) => worst = problem,
                     ours => return Err(ours),
                 },
             }
@@ -58,21 +58,21 @@ impl Dialer {
         }
     }
 
-    fn blame(&self, address: SocketAddr, error: &io::Error, has_route: impl Fn(SocketAddr) -> bool) -> Trouble {
+    fn blame(&self, address: SocketAddr, error: &io::Error, has_route: impl Fn(SocketAddr) -> bool) -> WireError {
         let failure = match Errno::from_io_error(error) {
             Some(Errno::CONNREFUSED | Errno::CONNRESET) => Failure::ConnectRefused,
             Some(Errno::TIMEDOUT) => Failure::Timeout,
-            Some(Errno::MFILE | Errno::NFILE) => return Trouble::Shortage(error.to_string()),
+            Some(Errno::MFILE | Errno::NFILE) => return WireError::Shortage(error.to_string()),
             _ if !has_route(address) => {
                 let earlier = self.routed.lock()[usize::from(address.is_ipv6())];
                 return match earlier {
-                    Some(earlier) if !has_route(earlier) => Trouble::RouteLost(error.to_string()),
+                    Some(earlier) if !has_route(earlier) => WireError::RouteLost(error.to_string()),
                     _ => Failure::NoRoute.at(Phase::Connect, error).into(),
                 };
             }
             // This machine's own firewall.
             Some(Errno::PERM) => Failure::NoRoute,
-            _ => match Trouble::shortage(error) {
+            _ => match WireError::shortage(error) {
                 Some(shortage) => return shortage,
                 None => Failure::ConnectUnreachable,
             },
@@ -87,7 +87,7 @@ fn has_route(address: SocketAddr) -> bool {
     let any: IpAddr = if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
     match UdpSocket::bind((any, 0)) {
         Ok(socket) => socket.connect(address).is_ok(),
-        Err(error) => Trouble::shortage(&error).is_some(),
+        Err(error) => WireError::shortage(&error).is_some(),
     }
 }
 
@@ -97,9 +97,9 @@ mod tests {
 
     fn blame(dialer: &Dialer, address: &str, errno: Errno, routed: bool) -> String {
         match dialer.blame(address.parse().unwrap(), &errno.into(), |_| routed) {
-            Trouble::Remote(problem) => problem.failure.to_string(),
-            Trouble::Shortage(_) => "shortage".into(),
-            Trouble::RouteLost(_) => "route lost".into(),
+            WireError::Remote(problem) => problem.failure.to_string(),
+            WireError::Shortage(_) => "shortage".into(),
+            WireError::RouteLost(_) => "route lost".into(),
             other => panic!("{other:?}"),
         }
     }

@@ -14,7 +14,7 @@ use openssl::x509::{X509, X509Ref, X509StoreContext, X509StoreContextRef, X509Ve
 use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
 
-use super::trouble::Trouble;
+use super::error::WireError;
 use super::trust::TrustStore;
 use crate::failure::{Failure, Phase};
 use crate::iri;
@@ -177,8 +177,8 @@ pub struct Handshake {
 
 impl Handshake {
     /// Shakes hands over a new connection.
-    pub async fn run(self, stream: TcpStream) -> Result<SslStream<TcpStream>, Trouble> {
-        let mut stream = SslStream::new(self.ssl, stream).map_err(|error| Trouble::Shortage(error.to_string()))?;
+    pub async fn run(self, stream: TcpStream) -> Result<SslStream<TcpStream>, WireError> {
+        let mut stream = SslStream::new(self.ssl, stream).map_err(|error| WireError::Shortage(error.to_string()))?;
         let Err(error) = Pin::new(&mut stream).connect().await else { return Ok(stream) };
         let refusal = stream.ssl().verify_result();
         if refusal == X509VerifyResult::OK {
@@ -188,7 +188,7 @@ impl Handshake {
         }
         let problem = Failure::TlsCertificate.at(Phase::Tls, refusal.error_string());
         Err(match self.issuer_url.get() {
-            Some(url) => Trouble::MissingIssuer { url: url.clone(), problem },
+            Some(url) => WireError::MissingIssuer { url: url.clone(), problem },
             None => problem.into(),
         })
     }

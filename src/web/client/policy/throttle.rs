@@ -61,7 +61,7 @@ pub enum Next {
 pub struct Repeats {
     met: u32,
     counted: u32,
-    /// The free repeats before which the platform had served another request.
+    /// How often the platform refused this request after it had served another since the last try.
     passed_over: u32,
     served_by_platform: Option<u64>,
 }

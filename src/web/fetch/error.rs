@@ -1,4 +1,4 @@
-//! Whose doing it is when a step does not succeed.
+//! Why a step of an exchange did not succeed, and whether the cause is the server or this machine.
 
 use std::io;
 
@@ -11,8 +11,8 @@ const SHORTAGES: [Errno; 7] =
 
 /// Why a step did not succeed.
 #[derive(Debug)]
-pub enum Trouble {
-    /// The other side's doing.
+pub enum WireError {
+    /// A failure of the other side.
     Remote(FailureDetails),
     /// The server left out an intermediate certificate, which its own says can be fetched from `url`.
     MissingIssuer { url: String, problem: FailureDetails },
@@ -24,13 +24,13 @@ pub enum Trouble {
     Fatal(anyhow::Error),
 }
 
-impl From<FailureDetails> for Trouble {
+impl From<FailureDetails> for WireError {
     fn from(problem: FailureDetails) -> Self {
         Self::Remote(problem)
     }
 }
 
-impl Trouble {
+impl WireError {
     /// Whether an error says that this machine has run out of something.
     pub fn is_shortage(error: &io::Error) -> bool {
         Errno::from_io_error(error).is_some_and(|errno| SHORTAGES.contains(&errno))
