@@ -4,14 +4,14 @@ use http::header::CONTENT_LOCATION;
 
 use super::rows::{Exception, Hop, Request};
 use super::table::Text;
-use crate::failure::{Failure, Problem};
+use crate::failure::{Failure, FailureDetails};
 use crate::iri::Iri;
 use crate::response::{Response, resolve_location};
 use crate::verdict::{Evidence, Judgement, Marks, Reason, Redirect};
 
 impl<'a> Exception<'a> {
     /// The row for a problem that was met at `url`.
-    pub fn met(iri: Text<'a>, url: Text<'a>, problem: &Problem) -> Self {
+    pub fn met(iri: Text<'a>, url: Text<'a>, problem: &FailureDetails) -> Self {
         Self {
             phase: Some(problem.phase),
             detail: Some(problem.detail.clone().into()),

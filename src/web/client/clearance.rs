@@ -7,15 +7,14 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::{OwnedSemaphorePermit, SemaphorePermit};
 use tokio::time::sleep;
 
-use super::hosts::{Address, Host, HostConnection, HostTurn, Platform};
-use super::limit::LimitPermit;
-use super::policy::Turn;
+use super::hosts::{Host, HostConnection, HostTurn, Platform, ServerAddress};
+use super::limit::Permit;
+use super::policy::{Lane, Turn};
 use super::request::HttpRequest;
 use super::visit::Visit;
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 use crate::web::dereference::Miss;
 
 /// How soon to look again while a witness request has the host.
@@ -23,16 +22,20 @@ const BUSY_HOST_POLL: Duration = Duration::from_millis(20);
 
 /// The permission for one exchange.
 pub struct Clearance<'a> {
-    pub address: Arc<Address>,
-    pub address_permit: OwnedSemaphorePermit,
+    pub address: Arc<ServerAddress>,
+    pub address_permit: Permit,
     pub turn: HostTurn<'a>,
-    _link: Option<LimitPermit<'a>>,
-    _socket: SemaphorePermit<'a>,
+    _link: Option<Permit>,
+    _socket: Permit,
 }
 
-impl<'a> Visit<'a> {
+impl Visit<'_> {
     /// The host's next turn, or why it has none. A platform's long pause counts as a wait that the host asks for.
-    pub(super) fn next_turn(&mut self, request: HttpRequest, address: Option<&Address>) -> Result<Turn, Problem> {
+    pub(super) fn next_turn(
+        &mut self,
+        request: HttpRequest,
+        address: Option<&ServerAddress>,
+    ) -> Result<Turn, FailureDetails> {
         let now = Instant::now();
         let mut turn = request.host.rate_limit.lock().turn(now, request.is_page());
         for platform in [Some(&*request.host.domain), address.map(|address| &address.platform)].into_iter().flatten() {
@@ -41,7 +44,7 @@ impl<'a> Visit<'a> {
                 return Err(given_up(&platform.queue.name));
             }
             let pause = rate_limit.pause_left(now);
-            if self.is_long(pause) && now + pause > turn.at {
+            if self.is_long_pause(pause) && now + pause > turn.at {
                 turn = Turn { at: now + pause, asked: pause, is_crawl_delay: false };
             }
         }
@@ -49,7 +52,7 @@ impl<'a> Visit<'a> {
     }
 
     /// Whether a platform's pause is one that only hosts with a large budget wait for.
-    pub(super) fn is_long(&self, pause: Duration) -> bool {
+    pub(super) fn is_long_pause(&self, pause: Duration) -> bool {
         pause > self.client.settings.max_retry_after.max(Duration::from_secs(4))
     }
 
@@ -57,10 +60,7 @@ impl<'a> Visit<'a> {
         &mut self,
         request: HttpRequest<'r>,
         connection: &mut HostConnection,
-    ) -> Result<Clearance<'r>, Miss>
-    where
-        'a: 'r,
-    {
+    ) -> Result<Clearance<'r>, Miss> {
         let client = self.client;
         let host: &Host = request.host;
         loop {
@@ -70,20 +70,20 @@ impl<'a> Visit<'a> {
                 self.charge(host, turn.asked, turn.is_crawl_delay);
             }
             self.sleep_until(turn.at).await;
-            if !self.keep_pace(&host.domain).await? {
+            let lane = self.lane_at(host);
+            if !self.keep_pace(&host.domain, lane).await? {
                 continue;
             }
-            let permit = self.wait_in(&address.platform.queue, address.permits.clone().acquire_owned()).await?;
-            let address_permit = permit.map_err(anyhow::Error::from)?;
-            if address.is_given_up() || !self.keep_pace(&address.platform).await? {
+            let address_permit = self.wait_in(&address.platform.queue, address.permits.acquire(lane)).await?;
+            if address.is_given_up() || !self.keep_pace(&address.platform, lane).await? {
                 continue;
             }
             let link = if connection.is_light && !client.link.binds_all() {
                 None
             } else {
-                Some(client.link.limit.acquire().await)
+                Some(client.link.limit.acquire(lane).await)
             };
-            let socket = client.sockets.acquire().await.map_err(anyhow::Error::from)?;
+            let socket = client.sockets.acquire(lane).await;
             client.memory.room_for_work().await;
             client.watchdog.resumed().await;
 
@@ -104,7 +104,7 @@ impl<'a> Visit<'a> {
     }
 
     /// The first address that has not been given up, which is moved to the front.
-    fn preferred_address(&self, addresses: &mut [IpAddr]) -> Result<Arc<Address>, Problem> {
+    fn preferred_address(&self, addresses: &mut [IpAddr]) -> Result<Arc<ServerAddress>, FailureDetails> {
         for _ in 0..addresses.len() {
             let address = self.client.address(addresses[0]);
             if !address.is_given_up() {
@@ -116,16 +116,16 @@ impl<'a> Visit<'a> {
     }
 
     /// Waits for a place in a platform's pace. Tells whether it got one, and not a long pause or a refusal.
-    async fn keep_pace(&self, platform: &Platform) -> Result<bool, Miss> {
+    async fn keep_pace(&self, platform: &Platform, lane: Lane) -> Result<bool, Miss> {
         if platform.rate_limit.lock().is_blank() {
             return Ok(true);
         }
-        let _next = self.wait_in(&platform.queue, platform.next_in_pace.lock()).await?;
+        let _next = self.wait_in(&platform.queue, platform.next_in_pace.acquire(lane)).await?;
         loop {
             let now = Instant::now();
             let wait = {
                 let mut rate_limit = platform.rate_limit.lock();
-                if rate_limit.is_given_up() || self.is_long(rate_limit.pause_left(now)) {
+                if rate_limit.is_given_up() || self.is_long_pause(rate_limit.pause_left(now)) {
                     return Ok(false);
                 }
                 rate_limit.try_start(now)
@@ -138,7 +138,7 @@ impl<'a> Visit<'a> {
     }
 }
 
-fn given_up(platform: &str) -> Problem {
+fn given_up(platform: &str) -> FailureDetails {
     let detail = format!("the hosts of {platform} timed out or answered 429 too often in a row");
     Failure::TooManyFailures.at(Phase::Schedule, detail)
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::clearance::Clearance;
-use super::hosts::{Address, HostConnection, IdleConnection, Origin};
+use super::hosts::{HostConnection, IdleConnection, SchemeAndPort, ServerAddress};
 use super::link::LostToLink;
 use super::policy::counts_towards_giving_up;
 use super::request::{HttpRequest, millis};
@@ -14,10 +14,10 @@ use super::uplink::Uplink;
 use super::visit::Visit;
 use super::watchdog::{ClockMark, MAX_LOST_TO_PAUSES, PauseCause};
 use super::wire::{Received, Wire};
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 use crate::study::rows::{Hop, Purpose};
 use crate::web::dereference::Miss;
-use crate::web::fetch::Trouble;
+use crate::web::fetch::WireError;
 
 /// How many intermediate certificates are looked for on behalf of one host.
 const MAX_ISSUERS: usize = 3;
@@ -26,7 +26,7 @@ const MAX_ISSUERS: usize = 3;
 pub enum Tried<'a> {
     /// The clearance is still held, so that a throttle takes effect before the next request.
     Answered(Box<Received<'a>>, Clearance<'a>),
-    Failed(Problem),
+    Failed(FailureDetails),
     /// The handshake may succeed with the certificate at this URL.
     NeedsIssuer(String),
 }
@@ -62,6 +62,7 @@ impl<'a> Visit<'a> {
             // The box keeps the tasks that wait above small.
             let result = Box::pin(self.use_wire(&mut wire, request, connection, &mut clearance)).await;
             let used = wire.used();
+            let lagged = wire.start.at.elapsed().saturating_sub(used);
             hop.ip = Some(wire.ip.to_string().into());
             hop.duration_ms = Some(hop.dns_ms.unwrap_or(0) + millis(used));
             hop.connect_ms = wire.connect.map(millis);
@@ -73,7 +74,7 @@ impl<'a> Visit<'a> {
                     continue;
                 }
                 Some(Ok(received)) => {
-                    let load = client.link.finished(&wire.transfer, wire.start.at, None);
+                    let load = client.link.finished(&wire.transfer, wire.start.at, lagged, None);
                     let was_slowed = load.was_link_full || load.starved_at.is_some();
                     client.uplink.lock().answered(request.url, wire.ip, used);
                     clearance.address.breaker.lock().answered();
@@ -89,25 +90,25 @@ impl<'a> Visit<'a> {
                     self.count_answer(host);
                     return Ok(Tried::Answered(Box::new(received), clearance));
                 }
-                Some(Err(Trouble::Fatal(error))) => return Err(error.into()),
-                Some(Err(Trouble::Shortage(detail))) => {
+                Some(Err(WireError::Fatal(error))) => return Err(error.into()),
+                Some(Err(WireError::Shortage(detail))) => {
                     client.watchdog.pause_briefly(PauseCause::Resources, &detail);
                     continue;
                 }
-                Some(Err(Trouble::RouteLost(detail))) => {
+                Some(Err(WireError::RouteLost(detail))) => {
                     client.watchdog.pause_briefly(PauseCause::Route, &detail);
                     continue;
                 }
-                Some(Err(Trouble::MissingIssuer { url, .. })) if self.may_fetch_issuer(request, &url) => {
+                Some(Err(WireError::MissingIssuer { url, .. })) if self.may_fetch_issuer(request, &url) => {
                     clearance.turn.is_page = false;
                     return Ok(Tried::NeedsIssuer(url));
                 }
-                Some(Err(Trouble::Remote(problem) | Trouble::MissingIssuer { problem, .. })) => problem,
+                Some(Err(WireError::Remote(problem) | WireError::MissingIssuer { problem, .. })) => problem,
             };
             let address = clearance.address.clone();
             drop(clearance);
             connection.is_light = false;
-            let load = client.link.finished(&wire.transfer, wire.start.at, Some(&problem));
+            let load = client.link.finished(&wire.transfer, wire.start.at, lagged, Some(&problem));
             if problem.failure == Failure::Timeout && lost_to_link.excuses(problem.phase, load) {
                 tracing::debug!(url = %request.url, %problem, "a timeout that our load may have caused is tried again");
                 if load.starved_at.is_some() {
@@ -118,9 +119,7 @@ impl<'a> Visit<'a> {
             if Box::pin(self.is_our_fault(request, &problem, wire.start, lost)).await {
                 tracing::debug!(url = %request.url, %problem, "a failure that may be ours is tried again");
                 lost += 1;
-            } else if !(problem.phase == Phase::Connect
-                && Box::pin(self.add_v6(request.url.host(), connection)).await?)
-            {
+            } else if !(problem.phase == Phase::Connect && Box::pin(self.add_v6(request, connection)).await?) {
                 self.blame_host(request, connection, &address, &problem, used);
                 return Ok(Tried::Failed(problem));
             }
@@ -134,14 +133,14 @@ impl<'a> Visit<'a> {
         request: HttpRequest<'_>,
         connection: &mut HostConnection,
         clearance: &mut Clearance<'_>,
-    ) -> Option<Result<Received<'r>, Trouble>> {
+    ) -> Option<Result<Received<'r>, WireError>> {
         let client = self.client;
         let is_known_to_fail = request.host.last_failure.lock().is_some();
         let _expected = (!is_known_to_fail).then(|| {
             client.uplink.lock().expect_answer(wire.start.at);
             ExpectedAnswer(&client.uplink)
         });
-        let origin = Origin::of(request.url);
+        let origin = SchemeAndPort::of(request.url);
         let kept = connection.idle.take().filter(|idle| idle.origin == origin && idle.ip == wire.ip && idle.is_fresh());
         let is_reused = kept.is_some();
         let http = match kept {
@@ -152,28 +151,28 @@ impl<'a> Visit<'a> {
                         connection.addresses.sort_by_key(|ip| *ip != wire.ip);
                         // If the address that accepted has no room, the next try waits for it.
                         let address = client.address(wire.ip);
-                        clearance.address_permit = address.permits.clone().try_acquire_owned().ok()?;
+                        clearance.address_permit = address.permits.try_acquire()?;
                         clearance.address = address;
                     }
                     wire.open(stream, request).await
                 }
-                Err(trouble) => Err(trouble),
+                Err(error) => Err(error),
             },
         };
         let mut result = match http {
             Ok(http) => wire.ask(http, request, &self.headers).await,
-            Err(trouble) => Err(trouble),
+            Err(error) => Err(error),
         };
         let was_closed = match &result {
             Ok(received) => received.response.status == 408,
-            Err(Trouble::Remote(problem)) => problem.phase == Phase::Request && problem.failure != Failure::Timeout,
+            Err(WireError::Remote(problem)) => problem.phase == Phase::Request && problem.failure != Failure::Timeout,
             Err(_) => false,
         };
         if is_reused && was_closed {
             return None;
         }
         if let Some(http) = result.as_mut().ok().and_then(|received| received.connection.take())
-            && let Ok(_descriptor) = client.idle_sockets.clone().try_acquire_owned()
+            && let Some(_descriptor) = client.idle_sockets.try_acquire()
         {
             let since = Instant::now();
             connection.idle = Some(IdleConnection { connection: http, origin, ip: wire.ip, since, _descriptor });
@@ -187,7 +186,13 @@ impl<'a> Visit<'a> {
     }
 
     /// Whether a failure of an exchange that began at `start` may be due to our network.
-    async fn is_our_fault(&self, request: HttpRequest<'_>, problem: &Problem, start: ClockMark, lost: u32) -> bool {
+    async fn is_our_fault(
+        &self,
+        request: HttpRequest<'_>,
+        problem: &FailureDetails,
+        start: ClockMark,
+        lost: u32,
+    ) -> bool {
         let client = self.client;
         if !counts_towards_giving_up(None, Some(problem.failure)) {
             return false;
@@ -203,8 +208,8 @@ impl<'a> Visit<'a> {
         &mut self,
         request: HttpRequest,
         connection: &mut HostConnection,
-        address: &Arc<Address>,
-        problem: &Problem,
+        address: &Arc<ServerAddress>,
+        problem: &FailureDetails,
         used: Duration,
     ) {
         let host = request.host;

@@ -2,14 +2,14 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::cached::Cached;
-use super::policy::{AddressBreaker, HostBudget, HostRateLimit, SharedRateLimit};
+use super::limit::{Limit, Permit};
+use super::policy::{AddressBreaker, HostBudget, HostRateLimit, Lane, SharedRateLimit};
 use super::robots::Rules;
 use super::waiting::WaitQueue;
 use crate::failure::Failure;
@@ -22,12 +22,12 @@ const KEEP_ALIVE: Duration = Duration::from_secs(4);
 
 /// Scheme and port: with the host, an origin.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Origin {
+pub struct SchemeAndPort {
     is_https: bool,
     port: u16,
 }
 
-impl Origin {
+impl SchemeAndPort {
     pub fn of(url: &Iri) -> Self {
         Self { is_https: url.is_https(), port: url.port() }
     }
@@ -36,10 +36,10 @@ impl Origin {
 /// A connection between two requests.
 pub struct IdleConnection {
     pub connection: Connection,
-    pub origin: Origin,
+    pub origin: SchemeAndPort,
     pub ip: IpAddr,
     pub since: Instant,
-    pub _descriptor: OwnedSemaphorePermit,
+    pub _descriptor: Permit,
 }
 
 impl IdleConnection {
@@ -90,7 +90,7 @@ pub struct Host {
     pub side_failures: AtomicU32,
     /// The intermediate certificates that were looked for because the host leaves them out.
     pub issuers: Mutex<Vec<Arc<Issuer>>>,
-    robots: Mutex<Vec<(Origin, Arc<RobotsSlot>)>>,
+    robots: Mutex<Vec<(SchemeAndPort, Arc<RobotsSlot>)>>,
 }
 
 impl Host {
@@ -109,7 +109,7 @@ impl Host {
         }
     }
 
-    pub fn robots(&self, origin: Origin) -> Arc<RobotsSlot> {
+    pub fn robots(&self, origin: SchemeAndPort) -> Arc<RobotsSlot> {
         let mut known = self.robots.lock();
         if let Some((_, robots)) = known.iter().find(|(known, _)| *known == origin) {
             return robots.clone();
@@ -141,25 +141,25 @@ pub struct Platform {
     pub queue: Arc<WaitQueue>,
     pub rate_limit: Mutex<SharedRateLimit>,
     /// Held by the request that is next in the pace.
-    pub next_in_pace: tokio::sync::Mutex<()>,
+    pub next_in_pace: Limit,
 }
 
 impl Platform {
     pub fn new(name: &str) -> Self {
-        Self { queue: WaitQueue::new(name), rate_limit: Mutex::default(), next_in_pace: Default::default() }
+        Self { queue: WaitQueue::new(name), rate_limit: Mutex::default(), next_in_pace: Limit::new(1) }
     }
 }
 
 /// An address that is dialled.
-pub struct Address {
+pub struct ServerAddress {
     pub ip: IpAddr,
     pub platform: Platform,
     /// One for each request that `--per-ip` allows at once.
-    pub permits: Arc<Semaphore>,
+    pub permits: Limit,
     pub breaker: Mutex<AddressBreaker>,
 }
 
-impl Address {
+impl ServerAddress {
     pub fn is_given_up(&self) -> bool {
         self.breaker.lock().is_given_up() || self.platform.rate_limit.lock().is_given_up()
     }
@@ -170,11 +170,17 @@ pub struct ActiveHost {
     pub(super) host: Arc<Host>,
     /// The budget for its own IRIs.
     pub budget: Mutex<HostBudget>,
+    /// How many of its IRIs have not begun.
+    pub iris_left: AtomicUsize,
     /// Its part of `--concurrency`, which it gives up while it waits for others.
-    pub slot: Mutex<Option<OwnedSemaphorePermit>>,
+    pub slot: Mutex<Option<Permit>>,
 }
 
 impl ActiveHost {
+    pub fn lane(&self) -> Lane {
+        Lane::of(self.iris_left.load(Relaxed))
+    }
+
     /// Frees the slot and closes the idle connection, unless an exchange is under way or waiting.
     pub fn release(&self) {
         self.slot.lock().take();

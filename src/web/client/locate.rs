@@ -8,9 +8,11 @@ use anyhow::{Result, ensure};
 
 use super::cached::Cached;
 use super::hosts::HostConnection;
+use super::names::NameRequest;
+use super::request::HttpRequest;
 use super::shared::Client;
 use super::visit::Visit;
-use crate::failure::{Failure, Phase, Problem};
+use crate::failure::{Failure, FailureDetails, Phase};
 use crate::iri::{self, Iri};
 use crate::web::fetch::address;
 use crate::web::fetch::dns::Family;
@@ -21,7 +23,7 @@ const MAX_ADDRESSES: usize = 8;
 
 impl Client {
     /// Why a URL is never asked for, if its name or port says so.
-    pub(super) fn check_url(&self, url: &Iri) -> Result<(), Problem> {
+    pub(super) fn check_url(&self, url: &Iri) -> Result<(), FailureDetails> {
         if self.exclusions.covers_host(url.host()) {
             return Err(Failure::NotScheduled.at(Phase::Schedule, "the host is on the --exclude list"));
         }
@@ -34,7 +36,7 @@ impl Client {
     }
 
     /// Those of a host's addresses that may be dialled. Nothing is dialled that has not come through here.
-    pub(super) fn check_addresses(&self, found: &[IpAddr]) -> Result<Result<Vec<IpAddr>, Problem>> {
+    pub(super) fn check_addresses(&self, found: &[IpAddr]) -> Result<Result<Vec<IpAddr>, FailureDetails>> {
         let found = || found.iter().map(IpAddr::to_canonical);
         if let Some(ip) = found().find(|ip| self.exclusions.covers_address(*ip)) {
             return Ok(Err(Failure::NotScheduled.at(Phase::Address, format!("{ip} is on the --exclude list"))));
@@ -55,17 +57,21 @@ impl Client {
 
 impl Visit<'_> {
     /// Looks the host up unless the last result still holds. If it did, returns the time that it took.
-    pub(super) async fn locate(&self, host: &str, connection: &mut HostConnection) -> Result<Option<Duration>> {
+    pub(super) async fn locate(
+        &self,
+        request: HttpRequest<'_>,
+        connection: &mut HostConnection,
+    ) -> Result<Option<Duration>> {
         if connection.look_up.as_ref().is_some_and(|known| known.is_fresh(self.retrying_since)) {
             return Ok(None);
         }
         let mut took = Duration::ZERO;
-        let found = match iri::address(host) {
+        let found = match iri::address(request.url.host()) {
             Some(literal) => {
                 connection.has_asked_v6 = true;
                 self.client.check_addresses(&[literal])?
             }
-            None => Box::pin(self.look_up(host, connection, &mut took)).await?,
+            None => Box::pin(self.look_up(request, connection, &mut took)).await?,
         };
         connection.look_up = Some(match found {
             Ok(addresses) => {
@@ -88,13 +94,14 @@ impl Visit<'_> {
 
     async fn look_up(
         &self,
-        host: &str,
+        request: HttpRequest<'_>,
         connection: &mut HostConnection,
         took: &mut Duration,
-    ) -> Result<Result<Vec<IpAddr>, Problem>> {
+    ) -> Result<Result<Vec<IpAddr>, FailureDetails>> {
         let client = self.client;
         let on_slow = || self.release_slot();
-        let v4 = client.names.look_up(host, Family::V4, &on_slow).await?;
+        let name = NameRequest { host: request.url.host(), lane: self.lane_at(request.host), on_slow: &on_slow };
+        let v4 = client.names.look_up(name, Family::V4).await?;
         *took += v4.took;
         connection.has_asked_v6 = false;
         let problem = match v4.addresses.map(|found| client.check_addresses(&found)) {
@@ -107,11 +114,11 @@ impl Visit<'_> {
         connection.has_asked_v6 = true;
         match problem.failure {
             Failure::PrivateAddress => {
-                let v6 = client.check_addresses(&client.names.more_addresses(host, &on_slow).await)?;
+                let v6 = client.check_addresses(&client.names.more_addresses(name).await)?;
                 Ok(v6.ok().filter(|addresses| !addresses.is_empty()).ok_or(problem))
             }
             Failure::DnsNoAddress => {
-                let v6 = client.names.look_up(host, Family::V6, &on_slow).await?;
+                let v6 = client.names.look_up(name, Family::V6).await?;
                 *took += v6.took;
                 match v6.addresses {
                     Ok(found) => client.check_addresses(&found),
@@ -124,11 +131,16 @@ impl Visit<'_> {
     }
 
     /// Adds a host's IPv6 addresses, once, and tells whether there were any.
-    pub(super) async fn add_v6(&self, host: &str, connection: &mut HostConnection) -> Result<bool> {
+    pub(super) async fn add_v6(&self, request: HttpRequest<'_>, connection: &mut HostConnection) -> Result<bool> {
         if std::mem::replace(&mut connection.has_asked_v6, true) {
             return Ok(false);
         }
-        let found = self.client.names.more_addresses(host, &|| self.release_slot()).await;
+        let name = NameRequest {
+            host: request.url.host(),
+            lane: self.lane_at(request.host),
+            on_slow: &|| self.release_slot(),
+        };
+        let found = self.client.names.more_addresses(name).await;
         let allowed = self.client.check_addresses(&found)?.unwrap_or_default();
         let has_more = !allowed.is_empty();
         connection.addresses.splice(..0, allowed);
@@ -140,12 +152,12 @@ impl Visit<'_> {
 mod tests {
     use super::*;
     use crate::io::progress::Monitor;
-    use crate::web::client::Settings;
+    use crate::web::client::FetchSettings;
 
     #[test]
     fn a_large_crawl_with_no_contact_stops_at_a_public_address_whatever_is_allowed() {
         let allow_net = vec!["0.0.0.0/0".parse().unwrap()];
-        let settings = Settings { allow_net, dns: Some(([127, 0, 0, 1], 9).into()), ..Settings::default() };
+        let settings = FetchSettings { allow_net, dns: Some(([127, 0, 0, 1], 9).into()), ..FetchSettings::default() };
         let client = Client::new(&settings, &Monitor::silent()).unwrap();
         let check = |ip: [u8; 4]| client.check_addresses(&[ip.into()]);
         assert!(check([11, 0, 0, 1]).is_ok());

@@ -2,6 +2,7 @@
 //!
 //! From the outside in: `get` applies opt-outs and robots.txt, `exchange` repeats a request that was throttled or
 //! lost, `clearance` waits for every shared limit, and `wire` keeps the timeout. `policy` decides, without I/O.
+//! `limit` and `workers` hand out what hosts share, in the lanes of `policy::lanes`.
 //! `names`, `link`, `uplink` and `watchdog` keep this machine's faults out of the results.
 
 mod accounting;
@@ -13,6 +14,7 @@ mod dial;
 mod documents;
 mod exchange;
 mod exclude;
+mod files;
 mod get;
 mod hosts;
 mod issuer;
@@ -39,18 +41,20 @@ mod waiting;
 mod watchdog;
 mod wire;
 mod witness;
+mod workers;
 
 pub use attempt::Attempt;
-pub use journal::Step;
+pub use journal::JournalStep;
 pub use policy::deserves_retry;
-pub use settings::{Options, Settings};
+pub use settings::{CrawlOptions, FetchSettings};
 pub use shared::Client;
 pub(crate) use {
     hosts::ActiveHost,
     journal::Journal,
+    limit::{Limit, Permit},
     memory::Reservation,
     overflow::{Extent, OverflowFile},
-    policy::{HostBudget, counts_towards_giving_up},
+    policy::{HostBudget, Lane, counts_towards_giving_up},
     request::millis,
     shared::is_in_shard,
     visit::Recorder,

@@ -3,28 +3,29 @@
 use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use anyhow::Result;
 use http::HeaderMap;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::contexts::LiveContexts;
 use super::documents::{DocumentCache, IssuerCache};
 use super::exclude::Exclusions;
-use super::hosts::{ActiveHost, Address, Host};
-use super::limit::FileLimits;
+use super::files::FileLimits;
+use super::hosts::{ActiveHost, Host, ServerAddress};
+use super::limit::{Limit, Permit};
 use super::link::LinkMeter;
-use super::memory::Memory;
+use super::memory::MemoryUse;
 use super::names::Names;
 use super::overflow::OverflowFile;
-use super::policy::{HostBudget, HostRateLimit};
+use super::policy::{HostBudget, HostRateLimit, Lane};
 use super::registry::Registry;
-use super::settings::{Options, Settings};
+use super::settings::{CrawlOptions, FetchSettings};
 use super::uplink::Uplink;
 use super::watchdog::Watchdog;
+use super::workers::Workers;
 use crate::io::input::Share;
 use crate::io::progress::Monitor;
 use crate::iri;
@@ -35,15 +36,15 @@ use crate::web::fetch::tcp::Dialer;
 use crate::web::fetch::tls::Connector;
 use crate::web::fetch::trust::TrustStore;
 
-/// What a job counts for beside its bytes, which bounds the queue of small ones.
+/// Each piece of offloaded work counts as this many bytes beside its own, so that small ones cannot pile up either.
 const JOB_BYTES: usize = 32 << 10;
 
 /// A guarded, polite HTTP client. Its futures run under [`Client::block_on`].
 pub struct Client {
-    pub(crate) settings: Settings,
+    pub(crate) settings: FetchSettings,
     pub(crate) concurrency: usize,
     pub(crate) watchdog: Arc<Watchdog>,
-    pub(crate) memory: Memory,
+    pub(crate) memory: MemoryUse,
     pub(crate) overflow: OverflowFile,
     pub(crate) judge: Arc<Judge>,
     /// Set if the crawl is so large that it may dial no public address without `--contact`.
@@ -57,31 +58,37 @@ pub struct Client {
     pub(super) link: LinkMeter,
     pub(super) uplink: Mutex<Uplink>,
     /// Permits for exchanges under way.
-    pub(super) sockets: Semaphore,
+    pub(super) sockets: Limit,
     /// Permits for connections that are kept alive.
-    pub(super) idle_sockets: Arc<Semaphore>,
+    pub(super) idle_sockets: Limit,
     pub(super) contexts: LiveContexts,
     pub(super) documents: DocumentCache,
     pub(super) issuers: IssuerCache,
+    workers: Workers,
     shard: Share,
     clock_shift_ms: i64,
 }
 
 impl Client {
     /// A client with these settings.
-    pub fn new(settings: &Settings, monitor: &Monitor) -> Result<Self> {
-        Self::for_crawl(settings, &Options::default(), &std::env::temp_dir(), monitor)
+    pub fn new(settings: &FetchSettings, monitor: &Monitor) -> Result<Self> {
+        Self::for_crawl(settings, &CrawlOptions::default(), &std::env::temp_dir(), monitor)
     }
 
     /// A client for one shard of a crawl, which keeps its temporary files in `folder`.
-    pub(crate) fn for_crawl(settings: &Settings, options: &Options, folder: &Path, monitor: &Monitor) -> Result<Self> {
+    pub(crate) fn for_crawl(
+        settings: &FetchSettings,
+        options: &CrawlOptions,
+        folder: &Path,
+        monitor: &Monitor,
+    ) -> Result<Self> {
         let FileLimits { concurrency, queries } = FileLimits::new(settings.concurrency, monitor)?;
         let exclusions = Exclusions::load(settings.exclude.as_deref(), &settings.excluded)?;
         let watchdog = Arc::new(Watchdog::new(monitor));
         Ok(Self {
-            settings: Settings { excluded: exclusions.entries.clone(), ..settings.clone() },
+            settings: FetchSettings { excluded: exclusions.entries.clone(), ..settings.clone() },
             concurrency,
-            memory: Memory::new(folder),
+            memory: MemoryUse::new(folder),
             overflow: OverflowFile::new(folder),
             judge: Arc::new(Judge::for_crawl(settings.marks.as_deref(), settings.no_controls)?),
             needs_contact: AtomicBool::new(false),
@@ -94,11 +101,12 @@ impl Client {
             registry: Registry::default(),
             link: LinkMeter::new(concurrency, settings.timeout),
             uplink: Mutex::default(),
-            sockets: Semaphore::new(concurrency),
-            idle_sockets: Arc::new(Semaphore::new(concurrency)),
+            sockets: Limit::new(concurrency),
+            idle_sockets: Limit::new(concurrency),
             contexts: LiveContexts::new(&settings.context)?,
             documents: DocumentCache::default(),
             issuers: IssuerCache::default(),
+            workers: Workers::default(),
             shard: options.shard,
             clock_shift_ms: options.clock_shift_ms,
         })
@@ -121,13 +129,18 @@ impl Client {
         })
     }
 
-    pub(super) fn address(&self, ip: IpAddr) -> Arc<Address> {
+    pub(super) fn address(&self, ip: IpAddr) -> Arc<ServerAddress> {
         self.registry.address(ip, (self.settings.per_ip / self.shard.count()).max(1))
     }
 
     /// Begins to crawl a host's own seeds.
-    pub(crate) fn activate(&self, host: &str, budget: HostBudget, slot: Option<OwnedSemaphorePermit>) -> ActiveHost {
-        ActiveHost { host: self.host(host), budget: Mutex::new(budget), slot: Mutex::new(slot) }
+    pub(crate) fn activate(&self, host: &str, budget: HostBudget, slot: Option<Permit>) -> ActiveHost {
+        ActiveHost {
+            host: self.host(host),
+            budget: Mutex::new(budget),
+            iris_left: AtomicUsize::new(0),
+            slot: Mutex::new(slot),
+        }
     }
 
     /// Whether any host has answered this client.
@@ -147,11 +160,12 @@ impl Client {
     /// Does work on some bytes away from the event loop.
     pub(crate) async fn offload<T: Send + 'static>(
         &self,
+        lane: Lane,
         bytes: usize,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
         let _working = self.memory.working.reserve(bytes + JOB_BYTES);
-        Ok(tokio::task::spawn_blocking(work).await?)
+        self.workers.run(lane, work).await
     }
 
     pub(crate) fn now(&self) -> Timestamp {

@@ -12,7 +12,7 @@ use super::throttle::FOREVER;
 use super::*;
 use crate::failure::Failure;
 use crate::response::Response;
-use crate::web::client::Settings;
+use crate::web::client::FetchSettings;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(10);
@@ -54,7 +54,7 @@ fn a_429_is_repeated_three_times_unless_it_is_the_platforms() {
 
 #[test]
 fn a_wait_beyond_the_budget_is_named_after_what_took_most_of_it() {
-    let settings = Settings::default();
+    let settings = FetchSettings::default();
     for (is_crawl_delay, expected) in [(true, Failure::CrawlDelay), (false, Failure::DomainTooSlow)] {
         let mut budget = HostBudget::for_iris(2);
         budget.charge(ms(1000), false);
@@ -78,6 +78,43 @@ fn a_full_forwarder_halves_the_open_queries_and_a_refused_name_does_not() {
     assert_eq!(control.limit, 75);
     (0..400).for_each(|_| control.accepted());
     assert_eq!(control.limit, 175);
+}
+
+#[test]
+fn a_platforms_pace_recovers_within_a_minute_of_its_last_429() {
+    let mut now = Instant::now();
+    let mut limit = SharedRateLimit::default();
+    for host in 0..30 {
+        now += ms(2000);
+        limit.refused(now, host, ms(1000), MAX_RETRY_AFTER, 50);
+    }
+    let end = now + ms(60_000);
+    let mut served = 0;
+    while now < end && served < 1000 {
+        match limit.try_start(now) {
+            Ok(()) => {
+                limit.served(now);
+                served += 1;
+            }
+            Err(wait) => now += wait,
+        }
+        assert!(served <= 9 || now + ms(45_000) >= end, "the pace stays slow at first");
+    }
+    assert_eq!(served, 1000);
+}
+
+#[test]
+fn a_host_is_not_expected_to_be_asked_beyond_its_limits() {
+    let settings = FetchSettings::default();
+    let after_ten = |cost, has_failed| {
+        let mut budget = HostBudget::for_iris(1000);
+        for _ in 0..10 {
+            budget.charge(ms(cost), false);
+            budget.count_result(has_failed, &settings);
+        }
+        budget.iris_to_ask(990, &settings)
+    };
+    assert_eq!([after_ten(0, false), after_ten(8000, false), after_ten(10_000, true)], [990, 241, 41]);
 }
 
 /// Runs the link's control for five minutes, with bodies of `body` bytes that each arrive at `rate(at_once)` bytes a
@@ -125,6 +162,8 @@ fn a_body_has_starved_only_if_it_kept_arriving_beside_others_that_were_as_slow()
     let dripping = BodyTransfer { bytes: 100, ..body };
     let alone = BodyTransfer { bytes_of_others: 1000, ..body };
     assert!(![stalled, dripping, alone].into_iter().any(|body| control.may_have_starved(end, body)));
+    assert!(control.may_have_lagged(end, alone, ms(500)));
+    assert!(!control.may_have_lagged(end, alone, ms(100)) && !control.may_have_lagged(end, stalled, ms(500)));
     (0..32).for_each(|_| control.completed(beside(50)));
     assert!(!control.may_have_starved(end, body));
 
@@ -170,7 +209,7 @@ proptest! {
 
     #[test]
     fn a_host_is_given_up_exactly_when_a_limit_is_passed(iris in prop::collection::vec((0..5000u64, any::<bool>()), 1..60)) {
-        let settings = Settings { max_failures: 3, ..Settings::default() };
+        let settings = FetchSettings { max_failures: 3, ..FetchSettings::default() };
         let mut budget = HostBudget::for_iris(iris.len());
         for (asked, &(cost, has_failed)) in iris.iter().enumerate() {
             let spent: u64 = iris[..asked].iter().map(|(cost, _)| cost).sum();
@@ -189,7 +228,7 @@ proptest! {
 
     #[test]
     fn a_slow_target_gets_a_bounded_time_and_a_quick_one_serves_all(chains in 1..10_000u64, cost in 0..10_000u64) {
-        let settings = Settings::default();
+        let settings = FetchSettings::default();
         let mut budget = HostBudget::default();
         (0..chains).for_each(|_| budget.arrive());
         let mut served = 0;
@@ -220,7 +259,7 @@ proptest! {
             window.retain(|earlier| now < *earlier + ms(1000));
             if window.len() < per_second {
                 window.push_back(now);
-                limit.served();
+                limit.served(now);
                 served += 1;
             } else {
                 refused += 1;
