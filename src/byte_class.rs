@@ -36,13 +36,13 @@ impl<const RANGES: usize> ByteClass<RANGES> {
     /// One bit for each lane, lowest first, that is set if the set has its byte.
     #[inline(always)]
     fn members(&self, lanes: &[u8; LANES]) -> u32 {
-        let lanes = u8x16::new(*lanes);
+        let lanes = u8x16::from_array(*lanes);
         let mut distance = u8x16::splat(u8::MAX);
         for [first, last] in self.0 {
             // The first subtraction wraps round, so a byte below the range ends up above it.
             distance = distance.min((lanes - u8x16::splat(first)).saturating_sub(u8x16::splat(last - first)));
         }
-        distance.simd_eq(u8x16::splat(0)).to_bitmask().into()
+        distance.simd_eq(u8x16::splat(0)).to_bitmask()
     }
 }
 

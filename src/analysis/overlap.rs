@@ -107,7 +107,7 @@ impl Overlap {
         members.dedup();
         for same in members.chunk_by(|a, b| (a.0, a.1.iri) == (b.0, b.1.iri)) {
             let is_host = same[0].1.iri.is_none();
-            for (a, b) in same.iter().map(|(_, member)| member.set).tuple_combinations() {
+            for [a, b] in same.iter().map(|(_, member)| member.set).array_combinations() {
                 self.pairs.entry((a, b)).or_default()[usize::from(is_host)] += 1;
             }
             for (_, repeat) in same[1..].iter().filter(|_| !is_host) {
@@ -120,7 +120,7 @@ impl Overlap {
 
     /// A row for each pair of `sets`, which are in order of name.
     pub fn table(&self, sets: &[String]) -> Result<DataFrame> {
-        let pairs: Vec<(u16, u16)> = (0..sets.len() as u16).tuple_combinations().collect();
+        let pairs = (0..sets.len() as u16).array_combinations().map(|[a, b]| (a, b)).collect_vec();
         let counts = |kind: usize| pairs.iter().map(|pair| self.pairs.get(pair).map_or(0, |it| it[kind])).collect_vec();
         Ok(df! {
             "set_a" => pairs.iter().map(|pair| sets[usize::from(pair.0)].as_str()).collect_vec(),

@@ -8,6 +8,7 @@ use super::crawl;
 use crate::io::progress::Monitor;
 use crate::recrawl::{self, Subset};
 use crate::study::Study;
+use crate::web::client::terms;
 
 /// Measure a study's seeds again, in a new study; the same command goes on after a stop
 #[derive(clap::Args)]
