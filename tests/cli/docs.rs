@@ -131,7 +131,7 @@ fn source(path: &Path) -> String {
 #[test]
 fn modules_use_only_those_above_them_in_the_architecture_table_and_no_stage_uses_another() {
     let page = read("docs/architecture.md");
-    let order = found(r"(?m)^\| [A-Za-z ]+ \| `([a-z]+)` \|", &page);
+    let order = found(r"(?m)^\| [A-Za-z ]+ \| `([a-z_]+)` \|", &page);
     let stages = found(r"(?m)^\| Stages \| `([a-z]+)` \|", &page);
     assert_eq!(order.iter().copied().sorted().collect_vec(), found(r"(?m)^(?:pub )?mod (\w+);", &read("src/lib.rs")));
     assert!(stages.contains(&"crawl"));
