@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::net::IpAddr;
 
+use chrono::SecondsFormat;
 use flate2::{Compress, Compression, FlushCompress, Status};
 use openssl::sha::Sha1;
 
@@ -40,7 +41,7 @@ impl CompressedRecord {
         let header = format!(
             "WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <{}>\r\nWARC-Date: {}\r\n{fields}WARC-Block-Digest: {}\r\nContent-Length: {}\r\n\r\n",
             uuid::Builder::from_random_bytes(rand::random()).into_uuid().urn(),
-            at.date().format("%Y-%m-%dT%H:%M:%S%.3fZ"),
+            at.date().to_rfc3339_opts(SecondsFormat::Millis, true),
             digest(block),
             block.iter().map(|piece| piece.len()).sum::<usize>(),
         );

@@ -95,6 +95,8 @@ impl Connector {
         context.set_security_level(0);
         context.set_min_proto_version(Some(SslVersion::TLS1))?;
         context.set_cipher_list("DEFAULT:!aNULL:!eNULL:!SRP:!PSK")?;
+        // This is the order of browsers. Most processors have instructions for SHA-256, and none for SHA-384.
+        context.set_ciphersuites("TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256")?;
         context.set_groups_list("X25519:P-256:P-384:P-521")?;
         context.set_verify(SslVerifyMode::PEER);
         context.cert_store_mut().set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
