@@ -21,6 +21,7 @@ pub struct Bench {
     name: &'static str,
     binary: PathBuf,
     scale: f64,
+    threads: Option<usize>,
     folder: TempDir,
 }
 
@@ -33,11 +34,12 @@ pub struct Usage {
 
 impl Bench {
     /// Makes the scratch folder.
-    pub fn new(name: &'static str, binary: &Path, scale: f64) -> Result<Self> {
+    pub fn new(name: &'static str, binary: &Path, scale: f64, threads: Option<usize>) -> Result<Self> {
         Ok(Self {
             name,
             binary: fs::canonicalize(binary).with_context(|| binary.display().to_string())?,
             scale,
+            threads,
             folder: TempDir::with_prefix("ldhealth-bench-")?,
         })
     }
@@ -75,6 +77,7 @@ impl Bench {
     pub fn command(&self, arguments: Arguments) -> Command {
         let mut command = Command::new(&self.binary);
         command.args(arguments).current_dir(self.folder.path());
+        command.envs(self.threads.map(|threads| ("RAYON_NUM_THREADS", threads.to_string())));
         command
     }
 
@@ -131,9 +134,10 @@ impl Bench {
         command.stderr(File::create(self.path("stderr"))?);
         let start = Instant::now();
         let pid = command.spawn()?.id();
-        let (ended, wall, watched) = std::thread::scope(|scope| {
+        let (ended, wall, watched, serial) = std::thread::scope(|scope| {
             let watcher = scope.spawn(move || watch(pid));
-            (wait(pid), start.elapsed(), watcher.join())
+            let serial = self.threads.map(|_| scope.spawn(move || crate::serial::time(pid)));
+            (wait(pid), start.elapsed(), watcher.join(), serial.and_then(|thread| thread.join().ok()))
         });
         let (status, usage) = ended?;
         let stderr = fs::read_to_string(self.path("stderr"))?;
@@ -150,6 +154,10 @@ impl Bench {
             cpu.as_secs_f64(),
             peak_mb,
         );
+        if let Some(serial) = serial {
+            let percent = 100.0 * serial.div_duration_f64(cpu);
+            println!("  {:.2} s on one thread, which is {percent:.1}% of the CPU time", serial.as_secs_f64());
+        }
         Ok((Usage { wall, cpu, peak_mb }, watched.expect("the watcher panicked")))
     }
 }

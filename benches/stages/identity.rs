@@ -16,14 +16,12 @@ const STATEMENTS_A_SUBJECT: u64 = 10;
 
 /// 10 million links.
 pub fn run(bench: &Bench) -> Result<()> {
-    let count = bench.scaled(10_000_000);
-    cluster(bench, count, &bench.generate("same.nt", count, |i, text| link(i, count, text))?)
+    cluster(bench, bench.scaled(10_000_000))
 }
 
-/// 100 million links, packed with zstd.
+/// 100 million links, in 12 GB.
 pub fn large(bench: &Bench) -> Result<()> {
-    let count = bench.scaled(100_000_000);
-    cluster(bench, count, &packed(bench, "same.nt.zst", count, |i, text| link(i, count, text))?)
+    cluster(bench, bench.scaled(100_000_000))
 }
 
 /// 100 million statements, packed with zstd. Half of each source's subjects are also the other's.
@@ -65,8 +63,9 @@ fn link(i: u64, links: u64, text: &mut String) {
     _ = writeln!(text, "<http://l{}.test/resource/{:x}> {SAME} <http://hub.test/entity/Q{hub}> .", i % 40, hash(i, 0));
 }
 
-fn cluster(bench: &Bench, links: u64, input: &std::path::Path) -> Result<()> {
-    bench.measure(&format!("{links} links"), &[input], &[&"identity", &input, &"-o", &"out"])?;
+fn cluster(bench: &Bench, links: u64) -> Result<()> {
+    let input = bench.generate("same.nt", links, |i, text| link(i, links, text))?;
+    bench.measure(&format!("{links} links"), &[&input], &[&"identity", &input, &"-o", &"out"])?;
     expect("IRIs", parquet_rows(&bench.path("out/ids"))?, links + hubs(links))
 }
 

@@ -13,6 +13,7 @@ mod readers;
 mod report;
 mod rough;
 mod seeds;
+mod serial;
 mod serve;
 mod sql;
 
@@ -67,6 +68,9 @@ struct Args {
     /// Multiplies the size of every input
     #[arg(long, default_value_t = 1.0)]
     scale: f64,
+    /// Runs on this many threads, and also measures the time that is spent on only one
+    #[arg(long)]
+    threads: Option<usize>,
     /// The binary to time
     #[arg(long, default_value = env!("CARGO_BIN_EXE_ldhealth"))]
     binary: PathBuf,
@@ -81,7 +85,7 @@ fn main() -> Result<()> {
     harness::print_heading();
     for (name, run) in WORKLOADS {
         if args.workloads.is_empty() || args.workloads.iter().any(|chosen| chosen == name) {
-            let bench = Bench::new(name, &args.binary, args.scale)?;
+            let bench = Bench::new(name, &args.binary, args.scale, args.threads)?;
             run(&bench).with_context(|| format!("workload {name}"))?;
         }
     }
