@@ -10,7 +10,7 @@ use crate::archive::{Archive, Moment, rescue, resolve};
 use crate::crawl::Settings;
 use crate::io::output::{self, Scratch, Staged};
 use crate::io::progress::Monitor;
-use crate::io::units;
+use crate::io::{threads, units};
 use crate::iri::Iri;
 use crate::query::{self, OutputFormat, Rows};
 use crate::report::{self, archive::ArchivedUris};
@@ -161,7 +161,8 @@ fn run_stats(mut args: Stats, monitor: &Monitor) -> Result<()> {
         },
         None => ListingSource::Files(&args.index),
     };
-    let overview = stats::run(source, &args.iris, folder, args.memory, monitor)?;
+    let measure = |left| stats::run(source, &args.iris, folder, left, monitor);
+    let overview = threads::within_memory(args.memory, threads::THREAD_BYTES, measure)?;
     let mut folder = folder.to_owned();
     if let Some(staged) = staged {
         report::archive::page(&for_page(overview))?.write(&folder, monitor)?;
@@ -190,8 +191,5 @@ fn for_page(overview: stats::Overview) -> ArchivedUris {
 }
 
 fn print_line(result: impl std::fmt::Display) -> Result<()> {
-    super::print(format_args!(
-        "{result}
-"
-    ))
+    super::print(format_args!("{result}\n"))
 }

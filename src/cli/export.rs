@@ -1,13 +1,13 @@
 //! `ldhealth export`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::export::deposit::{self, Citation, DepositSettings};
 use crate::export::{btc, graph};
 use crate::io::progress::Monitor;
-use crate::io::units;
+use crate::io::{threads, units};
 use crate::study::Study;
 
 /// Publish a study, or the RDF that it fetched
@@ -64,15 +64,21 @@ pub fn run(args: Args) -> Result<()> {
     let study = Study::open(&flags.study)?;
     let output = flags.output.clone();
     let memory = flags.memory.bytes;
+    let summary =
+        threads::within_memory(memory, threads::THREAD_BYTES, |left| write(args.form, &study, &output, left))?;
+    super::print(summary + "\n")
+}
+
+/// Writes the export, and returns a line about it.
+fn write(form: ExportForm, study: &Study, output: &Path, memory: u64) -> Result<String> {
     let monitor = Monitor::stderr();
-    let summary = match args.form {
-        ExportForm::Btc { bite_size, .. } => btc::run(&study, &output, bite_size, memory, &monitor)?.to_string(),
-        ExportForm::Graph(_) => graph::run(&study, &output, memory, &monitor)?.to_string(),
+    Ok(match form {
+        ExportForm::Btc { bite_size, .. } => btc::run(study, output, bite_size, memory, &monitor)?.to_string(),
+        ExportForm::Graph(_) => graph::run(study, output, memory, &monitor)?.to_string(),
         ExportForm::Deposit { keep, title, authors, license, .. } => {
             let settings = DepositSettings { keep, citation: Citation { title, authors, license } };
-            let requests = deposit::run(&study, &output, &settings, memory, &monitor)?.count("requests")?;
+            let requests = deposit::run(study, output, &settings, memory, &monitor)?.count("requests")?;
             format!("{}: a deposit of {}", output.display(), units::counted(requests, "request"))
         }
-    };
-    super::print(summary + "\n")
+    })
 }

@@ -15,12 +15,19 @@ const THREADS_PART: u64 = 3;
 /// With fewer, reading and working could not overlap.
 const FEWEST: u64 = 2;
 
+/// With less memory than this, the freed pages that the allocator keeps for reuse would take the process past the limit.
+const KEEP_FREED_PAGES_FROM: u64 = 1_000_000_000;
+
 /// The threads of [`try_for_each_with_help`]. With fewer cores than this, a lone thread is not what limits a stage.
 const HELPERS: usize = 4;
 
 /// Runs `work` on all cores, or on as many as `memory` is enough for if each thread needs `thread_bytes`.
 /// `work` is told how many bytes are left for its records.
 pub fn within_memory<T: Send>(memory: u64, thread_bytes: u64, work: impl FnOnce(u64) -> Result<T> + Send) -> Result<T> {
+    if memory < KEEP_FREED_PAGES_FROM {
+        // SAFETY: the call stores one integer, and mimalloc works with any value of it.
+        unsafe { mimalloc::sys::mi_option_set(mimalloc::sys::mi_option_purge_delay, 0) };
+    }
     let most = (memory / THREADS_PART / thread_bytes).max(FEWEST) as usize;
     let threads = most.min(rayon::current_num_threads());
     let left = memory.saturating_sub(PROGRAM_BYTES + threads as u64 * thread_bytes).max(memory / 4);
