@@ -8,7 +8,8 @@ use itertools::Itertools;
 use ldhealth::sim::{Address, Dns, Reply, Site, http};
 use ldhealth::study::rows::{Hop, Purpose};
 
-use crate::web::{Trial, alive, eventually, pages};
+use crate::support::eventually;
+use crate::web::{Trial, alive, pages};
 
 /// Hosts whose `/r` redirects to a page of their own on `target`, beside the `others`, which have no seeds.
 fn sent_to(target: &'static str, count: usize, others: Vec<(&str, Site)>) -> Trial {

@@ -5,8 +5,8 @@ use ldhealth::study::table::Timestamp;
 use ldhealth::verdict::Verdict;
 
 use crate::generated::Shape;
-use crate::report::{SMALL, draft, partial, request, study, table};
 use crate::support::Scratch;
+use crate::support::studies::{SMALL, draft, partial, request, study, table};
 
 fn two_dates(unknown_later: &[&str]) -> Scratch {
     let scratch = Scratch::new();

@@ -9,8 +9,7 @@ use ldhealth::study::Study;
 use ldhealth::study::rows::Request;
 use rustix::process::Signal;
 
-use crate::support::Scratch;
-use crate::web::{Running, eventually};
+use crate::support::{Running, Scratch, eventually};
 
 const HOSTS: &str = "100";
 

@@ -4,9 +4,11 @@ use std::process::Command;
 use arrow::util::display::array_value_to_string;
 use ldhealth::io::output::files;
 use ldhealth::sim::{Reply, Scripted, Site, http};
+use ldhealth::study::rows::Parse;
 use ldhealth::study::{Study, origins, table};
 
-use crate::support::Scratch;
+use crate::support::{Scratch, fixture, rows};
+use crate::web::crawl;
 
 /// Every file's name and text, and every cell of every table.
 fn all_text(path: &Path) -> String {
@@ -54,7 +56,7 @@ fn crawled() -> Scratch {
     scratch.write("secret-list.txt", "secret-host.test\n");
     scratch.run(&["seeds", table.to_str().unwrap(), "--column", "url", "-o", "study"]);
     let flags = ["--depth", "1", "--contact", "SECRET@uni.test", "--exclude", "secret-list.txt", "--known-good"];
-    crate::export::crawl(&scratch, &web, &[&flags[..], &[&http("secret.test", "/")]].concat());
+    crawl(&scratch, &web, &[&flags[..], &[&http("secret.test", "/")]].concat());
     scratch
 }
 
@@ -104,8 +106,7 @@ fn fields_are_kept_only_by_name_and_hashes_differ_between_deposits() {
 #[test]
 fn a_study_of_format_1_can_be_deposited_shown_and_labelled_as_simulated() {
     let scratch = Scratch::new();
-    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/study-1");
-    assert!(Command::new("cp").args(["-r", fixture]).arg(scratch.path("old")).status().unwrap().success());
+    assert!(Command::new("cp").arg("-r").arg(fixture("study-1")).arg(scratch.path("old")).status().unwrap().success());
     scratch.run(&["export", "deposit", "old", "-o", "public"]);
     scratch.run(&["verify", "public"]);
     assert!(scratch.read("public/CITATION.cff").contains("Simulated data"));
@@ -114,6 +115,6 @@ fn a_study_of_format_1_can_be_deposited_shown_and_labelled_as_simulated() {
         assert_eq!(old.count(table).unwrap(), public.count(table).unwrap(), "{table}");
     }
     assert_eq!(public.count("contexts").unwrap(), 0);
-    let iri = crate::import::rows::<ldhealth::study::rows::Parse>(&scratch, "old", |row| row.iri.to_string()).remove(0);
+    let iri = rows::<Parse>(&scratch, "old", |row| row.iri.to_string()).remove(0);
     assert!(scratch.run(&["show", "old", &iri, "--body"]).stdout.contains("\nBody\n"));
 }

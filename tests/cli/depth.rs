@@ -6,9 +6,8 @@ use itertools::Itertools;
 use ldhealth::sim::{self, Reply, Scripted, Site, http};
 use ldhealth::study::rows::{Exception, Request};
 
-use crate::export::{crawl, crawl_arguments, links};
-use crate::import::{or_dash, rows};
-use crate::support::Scratch;
+use crate::support::{Scratch, or_dash, rows};
+use crate::web::{crawl, crawl_arguments, linking_to};
 
 /// `depth set host/path status failure` for each IRI that was found.
 fn found(scratch: &Scratch) -> Vec<String> {
@@ -22,7 +21,7 @@ fn found(scratch: &Scratch) -> Vec<String> {
 }
 
 fn two_sets() -> (Scratch, Scripted) {
-    let to = |targets: &[(&str, &str)]| links(&targets.iter().map(|(host, path)| http(host, path)).collect_vec());
+    let to = |targets: &[(&str, &str)]| linking_to(&targets.iter().map(|(host, path)| http(host, path)).collect_vec());
     let start =
         Site::always(to(&[("www.big.test", "/z#it"), ("big.test", "/a"), ("big.test", "/b"), ("start.test", "/2")]))
             .route("/old", Reply::redirect(301, "/2"))
@@ -79,8 +78,8 @@ fn a_kill_in_the_middle_of_a_round_changes_nothing() {
     let stuck = is_stuck.clone();
     let slow = move |_: &sim::SimRequest| if stuck.load(Relaxed) { Reply::hang() } else { Reply::about("") };
     let sites = [
-        ("start.test", Site::always(links(&targets("quick.test").chain(targets("slow.test")).collect_vec()))),
-        ("quick.test", Site::always(links(&[http("slow.test", "/5")]))),
+        ("start.test", Site::always(linking_to(&targets("quick.test").chain(targets("slow.test")).collect_vec()))),
+        ("quick.test", Site::always(linking_to(&[http("slow.test", "/5")]))),
         ("slow.test", Site::new(slow)),
     ];
     let (scratch, web) = (Scratch::new(), Scripted::start(sites).unwrap());

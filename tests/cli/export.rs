@@ -1,32 +1,15 @@
-use std::io::Read;
-
 use itertools::Itertools;
 use ldhealth::sim::{Reply, Scripted, Site, http};
 use ldhealth::study::rows::{Hop, Request};
 
-use crate::import::{or_dash, rows};
-use crate::support::Scratch;
-
-/// A Turtle document with one blank node, that links to `targets`.
-pub fn links(targets: &[String]) -> Reply {
-    let links = targets.iter().map(|target| format!("<> <http://v.test/link> <{target}> .\n")).join("");
-    Reply::ok("text/turtle", links + "_:b <http://v.test/p> \"x\" .\n")
-}
-
-/// The arguments that crawl `study` on `web`.
-pub fn crawl_arguments(web: &Scripted, flags: &[&str]) -> Vec<String> {
-    ["crawl", "study", "--delay", "0ms"].iter().chain(flags).map(ToString::to_string).chain(web.flags()).collect()
-}
-
-pub fn crawl(scratch: &Scratch, web: &Scripted, flags: &[&str]) {
-    scratch.run(&crawl_arguments(web, flags).iter().map(String::as_str).collect_vec());
-}
+use crate::support::{Scratch, or_dash, rows};
+use crate::web::{Trial, crawl, linking_to};
 
 fn crawled(flags: &[&str]) -> Scratch {
     let (old, mention) = (http("b.test", "/old"), http("b.test", "/mention"));
     let graphs = "<g1> { <> <http://v.test/p> 1 } <g2> { <> <http://v.test/p> 1, \"line\\nend\" }";
     let located = Reply::new(200, &[("Content-Location", "/graphs.trig"), ("Content-Type", "a b")], graphs);
-    let start = Site::always(links(&[format!("{old}#it"), mention.clone()]))
+    let start = Site::always(linking_to(&[format!("{old}#it"), mention.clone()]))
         .route("/same", Reply::redirect(302, "/1"))
         .route("/graphs", located)
         .route("/token", Reply::status(498))
@@ -46,19 +29,13 @@ fn crawled(flags: &[&str]) -> Scratch {
     scratch
 }
 
-fn gunzip(scratch: &Scratch, name: &str) -> String {
-    let mut text = String::new();
-    ldhealth::io::input::open(&scratch.path(name)).unwrap().read_to_string(&mut text).unwrap();
-    text
-}
-
 #[test]
 fn btc_has_each_document_once_with_its_own_blank_nodes() {
     let scratch = crawled(&[]);
     assert!(
         scratch.run(&["export", "btc", "study", "-o", "btc"]).stdout.starts_with("10 quads in 5 documents from 2 ")
     );
-    let data = gunzip(&scratch, "btc/data-0.nq.gz");
+    let data = scratch.read_unpacked("btc/data-0.nq.gz");
     let quads: Vec<_> = oxttl::NQuadsParser::new().for_slice(&data).try_collect().unwrap();
     let graphs = quads.iter().map(|quad| quad.graph_name.to_string()).dedup_with_count().collect_vec();
     assert_eq!(
@@ -69,8 +46,8 @@ fn btc_has_each_document_once_with_its_own_blank_nodes() {
     let gzipped = scratch.path("btc/data-0.nq.gz").metadata().unwrap().len();
     assert_eq!(scratch.read("btc/stats.csv").lines().nth(1).unwrap(), format!("0,{gzipped},{},8,3,1", data.len()));
     let located = format!("<{}> <{}> .\n", http("a.test", "/graphs"), http("a.test", "/graphs.trig"));
-    assert!(gunzip(&scratch, "btc/redirects-0.nx.gz").contains(&located));
-    assert!(gunzip(&scratch, "btc/access-0.log.gz").lines().all(|line| line.split_whitespace().count() == 10));
+    assert!(scratch.read_unpacked("btc/redirects-0.nx.gz").contains(&located));
+    assert!(scratch.read_unpacked("btc/access-0.log.gz").lines().all(|line| line.split_whitespace().count() == 10));
     let void =
         scratch.run(&["parse", "btc/void.ttl", "--strict", "--media-type", "text/turtle", "--base", "http://x.test/"]);
     assert!(
@@ -79,7 +56,7 @@ fn btc_has_each_document_once_with_its_own_blank_nodes() {
     );
 
     scratch.run(&["export", "btc", "study", "-o", "bites", "--bite-size", "1B"]);
-    assert_eq!((0..3).map(|bite| gunzip(&scratch, &format!("bites/data-0-{bite}.nq.gz"))).join(""), data);
+    assert_eq!((0..3).map(|bite| scratch.read_unpacked(&format!("bites/data-0-{bite}.nq.gz"))).join(""), data);
     assert!(!scratch.path("bites/data-0.nq.gz").exists());
 }
 
@@ -91,7 +68,7 @@ fn btc_counts_classes_properties_and_vocabularies_by_documents_and_domains() {
     let wide = || Site::always(typed("http://v.test/Wide")).route("/2", typed("http://w.test/ns#Narrow"));
     let sites = ["a.test", "www.a.test", "b.test"].map(|host| (host, wide()));
     let seeds = [("a.test", "/1"), ("a.test", "/2"), ("www.a.test", "/2"), ("www.a.test", "/3"), ("b.test", "/1")];
-    let trial = crate::web::Trial::new(sites, seeds.map(|(host, path)| http(host, path)));
+    let trial = Trial::new(sites, seeds.map(|(host, path)| http(host, path)));
     trial.crawl(&[]);
     let scratch = trial.scratch;
     scratch.run(&["export", "btc", "study", "-o", "btc"]);
@@ -131,7 +108,7 @@ fn importing_our_export_gives_the_crawl_back() {
 fn the_graph_links_to_cdiris_but_not_to_mentions() {
     let scratch = crawled(&[]);
     scratch.run(&["export", "graph", "study", "-o", "graph"]);
-    let graph = gunzip(&scratch, "graph/graph.nq.gz");
+    let graph = scratch.read_unpacked("graph/graph.nq.gz");
     let (first, [old, new, mention]) =
         (http("a.test", "/1"), ["/old", "/new", "/mention"].map(|path| http("b.test", path)));
     for target in [format!("{new}#it"), mention.clone()] {
@@ -157,7 +134,7 @@ fn with_tools_serdi_reads_the_export_of_the_demo() {
     scratch.run(&["demo", "-o", "study", "--hosts", "100", "--timeout", "3s", "--depth", "1", "--max-per-pld", "5"]);
     for (kind, files) in [("btc", &["data-0", "data-1"][..]), ("graph", &["graph"])] {
         scratch.run(&["export", kind, "study", "-o", kind]);
-        let data = files.iter().map(|file| gunzip(&scratch, &format!("{kind}/{file}.nq.gz"))).join("");
+        let data = files.iter().map(|file| scratch.read_unpacked(&format!("{kind}/{file}.nq.gz"))).join("");
         let serdi = std::process::Command::new("serdi")
             .args(["-i", "nquads", "-o", "nquads"])
             .arg(scratch.write("all.nq", &data))

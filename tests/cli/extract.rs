@@ -1,5 +1,3 @@
-use std::io::Read;
-
 use crate::support::Scratch;
 
 const DUMP: &str = include_str!("../../fixtures/wiki.xml");
@@ -30,9 +28,7 @@ fn articles_become_triples_in_the_format_that_the_name_asks_for() {
     for name in ["out.nt.gz", "out.nt.zst", "out.nt.bz2"] {
         scratch.run(&["extract", "wiki.xml", "wiki.xml", "-o", name]);
         assert!(!ldhealth::io::input::is_seekable(&scratch.path(name)).unwrap());
-        let mut text = String::new();
-        ldhealth::io::input::open(&scratch.path(name)).unwrap().read_to_string(&mut text).unwrap();
-        assert_eq!(text, expected().repeat(2));
+        assert_eq!(scratch.read_unpacked(name), expected().repeat(2));
     }
 }
 

@@ -9,10 +9,8 @@ use std::process::{Command, Stdio};
 use itertools::Itertools;
 use rustix::process::Signal;
 
-use crate::identity::links;
-use crate::stored::with_fixture;
-use crate::support::Scratch;
-use crate::web::{Running, Trial, alive, eventually};
+use crate::support::{Running, Scratch, eventually, same_as, with_fixture};
+use crate::web::{Trial, alive};
 
 /// Each ends with `-o` and a place.
 const WRITERS: [&str; 11] = [
@@ -33,7 +31,7 @@ fn inputs() -> Scratch {
     let scratch = with_fixture();
     scratch.write("list.txt", "http://a.test/\n");
     scratch.write("access.log", "1400000000 5 127.0.0.1 TCP_MISS/200 1 GET http://a.test/ - NONE/- null\n");
-    scratch.write("links.nt", links("a=b"));
+    scratch.write("links.nt", same_as("a=b"));
     scratch.write("index.cdx", "test,a)/ 20200101000000 http://a.test/ text/html 200 X 1\n");
     scratch.write("wiki.xml", include_str!("../../fixtures/wiki.xml"));
     scratch.run(&["identity", "links.nt", "-o", "ids"]);
@@ -190,8 +188,7 @@ fn a_table_is_the_same_whether_one_thread_or_several_encode_it() {
     let scratch = Scratch::new();
     scratch.write("a.txt", (0..10_000).map(|host| format!("http://h{host}.test/\n")).join(""));
     let domains = |threads| {
-        let mut seeds = scratch.command(&["seeds", "a.txt", "-o", threads]);
-        assert!(seeds.env("RAYON_NUM_THREADS", threads).output().unwrap().status.success());
+        scratch.run_on_threads(threads, &["seeds", "a.txt", "-o", threads]);
         scratch.run(&["query", threads, "select * from domains", "--format", "csv"]).stdout
     };
     let alone = domains("1");

@@ -10,8 +10,8 @@ use ldhealth::study::rows::{Hop, Parse, Request};
 use ldhealth::study::table::BatchWriter;
 use ldhealth::verdict::Verdict;
 
-use crate::report::{draft, report, request, table};
 use crate::support::Scratch;
+use crate::support::studies::{draft, report, request, table};
 
 fn query(scratch: &Scratch, name: &str) -> Vec<String> {
     scratch.run(&["query", "study", name, "--format", "csv"]).stdout.lines().skip(1).map(Into::into).collect()

@@ -10,15 +10,14 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use crate::identity::{InShares, links};
-use crate::support::Scratch;
+use crate::support::{InShares, Scratch, same_as};
 
 const PREFIX: &str = "@prefix : <http://x.test/> .\n";
 
 /// A folder with the sources `en.ttl` and `de.ttl`, in which `:en` and `:de` are one entity, `urn:g:2`.
 fn sources(en: &str, de: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.write("same.nt", links("en=de"));
+    scratch.write("same.nt", same_as("en=de"));
     scratch.run(&["identity", "same.nt", "-o", "ids", "--namespace", "urn:g:"]);
     scratch.write("en.ttl", format!("{PREFIX}{en}"));
     scratch.write("de.ttl", format!("{PREFIX}{de}"));
@@ -137,10 +136,8 @@ fn results_depend_on_no_order_thread_count_memory_or_share() {
         scratch.write(&format!("{name}.nt"), lines.concat());
     }
     fuse(&scratch, &["--not-functional", "http://x.test/p0"]);
-    let mut small =
-        scratch.command(&["fuse", "en.nt", "de.nt", "--identity", "ids", "-o", "small", "--memory", "100KB"]);
-    small.args(["--not-functional", "http://x.test/p0"]).env("RAYON_NUM_THREADS", "5");
-    assert!(small.output().unwrap().status.success());
+    let small = ["fuse", "en.nt", "de.nt", "--identity", "ids", "-o", "small", "--memory", "100KB"];
+    scratch.run_on_threads("5", &[&small[..], &["--not-functional", "http://x.test/p0"]].concat());
     let options = Options {
         sources: ["en", "de"].map(|name| (name.into(), scratch.path(format!("{name}.nt")))).into(),
         identity: scratch.path("ids"),

@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use ldhealth::identity::{self, Folder, IdRow, Options};
-use ldhealth::io::input::Share;
-use ldhealth::io::jobs::{self, Job, Runner};
 use ldhealth::io::progress::Monitor;
 use ldhealth::sim::{Reply, Site, http};
 use ldhealth::study::table;
@@ -13,32 +11,8 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use crate::support::Scratch;
+use crate::support::{InShares, SAME, Scratch, fixture, same_as};
 use crate::web::Trial;
-
-pub const SAME: &str = "<http://www.w3.org/2002/07/owl#sameAs>";
-
-/// A link for each `a=b`, between IRIs under `http://x.test/`.
-pub fn links(pairs: &str) -> String {
-    let link = |(a, b)| format!("<http://x.test/{a}> {SAME} <http://x.test/{b}> .\n");
-    pairs.split_whitespace().map(|pair| link(pair.split_once('=').unwrap())).collect()
-}
-
-/// Runs every step in three shares, as a cluster does, and each task twice, as after a lost executor.
-pub struct InShares;
-
-impl Runner for InShares {
-    fn run_steps<J: Job>(&self, job: &J, folder: &Path, monitor: &Monitor) -> anyhow::Result<()> {
-        let job: J = serde_json::from_value(serde_json::to_value(job)?)?;
-        for step in J::STEPS {
-            let count = if step.spread { 3 } else { 1 };
-            for share in Share::all(count).chain(Share::all(count)) {
-                jobs::run_share(&job, step.name, share, folder, 10 << 20, monitor)?;
-            }
-        }
-        Ok(())
-    }
-}
 
 fn rows(folder: &Path) -> Vec<IdRow<'static>> {
     let mut rows = Vec::new();
@@ -111,8 +85,8 @@ fn a_study_gives_its_documents_and_its_cdiris() {
 #[test]
 fn spellings_of_an_iri_share_an_id_and_the_first_release_keeps_its_spelling() {
     let scratch = Scratch::new();
-    scratch.write("1.nt", links("Björk=a Bj%c3%b6rk=b a#me=c"));
-    scratch.write("2.nt", links("Bj%C3%B6rk=a y/../Björk=d"));
+    scratch.write("1.nt", same_as("Björk=a Bj%c3%b6rk=b a#me=c"));
+    scratch.write("2.nt", same_as("Bj%C3%B6rk=a y/../Björk=d"));
     scratch.run(&["identity", "1.nt", "-o", "old"]);
     assert_eq!(clusters(&scratch.path("old")), set("Bj%c3%b6rk=a=b a#me=c"));
     scratch.run(&["identity", "2.nt", "--previous", "old", "-o", "new"]);
@@ -124,7 +98,7 @@ fn ids_depend_on_no_order_thread_count_memory_or_share() {
     let mut random = ChaCha8Rng::seed_from_u64(1);
     let mut pairs: Vec<_> = (0..6000).map(|_| [(); 2].map(|()| random.random_range(0..12_000))).collect();
     pairs.extend((12_000..16_000).map(|spoke| [spoke, 16_000]));
-    let text = |pairs: &[[usize; 2]]| links(&pairs.iter().map(|[a, b]| format!("{a}={b} ")).collect::<String>());
+    let text = |pairs: &[[usize; 2]]| same_as(&pairs.iter().map(|[a, b]| format!("{a}={b} ")).collect::<String>());
     let scratch = Scratch::new();
     scratch.write("a.nt", text(&pairs));
     pairs.shuffle(&mut random);
@@ -133,8 +107,7 @@ fn ids_depend_on_no_order_thread_count_memory_or_share() {
     let printed = scratch.run(&["identity", "a.nt", "-o", "plain"]);
     assert!(printed.stdout.contains("4,000 links  http://x.test/16000"), "{}", printed.stdout);
     assert!(printed.stderr.contains("giant clusters"), "{}", printed.stderr);
-    let mut small = scratch.command(&["identity", "b.nt", "-o", "small", "--memory", "100KB"]);
-    assert!(small.env("RAYON_NUM_THREADS", "5").output().unwrap().status.success());
+    scratch.run_on_threads("5", &["identity", "b.nt", "-o", "small", "--memory", "100KB"]);
     let options = Options { inputs: vec![shuffled], output: scratch.path("shares"), previous: None, namespace: None };
     identity::run_on(&options, &InShares, &Monitor::silent()).unwrap();
     for other in ["small", "shares"] {
@@ -162,8 +135,8 @@ fn ids_depend_on_no_order_thread_count_memory_or_share() {
 #[test]
 fn an_update_in_place_keeps_ids_and_other_files_and_lists_the_changes() {
     let scratch = Scratch::new();
-    scratch.write("1.nt", links("a=b c=d e=f f=g g=h i=j gone=also_gone"));
-    scratch.write("2.nt", links("a=b b=c c=d e=f g=h i=j j=new"));
+    scratch.write("1.nt", same_as("a=b c=d e=f f=g g=h i=j gone=also_gone"));
+    scratch.write("2.nt", same_as("a=b b=c c=d e=f g=h i=j j=new"));
     scratch.run(&["identity", "1.nt", "-o", "out", "--namespace", "https://id.test/"]);
     scratch.write("out/notes.txt", "mine");
     let before = singleton_ids(&scratch.path("out"));
@@ -206,7 +179,7 @@ fn an_update_in_place_keeps_ids_and_other_files_and_lists_the_changes() {
 #[test]
 fn bad_lines_are_counted_and_a_failed_run_changes_nothing() {
     let scratch = Scratch::new();
-    scratch.write("a.nt", links("a=b") + "<http://x.test/c> oops\n" + &links("d=e"));
+    scratch.write("a.nt", same_as("a=b") + "<http://x.test/c> oops\n" + &same_as("d=e"));
     let warning = scratch.run(&["identity", "a.nt", "-o", "out"]).stderr;
     assert!(warning.contains("a.nt: skipped 1 bad line; the first: line 2"), "{warning}");
     scratch.write("cut.nt.gz", [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3, 0x4b]);
@@ -222,7 +195,7 @@ fn bad_lines_are_counted_and_a_failed_run_changes_nothing() {
 #[test]
 fn a_previous_folder_that_is_busy_damaged_or_newer_is_refused() {
     let scratch = Scratch::new();
-    scratch.write("a.nt", links("a=b"));
+    scratch.write("a.nt", same_as("a=b"));
     scratch.run(&["identity", "a.nt", "-o", "old"]);
     let refusal = |output| scratch.exits(1, &["identity", "a.nt", "--previous", "old", "-o", output]).stderr;
     let lock = std::fs::File::open(scratch.path("old/manifest.json")).unwrap();
@@ -236,13 +209,13 @@ fn a_previous_folder_that_is_busy_damaged_or_newer_is_refused() {
 
 #[test]
 fn format_1_opens_whole_and_its_ids_are_given_again() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/identity-1");
+    let fixture = fixture("identity-1");
     assert_eq!(clusters(&fixture), set("Bj%C3%B6rk=a=b c=d e#me=f"));
     let found = Folder::open(&fixture).unwrap().lookup(&["http://x.test/Björk".into()]).unwrap();
     assert_eq!(found[0].len(), 3);
 
     let scratch = Scratch::new();
-    scratch.write("a.nt", links("Bj%C3%B6rk=a Björk=b c=d e#me=f"));
+    scratch.write("a.nt", same_as("Bj%C3%B6rk=a Björk=b c=d e#me=f"));
     scratch.run(&["identity", "a.nt", "-o", "afresh"]);
     scratch.run(&["identity", "a.nt", "-o", "next", "--previous", fixture.to_str().unwrap()]);
     assert_eq!(rows(&scratch.path("afresh")), rows(&fixture));

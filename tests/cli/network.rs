@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use ldhealth::sim::{Address, Certificate, Dns, Reply, SimRequest, SimServer, SimWeb, Site, http, https};
 use parking_lot::Mutex;
 
-use crate::web::{Running, Trial, alive, eventually, pages};
+use crate::support::{Running, eventually};
+use crate::web::{Trial, alive, pages};
 
 /// A web whose name server and hosts are two functions.
 struct Network<D, H>(D, H);

@@ -1,10 +1,6 @@
 //! `index.html` in a real browser.
 
-use std::ffi::OsStr;
-use std::process::Command;
-
-use crate::stored::with_fixture;
-use crate::support::Scratch;
+use crate::support::{chromium, with_fixture};
 
 /// Shows the report at a phone's width, and writes what it measures into its own title.
 const PHONE: &str = r#"<iframe src="study/report/index.html" style="width: 390px; height: 800px; border: 0" onload="
@@ -13,15 +9,6 @@ const PHONE: &str = r#"<iframe src="study/report/index.html" style="width: 390px
     const loads = this.contentWindow.performance.getEntriesByType('resource');
     document.title = [root.scrollWidth <= root.clientWidth, figures.length >= 8, loads.length].join(' ');
 "></iframe>"#;
-
-/// Opens a file or a loopback URL in headless Chromium, and returns what that printed.
-pub fn chromium(scratch: &Scratch, action: &str, page: impl AsRef<OsStr>) -> String {
-    let mut chromium = Command::new("chromium");
-    chromium.args(["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking"]);
-    chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    chromium.args(["--allow-file-access-from-files", "--user-data-dir=profile", action]).arg(page);
-    String::from_utf8(chromium.current_dir(scratch.path("")).output().unwrap().stdout).unwrap()
-}
 
 #[test]
 #[ignore = "needs Chromium; run by `make test-tools`"]

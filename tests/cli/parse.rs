@@ -1,7 +1,7 @@
-use std::io::{Read, Write};
+use std::io::Read;
 use std::process::Stdio;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, gzip};
 
 const LINE: &str = "<urn:s> <urn:p> \"a\" .\n";
 
@@ -25,9 +25,7 @@ fn prints_n_quads_and_says_what_was_wrong() {
 fn a_large_file_keeps_its_order_and_its_line_numbers() {
     let scratch = Scratch::new();
     let lines: String = (0..20_000).map(|n| format!("<urn:s:{n:0100}> <urn:p> <urn:o> .\n")).collect();
-    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    write!(packed, "{lines}oops\n{LINE}").unwrap();
-    let packed = packed.finish().unwrap();
+    let packed = gzip(format!("{lines}oops\n{LINE}"));
     scratch.write("d.gz", &packed);
     let printed = scratch.run(&["parse", "d.gz"]);
     assert!(printed.stdout == lines + LINE && printed.stderr.contains("line 20001,"), "{}", printed.stderr);

@@ -7,8 +7,8 @@ use ldhealth::analysis::queries::{QUERIES, named};
 use ldhealth::analysis::{Snapshot, records};
 use ldhealth::study::rows::Request;
 
-use crate::report::{SMALL, request, study};
 use crate::support::Scratch;
+use crate::support::studies::{SMALL, request, study};
 
 fn with_study(rows: &[Request]) -> Scratch {
     let scratch = Scratch::new();
@@ -226,7 +226,7 @@ fn a_closed_pipe_ends_quietly() {
 
 #[test]
 fn added_tables_need_no_study() {
-    let scratch = crate::support::Scratch::new();
+    let scratch = Scratch::new();
     scratch.write("t.csv", "n\n1\n2\n");
     let answer = scratch.run(&["query", "--table", "t=t.csv", "select sum(n) as total from t", "--format", "csv"]);
     assert_eq!(answer.stdout, "total\n3\n");

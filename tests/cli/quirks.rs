@@ -4,9 +4,10 @@ use std::io::Write;
 use std::time::Duration;
 
 use flate2::Compression;
-use flate2::write::{DeflateEncoder, GzEncoder, ZlibEncoder};
+use flate2::write::{DeflateEncoder, ZlibEncoder};
 use ldhealth::sim::{Address, Certificate, Dns, Reply, Site, http, https};
 
+use crate::support::gzip;
 use crate::web::{Trial, alive};
 
 const TURTLE: &str = "<> <http://schema.example/name> \"It\" .\n";
@@ -40,12 +41,6 @@ fn headed(lines: &str) -> Site {
 
 fn encoded(coding: &str, body: impl AsRef<[u8]>) -> Site {
     Site::always(Reply::new(200, &[("Content-Encoding", coding)], body))
-}
-
-fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
-    encoder.write_all(bytes.as_ref()).unwrap();
-    encoder.finish().unwrap()
 }
 
 fn leads_to(location: &str) -> Site {

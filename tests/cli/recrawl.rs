@@ -6,9 +6,8 @@ use ldhealth::study::Study;
 use ldhealth::study::origins::Origin;
 use ldhealth::study::rows::{Request, Seed};
 
-use crate::import::rows;
-use crate::support::{Printed, Scratch};
-use crate::web::{Running, alive, eventually};
+use crate::support::{Printed, Running, Scratch, eventually, rows};
+use crate::web::alive;
 
 /// A crawled study `first` of four cited links, of which `mended.test` is down until the flag is set.
 struct Observatory {

@@ -1,6 +1,7 @@
 use ldhealth::sim::{Audit, Reply, SimRequest, Site, http};
-use ldhealth::study::rows::{self, Parse};
+use ldhealth::study::rows::{Parse, Request};
 
+use crate::support::{rows_in_order, with_fixture};
 use crate::web::Trial;
 
 fn page(head: &str) -> Reply {
@@ -39,22 +40,10 @@ fn trial() -> Trial {
 }
 
 fn tables(trial: &Trial) -> Vec<String> {
-    let mut all = Vec::new();
-    trial
-        .study()
-        .for_each::<rows::Request>(|row| {
-            all.push(format!("{row:?}"));
-            Ok(())
-        })
-        .unwrap();
-    trial
-        .study()
-        .for_each::<Parse>(|row| {
-            all.push(format!("{row:?}"));
-            Ok(())
-        })
-        .unwrap();
-    all
+    let study = trial.study();
+    let requests = rows_in_order::<Request>(&study, |row| format!("{row:?}"));
+    let parses = rows_in_order::<Parse>(&study, |row| format!("{row:?}"));
+    [requests, parses].concat()
 }
 
 #[test]
@@ -100,7 +89,7 @@ fn a_missing_warc_file_is_named_and_no_row_changes() {
 /// Format 1 does not list its WARC files, so only the rows show that one is gone.
 #[test]
 fn rows_of_format_1_whose_payload_is_gone_are_kept() {
-    let scratch = crate::stored::with_fixture();
+    let scratch = with_fixture();
     let documents = || scratch.run(&["query", "study", "select iri, triples, cdiri from requests order by iri"]).stdout;
     let before = documents();
     std::fs::remove_file(scratch.path("study/warc/shard0-20270104T114629670-76d09dcd.warc.gz")).unwrap();

@@ -8,7 +8,8 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use rustix::process::Signal;
 
-use crate::web::{Trial, alive, eventually};
+use crate::support::{Running, eventually, with_fixture};
+use crate::web::{Trial, alive};
 
 /// Stops a crawl with Ctrl-C once the servers have had this many requests.
 fn interrupt(trial: &Trial, requests: usize, flags: &[&str]) -> String {
@@ -165,7 +166,7 @@ fn a_full_disk_stops_the_crawl_and_loses_nothing() {
 
 #[test]
 fn a_stopped_crawl_of_format_1_can_be_finished() {
-    let scratch = crate::stored::with_fixture();
+    let scratch = with_fixture();
     let ask = |sql: &str| scratch.run(&["query", "study", sql, "--format", "csv"]).stdout;
     let seeds_done = "select seed_set, iri from requests where depth = 0 order by seed_set, iri";
     let before = ask(seeds_done);
@@ -178,7 +179,7 @@ fn a_stopped_crawl_of_format_1_can_be_finished() {
 
     let web = ldhealth::sim::Scripted::start([("good.test", alive())]).unwrap();
     let mut crawl = scratch.command(&["crawl", "study", "--known-good", &http("good.test", "/")]);
-    crate::web::Running::start(crawl.args(web.flags())).exits(0);
+    Running::start(crawl.args(web.flags())).exits(0);
     assert_eq!(ask(seeds_done), before);
     assert!(scratch.read("study/manifest.json").contains("\"format_version\": 2"));
 }

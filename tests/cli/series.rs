@@ -8,8 +8,8 @@ use itertools::Itertools;
 use ldhealth::study::rows::{Hop, Request};
 use ldhealth::study::table::{self, Timestamp};
 
-use crate::report::{draft, partial, request, table};
 use crate::support::Scratch;
+use crate::support::studies::{draft, partial, request, study, table};
 
 const WEEK: i64 = 7 * 86_400_000;
 
@@ -149,7 +149,7 @@ fn a_host_that_the_crawler_gave_up_goes_down_once() {
         let iris = ["http://a.test/1", "http://a.test/2", "http://b.test/1", "http://b.test/2"];
         let rows = iris.into_iter().zip(states.into_iter().cycle()).map(row);
         let rows = rows.map(|row| Request { pld: "farm.test".into(), ..row }).collect_vec();
-        crate::report::study(&scratch.path(format!("d{date}")), &rows, 4, &[]);
+        study(&scratch.path(format!("d{date}")), &rows, 4, &[]);
     }
     scratch.run(&["series", "d0", "d1", "d2", "-o", "out"]);
     assert_eq!(columns(&scratch, "outages", 0..5), ["d1,1970-01-08T00:00:00Z,domain,farm.test,2"]);
@@ -159,7 +159,7 @@ fn a_host_that_the_crawler_gave_up_goes_down_once() {
 fn bad_input_is_named_and_a_folder_of_the_users_is_kept() {
     let scratch = series(&[], &[]);
     assert!(scratch.exits(1, &["series", "d0", "d1", "./d0", "-o", "new"]).stderr.contains("the same crawl"));
-    crate::report::study(&scratch.path("undated"), &[request("a", "http://a.test/", "200")], 1, &[]);
+    study(&scratch.path("undated"), &[request("a", "http://a.test/", "200")], 1, &[]);
     assert!(scratch.exits(1, &["series", "d0", "undated", "-o", "new"]).stderr.contains("undated records no time"));
     scratch.exits(2, &["series", "d0", "-o", "new"]);
     scratch.exits(2, &["series", "d0", "d1", "--strikes", "0", "-o", "new"]);

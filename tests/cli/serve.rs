@@ -8,10 +8,7 @@ use std::net::TcpStream;
 use ldhealth::identity::Folder;
 use ldhealth::rdf::{self, NoContexts, Options, ParseResult};
 
-use crate::identity::links;
-use crate::page::chromium;
-use crate::support::Scratch;
-use crate::web::Running;
+use crate::support::{Running, Scratch, chromium, fixture, same_as};
 
 const EN: &str = r#"@prefix : <http://x.test/> .
 :en <http://www.w3.org/2000/01/rdf-schema#label> "Tower </title><script>document.title = 'ran'</script>"@en ;
@@ -34,7 +31,7 @@ struct Answer {
 
 fn fused(english: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.write("same.nt", links("en=de"));
+    scratch.write("same.nt", same_as("en=de"));
     scratch.write("english.ttl", english);
     scratch.write("german.ttl", DE);
     scratch.run(&["identity", "same.nt", "english.ttl", "-o", "ids", "--namespace", "http://id.test/global/"]);
@@ -169,9 +166,8 @@ fn every_subject_of_a_large_folder_is_found_and_a_long_description_comes_in_page
 #[test]
 fn folders_of_the_last_release_are_served() {
     let scratch = Scratch::new();
-    for (fixture, name) in [("fused-1", "fused"), ("identity-1", "ids")] {
-        let fixture = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(fixture);
-        std::os::unix::fs::symlink(fixture, scratch.path(name)).unwrap();
+    for (stored, name) in [("fused-1", "fused"), ("identity-1", "ids")] {
+        std::os::unix::fs::symlink(fixture(stored), scratch.path(name)).unwrap();
     }
     let answer = Served::start(scratch).follow("/lookup?iri=http://x.test/Bj%25C3%25B6rk", "text/html");
     assert!(
@@ -184,7 +180,7 @@ fn folders_of_the_last_release_are_served() {
 #[test]
 fn other_ids_than_those_that_were_fused_are_refused() {
     let scratch = fused(EN);
-    scratch.write("more.nt", links("en=paris de=paris"));
+    scratch.write("more.nt", same_as("en=paris de=paris"));
     scratch.run(&["identity", "more.nt", "--previous", "ids", "-o", "ids"]);
     let refusal = || scratch.exits(1, &["serve", "fused", "--identity", "ids"]).stderr;
     assert!(refusal().contains("fused was fused with other IDs than those in ids"));

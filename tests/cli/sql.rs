@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::report::{request, study};
 use crate::support::Scratch;
+use crate::support::studies::{request, study};
 
 fn small_study() -> Scratch {
     let scratch = Scratch::new();

@@ -1,32 +1,16 @@
 //! What a released ldhealth stored must open, whole, in every later one.
 
-use std::path::Path;
-use std::process::Command;
-
 use arrow::datatypes::{FieldRef, SchemaRef};
 use ldhealth::study::manifest::FORMAT_VERSION;
 use ldhealth::study::mementos::Memento;
 use ldhealth::study::table::{self, Row};
 use ldhealth::study::{Study, TABLES};
 
-use crate::support::Scratch;
-
-/// A folder with a copy of the study of format 1.
-pub fn with_fixture() -> Scratch {
-    with_format(1)
-}
-
-fn with_format(version: u64) -> Scratch {
-    let scratch = Scratch::new();
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/study-{version}"));
-    assert!(Command::new("cp").arg("-R").arg(fixture).arg(scratch.path("study")).status().unwrap().success());
-    scratch
-}
+use crate::support::{Scratch, with_fixture, with_format};
 
 /// A table as the release that wrote the study printed it.
 fn printed(scratch: &Scratch, table: &str) -> String {
-    std::io::read_to_string(ldhealth::io::input::open(&scratch.path(format!("study/rows/{table}.csv.gz"))).unwrap())
-        .unwrap()
+    scratch.read_unpacked(&format!("study/rows/{table}.csv.gz"))
 }
 
 /// Holds every row and column of each table to what was printed, and returns the number of tables.

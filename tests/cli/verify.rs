@@ -8,10 +8,8 @@ use ldhealth::study::rows::{Hop, Request};
 use ldhealth::study::table::{self, Writer};
 use ldhealth::study::{Study, TABLES};
 
-use crate::identity::links;
-use crate::stored::with_fixture;
-use crate::support::Scratch;
-use crate::web::{Trial, alive, eventually};
+use crate::support::{Scratch, eventually, fixture, rows_in_order, same_as, with_fixture};
+use crate::web::{Trial, alive};
 
 const READERS: [&[&str]; 4] = [
     &["report", "study", "-o", "report"],
@@ -171,14 +169,7 @@ fn format_1_without_its_requests_loses_no_other_table() {
 fn an_upgrade_keeps_every_row_and_is_refused_beside_a_reader() {
     let scratch = with_fixture();
     let mut study = Study::open(&scratch.path("study")).unwrap();
-    let rows = |study: &Study| {
-        let mut rows = Vec::new();
-        let read = study.for_each::<Request>(|row| {
-            rows.push(format!("{row:?}"));
-            Ok(())
-        });
-        read.map(|()| rows).unwrap()
-    };
+    let rows = |study: &Study| rows_in_order::<Request>(study, |row| format!("{row:?}"));
     let (before, reader) = (rows(&study), study.read_lock().unwrap());
     assert!(study.upgrade().unwrap_err().to_string().contains("another ldhealth is using it"));
     drop(reader);
@@ -191,7 +182,7 @@ fn an_upgrade_keeps_every_row_and_is_refused_beside_a_reader() {
 #[test]
 fn a_flipped_bit_in_an_identity_folder_reaches_no_later_release() {
     let scratch = Scratch::new();
-    scratch.write("a.nt", links("a=b"));
+    scratch.write("a.nt", same_as("a=b"));
     scratch.run(&["identity", "a.nt", "-o", "ids"]);
     flip_bit(&first_file(&scratch, "ids/ids"), 30);
     let refusal = scratch.exits(1, &["identity", "a.nt", "--previous", "ids", "-o", "next"]).stderr;
@@ -220,8 +211,7 @@ fn a_setting_that_is_missing_or_mistyped_is_named_and_never_taken_for_zero() {
 
 #[test]
 fn settings_are_written_back_exactly_as_they_were_read() {
-    for fixture in ["study-1", "study-2"] {
-        let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(fixture);
+    for path in ["study-1", "study-2"].map(fixture) {
         let mut stored: serde_json::Value =
             serde_json::from_slice(&std::fs::read(path.join("manifest.json")).unwrap()).unwrap();
         stored["settings"]["unheard_of"] = serde_json::json!({ "b": 1, "a": null });

@@ -1,16 +1,14 @@
 //! A study of scripted sites, for the tests of the crawler.
 
 use std::collections::BTreeMap;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
 use itertools::Itertools;
 use ldhealth::sim::{Audit, Reply, Scripted, Site, http};
 use ldhealth::study::Study;
 use ldhealth::study::rows::{Health, Request};
-use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Printed, Scratch};
+use crate::support::{Printed, Running, Scratch, eventually};
 
 /// Servers, and a study named `study` whose seeds lie on them.
 pub struct Trial {
@@ -112,40 +110,18 @@ pub fn pages(host: &str, count: usize) -> Vec<String> {
     (0..count).map(|n| http(host, &format!("/{n}"))).collect()
 }
 
-/// Waits for a condition, for longer than the slowest machine needs.
-#[track_caller]
-pub fn eventually(mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(600), "waited in vain");
-        std::thread::sleep(Duration::from_millis(10));
-    }
+/// A Turtle document with one blank node, that links to `targets`.
+pub fn linking_to(targets: &[String]) -> Reply {
+    let links = targets.iter().map(|target| format!("<> <http://v.test/link> <{target}> .\n")).join("");
+    Reply::ok("text/turtle", links + "_:b <http://v.test/p> \"x\" .\n")
 }
 
-/// A process, which is killed when this is dropped.
-pub struct Running(pub Child);
-
-impl Running {
-    pub fn start(command: &mut Command) -> Self {
-        Self(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.0), signal).unwrap();
-    }
-
-    /// Waits for this exit code, and returns stderr.
-    #[track_caller]
-    pub fn exits(mut self, code: i32) -> String {
-        eventually(|| self.0.try_wait().unwrap().is_some());
-        let stderr = std::io::read_to_string(self.0.stderr.take().unwrap()).unwrap();
-        assert_eq!(self.0.wait().unwrap().code(), Some(code), "{stderr}");
-        stderr
-    }
+/// The arguments that crawl `study` on `web`.
+pub fn crawl_arguments(web: &Scripted, flags: &[&str]) -> Vec<String> {
+    ["crawl", "study", "--delay", "0ms"].iter().chain(flags).map(ToString::to_string).chain(web.flags()).collect()
 }
 
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
+/// Crawls `study` on `web`, with no delay between requests.
+pub fn crawl(scratch: &Scratch, web: &Scripted, flags: &[&str]) {
+    scratch.run(&crawl_arguments(web, flags).iter().map(String::as_str).collect_vec());
 }

@@ -5,7 +5,7 @@ use rand::prelude::*;
 use serde_json::Value;
 
 use super::{cells, objects};
-use crate::support::Scratch;
+use crate::support::{Scratch, zipped};
 
 /// An 11-field CDX line from `host day status digest target`. The status `-` makes it a revisit.
 fn line(row: &str) -> String {
@@ -173,15 +173,15 @@ fn doubtful_files_are_named() {
 
 #[test]
 fn the_indexes_in_a_wacz_are_read() {
-    let zipped = |members: &[(&str, &[u8])]| crate::import::records::zipped(members, zip::CompressionMethod::Deflated);
+    let deflated = |members: &[(&str, &[u8])]| zipped(members, zip::CompressionMethod::Deflated);
     let packed =
         ["a 1 200 D -", "a 2 404 F -"].map(|row| ldhealth::io::output::gzip_member(line(row).as_bytes()).unwrap());
     let cdxj = r#"test,b)/ 20040102000000 {"url": "http://b.test/", "status": "200"}"#;
-    let wacz = zipped(&[
+    let wacz = deflated(&[
         ("archive/a.warc", b"WARC/1.1"),
         ("indexes/index.cdx.gz", &packed.concat()),
         ("indexes/index.idx", b"test,c)/ 20040102000000 {\"offset\": 0}"),
-        ("more.wacz", &zipped(&[("indexes/index.cdxj", cdxj.as_bytes())])),
+        ("more.wacz", &deflated(&[("indexes/index.cdxj", cdxj.as_bytes())])),
     ]);
     let scratch = Scratch::new();
     scratch.write("a.wacz", wacz);
@@ -190,7 +190,7 @@ fn the_indexes_in_a_wacz_are_read() {
     assert_eq!(rows, ["http://a.test/ 2 1", "http://b.test/ 1 0"]);
     assert_eq!(printed.stderr, "");
 
-    scratch.write("bare.wacz", zipped(&[("archive/a.warc", b"WARC/1.1")]));
+    scratch.write("bare.wacz", deflated(&[("archive/a.warc", b"WARC/1.1")]));
     let refusal = scratch.exits(1, &["archive", "stats", "--index", "bare.wacz"]).stderr;
     assert!(refusal.contains("bare.wacz") && refusal.contains("no CDX or CDXJ index"), "{refusal}");
 }

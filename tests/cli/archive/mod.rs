@@ -9,9 +9,15 @@ mod remote;
 mod rescue;
 mod wayback;
 
+use ldhealth::sim;
 use serde_json::Value;
 
 use crate::support::Scratch;
+
+/// The URL of a path on the simulated host `a.test`.
+fn url(path: &str) -> String {
+    sim::http("a.test", path)
+}
 
 /// The objects that a command printed, one a line.
 fn objects(printed: &str) -> Vec<Value> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use ldhealth::sim::{self, Reply, Scripted, Site};
 
-use super::{cells, crawl, events, objects, query, unhurried};
+use super::{cells, crawl, events, objects, query, unhurried, url};
 use crate::support::Scratch;
 
 /// A running pywb with the collection `c`.
@@ -58,10 +58,6 @@ impl Drop for Pywb {
     fn drop(&mut self) {
         let _ = self.server.kill().and_then(|()| self.server.wait());
     }
-}
-
-fn url(path: &str) -> String {
-    sim::http("a.test", path)
 }
 
 /// Crawls a site with a page for each branch, and returns the site as it is afterwards.

@@ -6,12 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use ldhealth::sim::{self, Reply, Scripted, Site};
 
 use super::mock::{self, HOST, capture};
-use super::{cells, crawl, query, unhurried};
+use super::{cells, crawl, query, unhurried, url};
 use crate::support::Scratch;
-
-fn url(path: &str) -> String {
-    sim::http("a.test", path)
-}
 
 fn about(path: &str) -> String {
     format!(r#"{{"@id": "{}", "http://schema.example/name": "It"}}"#, url(path))

@@ -13,8 +13,7 @@ use std::process::Command;
 use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::support::Scratch;
-use crate::web::{Running, eventually};
+use crate::support::{Running, Scratch, eventually};
 
 const SUBMITTER: u32 = 1;
 pub const EXECUTOR: u32 = 65534;

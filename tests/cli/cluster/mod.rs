@@ -7,8 +7,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::support::Scratch;
-use crate::web::Running;
+use crate::support::{Running, Scratch};
 
 /// The error of `cluster seeds` when the only programs are `programs`, which print their arguments and fail.
 fn refusal(programs: &[&str], master: &str, more: &[&str]) -> String {

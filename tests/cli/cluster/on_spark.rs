@@ -1,9 +1,7 @@
 //! Each stage gives on Spark what it gives on one machine.
 
 use std::fs::{self, Permissions};
-use std::io::Read;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,16 +18,7 @@ use rustix::process::{Signal, kill_process};
 use serde_json::Value;
 
 use super::deployment::{Deployment, EXECUTOR};
-use crate::support::Scratch;
-use crate::web::{Running, eventually};
-
-/// What a command that must succeed prints.
-#[track_caller]
-fn stdout(mut command: Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}\n{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
+use crate::support::{Running, Scratch, eventually, stdout};
 
 /// Rows as JSON. Fractions are rounded, since engines add in different orders.
 fn rows(scratch: &Scratch, result: Rows) -> Vec<String> {
@@ -187,8 +176,7 @@ fn identity_and_fuse_give_the_same_ids_and_statements() {
     assert_same_table(scratch, ["here", "there"], "provenance");
     for name in ["fused.nt.gz", "enriched/en.nt.gz", "enriched/de.nt.gz"] {
         let [here, there] = ["here", "there"].map(|folder| {
-            let mut text = String::new();
-            ldhealth::io::input::open(&scratch.path(folder).join(name)).unwrap().read_to_string(&mut text).unwrap();
+            let text = scratch.read_unpacked(&format!("{folder}/{name}"));
             text.lines().map(String::from).sorted().collect_vec()
         });
         assert!(here.len() > 2000 && here == there, "{name} differs");

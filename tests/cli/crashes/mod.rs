@@ -16,9 +16,7 @@ use ldhealth::study::{Study, TABLES};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use crate::identity::links;
-use crate::stored::with_fixture;
-use crate::support::Scratch;
+use crate::support::{Scratch, rows_in_order, same_as, with_fixture};
 use crate::web::{Trial, alive};
 use harness::Scenario;
 
@@ -46,13 +44,7 @@ fn crawl(trial: &Trial, flags: &str) -> Vec<String> {
 }
 
 fn listed<R: Row>(study: &Study, show: impl Fn(R::At<'_>) -> String) -> Vec<String> {
-    let mut lines = Vec::new();
-    let read = study.for_each::<R>(|row| {
-        lines.push(format!("{} {}", R::LAYOUT.name, show(row)));
-        Ok(())
-    });
-    read.unwrap();
-    lines
+    rows_in_order::<R>(study, |row| format!("{} {}", R::LAYOUT.name, show(row)))
 }
 
 fn rows(scratch: &Scratch) -> Vec<String> {
@@ -163,8 +155,8 @@ fn ids(scratch: &Scratch) -> Vec<String> {
 #[test]
 fn a_first_identity_release_and_an_update_in_place() {
     let before = Scratch::new();
-    before.write("old.nt", links("c=d e=f"));
-    before.write("new.nt", links("a=b c=d d=e"));
+    before.write("old.nt", same_as("c=d e=f"));
+    before.write("new.nt", same_as("a=b c=d d=e"));
     let first =
         Scenario { before: &before, arguments: words("identity old.nt -o ids"), makes: Some("ids"), result: ids };
     assert_eq!(count(&first.survives_every_fault("identity"), "Assignment"), 4);

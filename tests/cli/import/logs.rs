@@ -4,8 +4,8 @@ use itertools::Itertools;
 use ldhealth::study::rows::{Hop, Request};
 use serde_json::json;
 
-use super::{import_chains, log_line, name, or_dash, requests, rows, unknown};
-use crate::support::{Printed, Scratch};
+use super::{import_chains, log_line, name, requests, unknown};
+use crate::support::{Printed, Scratch, or_dash, rows};
 
 fn import(log: String) -> (Scratch, Printed) {
     let scratch = Scratch::new();

@@ -1,32 +1,14 @@
 mod logs;
-pub mod records;
+mod records;
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
-use flate2::write::GzEncoder;
 use itertools::Itertools;
 use ldhealth::study::Study;
 use ldhealth::study::rows::{Domain, Exception, Hop, Request, Seed};
-use ldhealth::study::table::Row;
 
-use crate::support::Scratch;
-
-/// A line for each row of a table, sorted.
-pub fn rows<R: Row>(scratch: &Scratch, study: &str, line: impl Fn(R::At<'_>) -> String) -> Vec<String> {
-    let mut lines = Vec::new();
-    let listed = Study::open(&scratch.path(study)).unwrap().for_each::<R>(|row| {
-        lines.push(line(row));
-        Ok(())
-    });
-    listed.unwrap();
-    lines.sort();
-    lines
-}
-
-pub fn or_dash(value: Option<impl ToString>) -> String {
-    value.map_or("-".into(), |value| value.to_string())
-}
+use crate::support::{Scratch, gzip, or_dash, rows};
 
 fn name(url: &str) -> &str {
     url.rsplit('/').next().unwrap()
@@ -66,12 +48,6 @@ fn import_chains(lines: &str, redirects: &str) -> Scratch {
     scratch.write("redirects.nx", redirects.split([' ', '>']).tuples().map(redirect).join(""));
     scratch.run(&["import", "access.log", "--redirects", "redirects.nx", "-o", "study"]);
     scratch
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
 }
 
 #[test]
@@ -175,8 +151,7 @@ fn a_host_that_several_threads_share_is_written_as_by_one() {
     };
     scratch.write("a.log", (0..5000).map(|number| log_line(number, &url(number), 200)).join(""));
     for (study, threads) in [("one", "1"), ("many", "2")] {
-        let mut command = scratch.command(&["import", "a.log", "--memory", "1MB", "-o", study]);
-        assert!(command.env("RAYON_NUM_THREADS", threads).output().unwrap().status.success());
+        scratch.run_on_threads(threads, &["import", "a.log", "--memory", "1MB", "-o", study]);
     }
     assert_eq!(hops(&scratch, "one"), hops(&scratch, "many"));
     let [one, many] = ["one", "many"].map(|study| {

@@ -1,14 +1,11 @@
 //! WARC, ARC and WACZ files as other tools write them.
 
-use std::io::{Cursor, Write};
-
 use data_encoding::{BASE32, HEXLOWER};
 use ldhealth::study::rows::Hop;
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipWriter};
+use zip::CompressionMethod;
 
-use super::{documents, gzip, or_dash, record, response, rows, unknown};
-use crate::support::{Printed, Scratch};
+use super::{documents, record, response, unknown};
+use crate::support::{Printed, Scratch, gzip, or_dash, rows, zipped};
 
 const BODY: &str = "<> <http://v.test/p> 1 .";
 const HEAD: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/turtle\r\n\r\n";
@@ -120,15 +117,6 @@ fn what_is_left_out_is_counted() {
     for warning in ["input: skipped 3 unreadable records; the first is record 1", "1 resource", "1 continuation"] {
         assert!(printed.stderr.contains(warning), "{}", printed.stderr);
     }
-}
-
-pub fn zipped(members: &[(&str, &[u8])], method: CompressionMethod) -> Vec<u8> {
-    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, content) in members {
-        archive.start_file(*name, SimpleFileOptions::default().compression_method(method)).unwrap();
-        archive.write_all(content).unwrap();
-    }
-    archive.finish().unwrap().into_inner()
 }
 
 #[test]

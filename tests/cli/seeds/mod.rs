@@ -10,7 +10,7 @@ use std::path::Path;
 use ldhealth::study::Study;
 use ldhealth::study::rows::{Domain, Seed};
 
-use crate::support::Scratch;
+use crate::support::{Scratch, rows_in_order};
 
 /// The sorted seeds of a file, and the warnings.
 #[track_caller]
@@ -38,27 +38,17 @@ fn refusal(name: &str, content: &[u8], flags: &[&str]) -> String {
 
 /// The rows of `seeds` in the order of their files, as "set partition host weight iri".
 fn seed_rows(study: &Path) -> Vec<String> {
-    let mut rows = Vec::new();
-    let add = |row: Seed<'_>| {
-        rows.push(format!("{} {} {} {} {}", row.seed_set, row.seed_partition, row.host, row.weight.unwrap(), row.iri));
-        Ok(())
-    };
-    Study::open(study).unwrap().for_each::<Seed>(add).unwrap();
-    rows
+    rows_in_order::<Seed>(&Study::open(study).unwrap(), |row| {
+        format!("{} {} {} {} {}", row.seed_set, row.seed_partition, row.host, row.weight.unwrap(), row.iri)
+    })
 }
 
 /// The rows of `domains` in the order of their files, as "set rank partition host pld iris sampled seeds".
 fn domain_rows(study: &Path) -> Vec<String> {
-    let mut rows = Vec::new();
-    let add = |row: Domain<'_>| {
+    rows_in_order::<Domain>(&Study::open(study).unwrap(), |row| {
         let Domain { seed_set, seed_partition, host, pld, host_rank, iri_count, sampled_count, seed_count } = row;
-        rows.push(format!(
-            "{seed_set} {host_rank} {seed_partition} {host} {pld} {iri_count} {sampled_count} {seed_count}"
-        ));
-        Ok(())
-    };
-    Study::open(study).unwrap().for_each::<Domain>(add).unwrap();
-    rows
+        format!("{seed_set} {host_rank} {seed_partition} {host} {pld} {iri_count} {sampled_count} {seed_count}")
+    })
 }
 
 fn sorted_iris(study: &Path) -> Vec<String> {

@@ -103,8 +103,7 @@ fn weights_and_origins_follow_the_sample_whatever_the_threads_and_memory() {
     scratch.write("s.csv", "n,note,size,url\r\n".to_owned() + &(1..=8000).map(row).join(""));
     let printed = scratch.run(&["seeds", "s.csv", "-o", "plain", "--cap", "3000"]);
     assert!(printed.stderr.contains("of 1 host with more than 3000 IRIs, only a sample"), "{}", printed.stderr);
-    let mut command = scratch.command(&["seeds", "s.csv", "-o", "tight", "--cap", "3000", "--memory", "1kB"]);
-    assert!(command.env("RAYON_NUM_THREADS", "5").output().unwrap().status.success());
+    scratch.run_on_threads("5", &["seeds", "s.csv", "-o", "tight", "--cap", "3000", "--memory", "1kB"]);
 
     let (seeds, origins) = (seed_rows(&scratch.path("plain")), origin_rows(&scratch.path("plain")));
     assert!(seeds == seed_rows(&scratch.path("tight")) && origins == origin_rows(&scratch.path("tight")));

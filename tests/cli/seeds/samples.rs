@@ -5,8 +5,7 @@ use ldhealth::io::progress::Monitor;
 use ldhealth::seeds::{self, Settings};
 
 use super::{domain_rows, hdt, parquet, seed_rows, sorted_iris};
-use crate::identity::InShares;
-use crate::support::Scratch;
+use crate::support::{InShares, Scratch};
 
 /// 12,000 IRIs with fragments on one host, 3,000 on 30 hosts, and 1,000 on a host each.
 fn skewed() -> Vec<String> {
@@ -48,8 +47,7 @@ fn order_repeats_threads_and_memory_change_nothing() {
     {
         let [plain, other] = ["plain", "other"].map(|name| format!("{name}-{cap}"));
         scratch.run(&["seeds", "s=a.txt", "-o", &plain, "--cap", cap]);
-        let mut command = scratch.command(&["seeds", "s=b.txt", "-o", &other, "--cap", cap, "--memory", "1kB"]);
-        assert!(command.env("RAYON_NUM_THREADS", "5").output().unwrap().status.success());
+        scratch.run_on_threads("5", &["seeds", "s=b.txt", "-o", &other, "--cap", cap, "--memory", "1kB"]);
         scratch.run(&["seeds", "s=a.txt", "-o", &other, "--cap", cap]);
         let [plain, other] = [plain, other].map(|name| scratch.path(name));
         assert!(domain_rows(&plain)[0].starts_with(top));

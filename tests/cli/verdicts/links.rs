@@ -3,7 +3,7 @@
 use ldhealth::sim::{Reply, Site, http};
 
 use super::{crawl, only, page};
-use crate::import::rows;
+use crate::support::rows;
 use crate::web::Trial;
 
 const FEED: &str = r#"<r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http://purl.org/rss/1.0/">

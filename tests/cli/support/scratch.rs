@@ -1,11 +1,11 @@
-//! What the tests of all commands share.
+//! A scratch folder in which the binary runs.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use crate::web::{Running, eventually};
+use super::{Running, eventually};
 
-/// A scratch folder in which the binary runs.
+/// A temporary folder, which is removed when this is dropped.
 pub struct Scratch(tempfile::TempDir);
 
 /// What a run printed.
@@ -34,6 +34,11 @@ impl Scratch {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// The text of a file that may be compressed.
+    pub fn read_unpacked(&self, name: &str) -> String {
+        std::io::read_to_string(ldhealth::io::input::open(&self.path(name)).unwrap()).unwrap()
+    }
+
     /// The binary, ready to start in this folder.
     pub fn command(&self, args: &[&str]) -> std::process::Command {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_ldhealth"));
@@ -59,5 +64,12 @@ impl Scratch {
     #[track_caller]
     pub fn run(&self, args: &[&str]) -> Printed {
         self.exits(0, args)
+    }
+
+    /// Runs the binary on this many threads. It must succeed.
+    #[track_caller]
+    pub fn run_on_threads(&self, threads: &str, args: &[&str]) {
+        let output = self.command(args).env("RAYON_NUM_THREADS", threads).output().unwrap();
+        assert!(output.status.success(), "ldhealth {args:?}\n{}", String::from_utf8_lossy(&output.stderr));
     }
 }
