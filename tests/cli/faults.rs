@@ -182,15 +182,3 @@ fn a_run_can_make_its_study_in_the_working_folder() {
     assert!(output.status.success(), "{output:?}");
     assert!(trial.scratch.path("here/report/index.html").exists());
 }
-
-#[test]
-fn a_table_is_the_same_whether_one_thread_or_several_encode_it() {
-    let scratch = Scratch::new();
-    scratch.write("a.txt", (0..10_000).map(|host| format!("http://h{host}.test/\n")).join(""));
-    let domains = |threads| {
-        scratch.run_on_threads(threads, &["seeds", "a.txt", "-o", threads]);
-        scratch.run(&["query", threads, "select * from domains", "--format", "csv"]).stdout
-    };
-    let alone = domains("1");
-    assert!(alone.lines().count() == 10_001 && alone == domains("8"));
-}

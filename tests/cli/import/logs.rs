@@ -162,3 +162,26 @@ fn warcprox_names_methods_and_exceptions_in_json() {
     assert_eq!(results(&scratch), ["a 200 - - alive", "b - timeout - broken"]);
     assert!(printed.stdout.contains("4 warcprox hops") && unknown(&scratch).contains(&"redirects".into()));
 }
+
+#[test]
+fn heritrix_names_its_own_redirects_and_failures() {
+    let scratch = Scratch::new();
+    let lines = [
+        ("1", "dns:a.test", "P", "http://a.test/a"),
+        ("301", "http://a.test/a", "-", "-"),
+        ("200", "http://a.test/b", "R", "http://a.test/a"),
+        ("302", "http://a.test/c", "L", "http://a.test/b"),
+        ("-6", "http://gone.test/d", "LR", "http://a.test/c"),
+        ("200", "http://a.test/refreshed", "RR", "http://a.test/b"),
+    ];
+    let line = |(second, (code, url, path, referrer))| {
+        format!("2020-01-01T00:00:0{second}.000Z {code:>5} 10 {url} {path} {referrer} text/html #001 - - - -\n")
+    };
+    scratch.write("crawl.log", lines.into_iter().enumerate().map(line).join(""));
+    assert!(scratch.run(&["import", "crawl.log", "-o", "study"]).stdout.contains("3 requests from 5 heritrix hops"));
+    assert_eq!(
+        requests(&scratch, "study"),
+        ["a 200 - 1 b 1", "c - dns_failure 1 d 1", "refreshed 200 - 0 refreshed 1"]
+    );
+    assert!(!unknown(&scratch).contains(&"ConnectException".into()));
+}

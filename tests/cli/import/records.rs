@@ -1,10 +1,10 @@
 //! WARC, ARC and WACZ files as other tools write them.
 
 use data_encoding::{BASE32, HEXLOWER};
-use ldhealth::study::rows::Hop;
+use ldhealth::study::rows::{Hop, Request};
 use zip::CompressionMethod;
 
-use super::{documents, record, response, unknown};
+use super::{name, record, response, sample_warc, unknown};
 use crate::support::{Printed, Scratch, gzip, or_dash, rows, zipped};
 
 const BODY: &str = "<> <http://v.test/p> 1 .";
@@ -28,6 +28,38 @@ fn import(content: impl AsRef<[u8]>) -> (Scratch, Printed) {
     scratch.write("input", content);
     let printed = scratch.run(&["import", "input", "-o", "study"]);
     (scratch, printed)
+}
+
+/// `name status failure triples cdiri_rule` for each request.
+fn documents(scratch: &Scratch, study: &str) -> Vec<String> {
+    rows::<Request>(scratch, study, |row| {
+        let cells = [or_dash(row.status), or_dash(row.failure), or_dash(row.triples), or_dash(row.cdiri_rule)];
+        format!("{} {}", name(&row.iri), cells.join(" "))
+    })
+}
+
+#[test]
+fn warc_bodies_are_read_with_the_warcs_own_contexts_and_validations() {
+    let scratch = Scratch::new();
+    scratch.write("a.warc.gz", gzip(sample_warc().as_bytes()));
+    let summary = scratch.run(&["import", "a.warc.gz", "-o", "study"]).stdout;
+    assert!(summary.contains("original is missing: 1") && summary.contains("alternates: 1"), "{summary}");
+    assert!(scratch.run(&["report", "study"]).stderr.contains("lower bounds"));
+    let expected = [
+        "again 200 - 1 direct",
+        "context 200 - 0 -",
+        "cut - too_large - -",
+        "elsewhere 200 - - -",
+        "first 200 - 1 direct",
+        "json 200 - 1 direct",
+        "lacking 200 - 0 -",
+        "thing 200 - 1 direct",
+        "twin 200 - 1 direct",
+        "twin 200 - 1 scheme",
+    ];
+    assert_eq!(documents(&scratch, "study"), expected);
+    assert!(!unknown(&scratch).contains(&"body".into()));
+    assert!(scratch.run(&["export", "btc", "study", "-o", "btc"]).stdout.starts_with("6 quads in 6 documents"));
 }
 
 #[test]

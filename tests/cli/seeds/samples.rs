@@ -101,3 +101,15 @@ fn a_study_keeps_its_seeds() {
     assert_eq!(scratch.read("study/notes.txt"), "mine");
     assert!(scratch.exits(1, &["seeds", "s.txt", "-o", "."]).stderr.contains("already holds files"));
 }
+
+#[test]
+fn a_table_is_the_same_whether_one_thread_or_several_encode_it() {
+    let scratch = Scratch::new();
+    scratch.write("a.txt", (0..10_000).map(|host| format!("http://h{host}.test/\n")).join(""));
+    let domains = |threads| {
+        scratch.run_on_threads(threads, &["seeds", "a.txt", "-o", threads]);
+        scratch.run(&["query", threads, "select * from domains", "--format", "csv"]).stdout
+    };
+    let alone = domains("1");
+    assert!(alone.lines().count() == 10_001 && alone == domains("8"));
+}
