@@ -165,7 +165,8 @@ fn advice_names_a_near_subject_and_the_url_that_is_missing() {
 
 #[test]
 fn a_list_is_checked_whole_or_refused() {
-    let (scratch, iri) = (Scratch::new(), http("a.test", "/id"));
+    let scratch = Scratch::new();
+    let iri = http("a.test", "/id");
     let list = scratch.write("iris.txt", format!("\u{feff}# people\r\n<{iri}>\r\n\r\n"));
     assert!(check(Site::always(Reply::about("")), 0, &["--list", list.to_str().unwrap()]).starts_with(&iri));
     for (text, cause) in [("# none\n", "holds no IRI"), ("\nexample\n", "bad.txt, line 2")] {

@@ -82,7 +82,8 @@ fn a_kill_in_the_middle_of_a_round_changes_nothing() {
         ("quick.test", Site::always(linking_to(&[http("slow.test", "/5")]))),
         ("slow.test", Site::new(slow)),
     ];
-    let (scratch, web) = (Scratch::new(), Scripted::start(sites).unwrap());
+    let scratch = Scratch::new();
+    let web = Scripted::start(sites).unwrap();
     scratch.write("s.txt", http("start.test", "/"));
     scratch.run(&["seeds", "s.txt", "-o", "study"]);
     let flags = ["--depth", "2", "--max-per-pld", "2", "--timeout", "5min", "--budget-base", "1h"];

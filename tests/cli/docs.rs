@@ -33,7 +33,8 @@ fn scripts(text: &str) -> Vec<&str> {
 }
 
 fn run_script(script: &str) -> Scratch {
-    let (scratch, binary) = (Scratch::new(), Path::new(env!("CARGO_BIN_EXE_ldhealth")));
+    let scratch = Scratch::new();
+    let binary = Path::new(env!("CARGO_BIN_EXE_ldhealth"));
     let search = format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
     let script = format!("set -eo pipefail; exec >output 2>&1; trap 'kill $(jobs -p) || true' EXIT\n{script}");
     let status = Command::new("bash").args(["-c", &script]).current_dir(scratch.path("")).env("PATH", search).status();
@@ -81,7 +82,8 @@ fn flags(command: &clap::Command) -> Vec<String> {
 
 #[test]
 fn every_command_and_flag_is_documented() {
-    let (listed, all) = (read("docs/commands.md"), pages().into_iter().map(|page| page.1).join(""));
+    let listed = read("docs/commands.md");
+    let all = pages().into_iter().map(|page| page.1).join("");
     let help = Scratch::new().run(&["--help"]).stdout;
     for command in Cli::command().get_subcommands() {
         assert!(help.contains(&format!("\n  {} ", command.get_name())), "{help}");

@@ -6,7 +6,8 @@ use crate::support::{Scratch, or_dash, rows};
 use crate::web::{Trial, crawl, linking_to};
 
 fn crawled(flags: &[&str]) -> Scratch {
-    let (old, mention) = (http("b.test", "/old"), http("b.test", "/mention"));
+    let old = http("b.test", "/old");
+    let mention = http("b.test", "/mention");
     let graphs = "<g1> { <> <http://v.test/p> 1 } <g2> { <> <http://v.test/p> 1, \"line\\nend\" }";
     let located = Reply::new(200, &[("Content-Location", "/graphs.trig"), ("Content-Type", "a b")], graphs);
     let start = Site::always(linking_to(&[format!("{old}#it"), mention.clone()]))
@@ -19,7 +20,8 @@ fn crawled(flags: &[&str]) -> Scratch {
         .route("/older", Reply::redirect(308, "/new"))
         .route("/mention", Reply::redirect(301, "/mentioned"))
         .route("/mentioned", Reply::ok("text/turtle", "<other> <http://v.test/p> <> ."));
-    let (scratch, web) = (Scratch::new(), Scripted::start([("a.test", start), ("b.test", moved)]).unwrap());
+    let scratch = Scratch::new();
+    let web = Scripted::start([("a.test", start), ("b.test", moved)]).unwrap();
     scratch.write(
         "s.txt",
         ["/1", "/2", "/same", "/graphs", "/token", "/loop"].map(|path| http("a.test", path)).join("\n"),
@@ -109,8 +111,8 @@ fn the_graph_links_to_cdiris_but_not_to_mentions() {
     let scratch = crawled(&[]);
     scratch.run(&["export", "graph", "study", "-o", "graph"]);
     let graph = scratch.read_unpacked("graph/graph.nq.gz");
-    let (first, [old, new, mention]) =
-        (http("a.test", "/1"), ["/old", "/new", "/mention"].map(|path| http("b.test", path)));
+    let first = http("a.test", "/1");
+    let [old, new, mention] = ["/old", "/new", "/mention"].map(|path| http("b.test", path));
     for target in [format!("{new}#it"), mention.clone()] {
         assert!(graph.contains(&format!("<{first}> <http://v.test/link> <{target}> <{first}> .\n")), "{graph}");
     }

@@ -141,7 +141,8 @@ fn a_closed_pipe_stops_no_stage_of_a_run() {
 fn output_goes_through_links_and_into_a_fifo() {
     let scratch = inputs();
     for (number, writer) in WRITERS.iter().enumerate() {
-        let (link, real) = (format!("link{number}"), format!("real{number}"));
+        let link = format!("link{number}");
+        let real = format!("real{number}");
         std::os::unix::fs::symlink(&real, scratch.path(&link)).unwrap();
         scratch.run(&writer.split(' ').chain(["-o", &link]).collect_vec());
         assert!(scratch.path(link).is_symlink() && scratch.path(real).exists(), "{writer}");

@@ -90,7 +90,8 @@ fn sentences_and_tables_hold_for_any_number_of_seed_sets() {
             ]
         });
         let scratch = report(&rows.collect_vec(), 2 * sets, &[]);
-        let (page, macros) = (scratch.read("out/index.html"), scratch.read("out/numbers.tex"));
+        let page = scratch.read("out/index.html");
+        let macros = scratch.read("out/numbers.tex");
         let findings = page.split("class=\"findings\"").nth(1).unwrap().split("</ul>").next().unwrap();
         assert!(names.iter().all(|(set, _)| findings.contains(set)), "{findings}");
         assert!(findings.contains(&format!("of {} hosts", sets + 1)) && !findings.contains(" – "), "{findings}");

@@ -29,7 +29,8 @@ fn fuse(scratch: &Scratch, more: &[&str]) -> String {
 }
 
 fn text(scratch: &Scratch, name: &str) -> String {
-    let (file, mut text) = (std::fs::File::open(scratch.path(name)).unwrap(), String::new());
+    let file = std::fs::File::open(scratch.path(name)).unwrap();
+    let mut text = String::new();
     flate2::read::MultiGzDecoder::new(file).read_to_string(&mut text).unwrap();
     text
 }
@@ -69,8 +70,9 @@ fn the_most_trusted_value_wins_and_each_source_keeps_its_own() {
     );
     assert!(fuse(&scratch, &[]).contains("http://x.test/size  en over de"));
     let shared = r#"G tag "a", G tag "b", G tag "c", G type A, G type B"#;
-    let (names, near, far) =
-        (r#"G name "Turm"@de, G name "tower"@en"#, r#"near by G, near size "7""#, r#"far name "x"@en, far size "3""#);
+    let names = r#"G name "Turm"@de, G name "tower"@en"#;
+    let near = r#"near by G, near size "7""#;
+    let far = r#"far name "x"@en, far size "3""#;
     assert_eq!(graph(&scratch, "out/fused.nt.gz"), format!(r#"{names}, G size "10", {shared}, {far}, {near}"#));
     assert_eq!(
         graph(&scratch, "out/enriched/en.nt.gz"),
@@ -119,7 +121,8 @@ fn blank_nodes_stay_apart_and_other_spellings_are_rewritten() {
 
 #[test]
 fn results_depend_on_no_order_thread_count_memory_or_share() {
-    let (scratch, mut random) = (sources("", ""), ChaCha8Rng::seed_from_u64(2));
+    let scratch = sources("", "");
+    let mut random = ChaCha8Rng::seed_from_u64(2);
     for name in ["en", "de"] {
         let mut line = |index| {
             let subject = if index < 2500 { name.into() } else { random.random_range(0..900).to_string() };

@@ -33,7 +33,8 @@ fn rows(folder: &Path) -> Vec<IdRow<'static>> {
 
 /// Each cluster's members joined by `=`, after checking how IDs relate.
 fn clusters(folder: &Path) -> BTreeSet<String> {
-    let (mut rows, mut members) = (rows(folder), BTreeMap::<_, BTreeSet<_>>::new());
+    let mut rows = rows(folder);
+    let mut members = BTreeMap::<_, BTreeSet<_>>::new();
     rows.sort_by_key(|row| row.singleton_id);
     let namespace = Folder::open(folder).unwrap().manifest.namespace;
     for (row, id) in rows.iter().zip(1..) {

@@ -118,7 +118,8 @@ fn times_compare_with_text_in_any_zone() {
 
 #[test]
 fn every_file_is_built_in_and_documented() {
-    let (root, listed) = (env!("CARGO_MANIFEST_DIR"), Scratch::new().run(&["query", "--list"]).stdout);
+    let root = env!("CARGO_MANIFEST_DIR");
+    let listed = Scratch::new().run(&["query", "--list"]).stdout;
     let files = ldhealth::io::output::files(format!("{root}/queries").as_ref(), ".sql").unwrap();
     let page = std::fs::read_to_string(format!("{root}/docs/queries.md")).unwrap();
     assert_eq!(files.len(), QUERIES.len());

@@ -138,8 +138,8 @@ fn redirects_are_followed_to_their_limit_and_no_further() {
 fn hostile_servers_end_within_the_limits() {
     let endless =
         |head: &str, more: &str, pause| Site::always(Reply::raw(head).then_forever(more, Duration::from_millis(pause)));
-    let (spaces, padded) =
-        (" ".repeat(0x10000), |size| Site::always(Reply::ok("text/turtle", format!("{TURTLE:size$}"))));
+    let spaces = " ".repeat(0x10000);
+    let padded = |size| Site::always(Reply::ok("text/turtle", format!("{TURTLE:size$}")));
     let endless_robots = Reply::raw(format!("{OK}\r\n")).then_forever(format!("#{spaces}\n"), Duration::ZERO);
     let cases = vec![
         ("just-fits", padded(49_999), "200 direct"),

@@ -51,7 +51,8 @@ fn the_same_settings_give_the_same_rows_and_new_ones_find_more() {
     let trial = trial();
     trial.crawl(&["--delay", "0s", "--retries", "1"]);
     trial.assert_tally(&[("200", 2), ("200 direct", 2), ("200 topic", 1), ("404", 1)]);
-    let (before, asked) = (tables(&trial), trial.web.journal().len());
+    let before = tables(&trial);
+    let asked = trial.web.journal().len();
 
     assert!(
         trial

@@ -41,7 +41,8 @@ fn flip_bit(path: &Path, at: usize) {
 #[test]
 fn a_missing_part_or_table_stops_every_command_until_it_is_back() {
     let trial = crawled();
-    let (scratch, aside) = (&trial.scratch, trial.scratch.path("aside"));
+    let scratch = &trial.scratch;
+    let aside = trial.scratch.path("aside");
     let parts = TABLES.iter().map(|layout| first_file(scratch, &format!("study/{}", layout.name)));
     for lost in parts.chain(["study/requests", "study/inventory.jsonl"].map(|name| scratch.path(name))) {
         fs::rename(&lost, &aside).unwrap();
@@ -170,7 +171,8 @@ fn an_upgrade_keeps_every_row_and_is_refused_beside_a_reader() {
     let scratch = with_fixture();
     let mut study = Study::open(&scratch.path("study")).unwrap();
     let rows = |study: &Study| rows_in_order::<Request>(study, |row| format!("{row:?}"));
-    let (before, reader) = (rows(&study), study.read_lock().unwrap());
+    let before = rows(&study);
+    let reader = study.read_lock().unwrap();
     assert!(study.upgrade().unwrap_err().to_string().contains("another ldhealth is using it"));
     drop(reader);
     study.upgrade().unwrap();

@@ -57,7 +57,8 @@ fn index_server() -> Site {
             (None, _) => Reply::status(404),
             _ if target.contains("showNumPages=true") => Reply::ok("text/x-ndjson", r#"{"pages": 3, "blocks": 11}"#),
             (Some(year), Some(page @ ("0" | "1"))) if target.contains("2Fa") => {
-                let (time, status) = (format!("{year}030100000{page}"), if year == "2020" { "200" } else { "302" });
+                let time = format!("{year}030100000{page}");
+                let status = if year == "2020" { "200" } else { "302" };
                 let row = json!({ "urlkey": "test,a)/", "timestamp": time, "url": "http://a.test/", "status": status });
                 Reply::ok("text/x-ndjson", format!("{row}\n"))
             }

@@ -81,7 +81,8 @@ fn replay(captures: &[&Capture], stamp: &str) -> Reply {
     if stamp != exact {
         return Reply::redirect(302, &format!("/web/{exact}id_/{url}"));
     }
-    let (date, location) = (http_date(*year), format!("/web/{exact}id_/{content}"));
+    let date = http_date(*year);
+    let location = format!("/web/{exact}id_/{content}");
     let media_type = if content.contains("<html") { "text/html" } else { "application/ld+json" };
     let link = format!("<{}>; rel=\"original\"", url.replace('&', "&amp;"));
     match status {

@@ -120,7 +120,8 @@ fn an_excluded_url_is_blocked_rather_than_missing() {
 #[test]
 fn by_default_an_archive_gets_24_requests_a_minute_at_most() {
     let web = Scripted::start([(HOST, mock::site(history()))]).unwrap();
-    let (flags, archive) = (web.flags(), mock::address());
+    let flags = web.flags();
+    let archive = mock::address();
     let args = ["archive", "resolve", "a.test", "--at", "200101010000", "--archive", &archive];
     let printed = Scratch::new().run(&[&args[..], &flags.each_ref().map(String::as_str)].concat());
     assert!(printed.stdout.starts_with(" 1. policy 1  http://a.test/  archived 200 on 2001-01-01T00:00:00Z\nAnswer"));

@@ -39,7 +39,9 @@ fn dead_iris_come_back_with_their_cdiris() {
         .route("/c-moved", Reply::redirect(301, "/target"))
         .route("/alive", Reply::about(""));
     let web = Scripted::start([(HOST, mock::site(captures)), ("a.test", live)]).unwrap();
-    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    let scratch = Scratch::new();
+    let flags = web.flags();
+    let archive = mock::address();
     let seeds = ["/a-parked", "/b-thing", "/c-moved", "/d-page", "/e-plain", "/f-error", "/g-never", "/alive"];
     crawl(&scratch, "study", &seeds.map(url), &flags);
     let live_state = || (query(&scratch, "study", "SELECT * FROM requests ORDER BY iri"), web.seen("a.test").len());
@@ -76,7 +78,9 @@ fn verdicts_choose_the_iris_and_the_captures() {
     let live = Site::always(Reply::status(404)).route("/soft", Reply::ok("text/html", missing));
     let web =
         Scripted::start([(HOST, mock::site(captures)), ("a.test", live.route("/walled", Reply::status(401)))]).unwrap();
-    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    let scratch = Scratch::new();
+    let flags = web.flags();
+    let archive = mock::address();
     crawl(&scratch, "study", &["/soft", "/never", "/walled"].map(url), &flags);
     scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
     let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
@@ -105,7 +109,9 @@ fn the_page_that_a_site_gives_for_any_name_is_no_rescue() {
         ("c.test", Site::always(Reply::ok("text/html", catch_all))),
     ];
     let web = Scripted::start(sites).unwrap();
-    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    let scratch = Scratch::new();
+    let flags = web.flags();
+    let archive = mock::address();
     crawl(&scratch, "study", &[url("/rivers"), url("/lakes"), sim::http("b.test", "/ponds")], &flags);
     scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
     let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
@@ -119,7 +125,9 @@ fn a_term_that_its_archived_vocabulary_lacks_is_no_rescue() {
     let captures = ["/dropped", "/never"].map(|path| capture(&url(path), 2010, 200, &vocabulary("/dropped")));
     let live = Site::always(Reply::ok("text/turtle", vocabulary("/present")));
     let web = Scripted::start([(HOST, mock::site(captures.into())), ("a.test", live)]).unwrap();
-    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    let scratch = Scratch::new();
+    let flags = web.flags();
+    let archive = mock::address();
     crawl(&scratch, "study", &["/dropped", "/never"].map(url), &flags);
     scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
     let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
@@ -138,7 +146,9 @@ fn an_outage_leaves_no_row_and_the_next_run_continues() {
         false => mock::answer(&captures, request),
     });
     let web = Scripted::start([(HOST, archive)]).unwrap();
-    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    let scratch = Scratch::new();
+    let flags = web.flags();
+    let archive = mock::address();
     crawl(&scratch, "study", &seeds, &flags);
     let rescue = |code, more: &[&str]| {
         let printed = scratch

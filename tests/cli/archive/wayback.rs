@@ -70,7 +70,9 @@ fn no_answer_for_one_iri_stops_a_rescue() {
     });
     let live = Site::always(Reply::status(404)).route("/walled", Reply::status(403));
     let web = Scripted::start([(HOST, archive), ("a.test", live)]).unwrap();
-    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    let scratch = Scratch::new();
+    let flags = web.flags();
+    let archive = mock::address();
     crawl(&scratch, "study", &seeds, &flags);
     let printed = scratch.exits(1, &unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
     assert!(printed.stderr.contains("failed on 8 IRIs"), "{}", printed.stderr);

@@ -17,7 +17,8 @@ fn a_query_that_a_log_cannot_answer_is_refused() {
 #[test]
 fn bad_files_are_named_and_leave_nothing() {
     let scratch = Scratch::new();
-    let (good, warc) = (log_line(0, "http://a.test/", 200), sample_warc());
+    let good = log_line(0, "http://a.test/", 200);
+    let warc = sample_warc();
     let zipped = gzip(good.repeat(50).as_bytes());
     scratch.write("in/good.log", &good);
     let cases: [(&str, &[u8], &str); 3] = [

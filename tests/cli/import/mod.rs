@@ -66,7 +66,8 @@ fn response(url: &str, fields: &str, media_type: &str, body: &str) -> String {
 }
 
 fn sample_warc() -> String {
-    let (about, digest) = (|subject| format!("<{subject}> <http://v.test/p> 1 ."), "WARC-Payload-Digest: sha1:A\r\n");
+    let about = |subject| format!("<{subject}> <http://v.test/p> 1 .");
+    let digest = "WARC-Payload-Digest: sha1:A\r\n";
     let json = |context| format!(r#"{{"@context": "{context}", "@id": "", "name": "x"}}"#);
     [
         record("request", "http://a.test/thing", "", "GET /thing HTTP/1.1\r\n\r\n"),

@@ -45,7 +45,8 @@ fn with_tools_a_warc_from_wget_agrees_with_our_crawl() {
         ("/broken", reply("500 Oops", b"oops")),
     ];
     let paths = replies.iter().map(|(path, _)| *path).chain(["/absent"]).collect_vec();
-    let (scratch, origin) = (Scratch::new(), serve(replies));
+    let scratch = Scratch::new();
+    let origin = serve(replies);
     scratch.write("s.txt", paths.iter().map(|path| format!("{origin}{path}\n")).join(""));
     let wget = ["--no-config", "--no-proxy", "-q", "--tries=1", "--warc-file=s", "-O", "bodies", "-i", "s.txt"];
     std::process::Command::new("wget").args(wget).current_dir(scratch.path("")).status().unwrap();

@@ -70,7 +70,8 @@ fn a_predicate_selects_its_objects() {
 
 #[test]
 fn bad_files_are_refused_with_the_cause() {
-    let (dictionary, table) = (hdt(&IRIS), parquet(&IRIS));
+    let dictionary = hdt(&IRIS);
+    let table = parquet(&IRIS);
     let mut damaged = dictionary.clone();
     damaged[dictionary.windows(6).position(|bytes| bytes == b"a.test").unwrap()] = b'c';
     let packed = zstd::encode_all(&text("", "@\n")[..], 1).unwrap();

@@ -105,7 +105,8 @@ fn weights_and_origins_follow_the_sample_whatever_the_threads_and_memory() {
     assert!(printed.stderr.contains("of 1 host with more than 3000 IRIs, only a sample"), "{}", printed.stderr);
     scratch.run_on_threads("5", &["seeds", "s.csv", "-o", "tight", "--cap", "3000", "--memory", "1kB"]);
 
-    let (seeds, origins) = (seed_rows(&scratch.path("plain")), origin_rows(&scratch.path("plain")));
+    let seeds = seed_rows(&scratch.path("plain"));
+    let origins = origin_rows(&scratch.path("plain"));
     assert!(seeds == seed_rows(&scratch.path("tight")) && origins == origin_rows(&scratch.path("tight")));
     let cells = origins[1..].iter().map(|row| row.split('|').collect_vec()).collect_vec();
     assert!(cells.len() == 3000 && cells.iter().all(|cells| cells[4] == cells[5]), "each row has its own number");

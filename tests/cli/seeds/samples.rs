@@ -57,12 +57,14 @@ fn order_repeats_threads_and_memory_change_nothing() {
 
 #[test]
 fn shares_of_any_format_give_what_one_process_gives() {
-    let (scratch, iris) = (Scratch::new(), skewed());
+    let scratch = Scratch::new();
+    let iris = skewed();
     let files = [("s.txt", iris.join("\n").into_bytes()), ("s.hdt", hdt(&iris)), ("s.parquet", parquet(&iris))];
     let paths = files.map(|(name, content)| scratch.write(name, content));
     scratch.run(&["seeds", "s.txt", "-o", "whole", "--cap", "50"]);
     for path in paths {
-        let (study, settings) = (path.with_added_extension("study"), Settings { cap: 50, ..Settings::default() });
+        let study = path.with_added_extension("study");
+        let settings = Settings { cap: 50, ..Settings::default() };
         seeds::run_on(&[("s".into(), path)], &study, &settings, &InShares, &Monitor::silent()).unwrap();
         let whole = scratch.path("whole");
         assert!(domain_rows(&study) == domain_rows(&whole) && seed_rows(&study) == seed_rows(&whole));

@@ -59,9 +59,11 @@ pub fn partial() -> Manifest {
 /// As [`study`], for a test that adds tables or chooses the manifest.
 pub fn draft(path: &Path, rows: &[Request], done: usize) -> Draft {
     let draft = Draft::new(path).unwrap();
-    let (mut domains, mut seeds) = (draft.writer::<Domain>("0").unwrap(), draft.writer::<Seed>("0").unwrap());
+    let mut domains = draft.writer::<Domain>("0").unwrap();
+    let mut seeds = draft.writer::<Seed>("0").unwrap();
     for (rank, host) in (1..).zip(rows.chunk_by(|a, b| (&a.seed_set, &a.host) == (&b.seed_set, &b.host))) {
-        let (Request { seed_set, seed_partition, host: name, pld, .. }, count) = (host[0].clone(), host.len() as i64);
+        let Request { seed_set, seed_partition, host: name, pld, .. } = host[0].clone();
+        let count = host.len() as i64;
         let seed = Seed {
             seed_set: seed_set.clone(),
             seed_partition: seed_partition.clone(),
