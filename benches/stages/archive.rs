@@ -22,18 +22,18 @@ pub fn run(bench: &Bench) -> Result<()> {
 
 fn line(i: u64, uris: u64, text: &mut String) {
     let uri = i / MEMENTOS_A_URI;
-    let luck = hash(i, 0);
+    let random = hash(i, 0);
     let site = |uri| hash(uri, 1) % 200_000;
-    let year = 2000 + luck % 25;
-    let month = 1 + (luck >> 8) % 12;
-    let day = 1 + (luck >> 16) % 28;
+    let year = 2000 + random % 25;
+    let month = 1 + (random >> 8) % 12;
+    let day = 1 + (random >> 16) % 28;
     let own = site(uri);
     _ = write!(text, "test,site{own})/page/{uri} {year}{month:02}{day:02}120000 http://www.site{own}.test/Page/{uri} ");
-    let digest = hash(uri, (luck >> 24) % 4);
+    let digest = hash(uri, (random >> 24) % 4);
     let target = hash(uri, 5) % uris;
-    _ = match (luck >> 32) % 10 {
+    _ = match (random >> 32) % 10 {
         0 => write!(text, "text/html 301 {:032X} http://site{}.test/page/{target}", 0, site(target)),
-        1 => write!(text, "text/html 404 {luck:032X} -"),
+        1 => write!(text, "text/html 404 {random:032X} -"),
         2 => write!(text, "warc/revisit - {digest:032X} -"),
         _ => write!(text, "text/html 200 {digest:032X} -"),
     };

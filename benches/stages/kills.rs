@@ -19,27 +19,27 @@ const AT_ONCE: u64 = 4;
 /// Enough that a few dead hosts pass `--max-failures`.
 const HOSTS: u32 = 3000;
 const CAP: &str = "60";
-/// Longer than the timeout, or a crawl could never end.
-const LONGEST_LIFE_MS: u64 = 13_000;
+/// The latest time at which a kill is due. It is longer than the timeout, or a crawl could never end.
+const LONGEST_RUN_MS: u64 = 13_000;
 
 struct Trial<'a> {
     bench: &'a Bench,
     world: World,
     server: SimServer,
     kills: AtomicU64,
-    lives: AtomicU64,
+    runs: AtomicU64,
     studies: AtomicU64,
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
     let world = World::new(HOSTS, SimDate::First);
     let Demo { server, lists, .. } = Demo::start(world)?;
-    let trial = Trial { bench, world, server, kills: 0.into(), lives: 0.into(), studies: 0.into() };
+    let trial = Trial { bench, world, server, kills: 0.into(), runs: 0.into(), studies: 0.into() };
     let work = || -> Result<()> {
         while trial.needs_kills() {
             let study = bench.path(&format!("study{}", trial.studies.fetch_add(1, Relaxed)));
             bench.run(&[&"seeds", &lists[0].1, &lists[1].1, &"--cap", &CAP, &"-o", &study])?;
-            while trial.live_once(&study)? {}
+            while trial.crawl_once(&study)? {}
             let study = Study::open(&study)?;
             Audit::outcomes(&study, &trial.world)?.ensure_clean()?;
             Audit::bookkeeping(&study)?.ensure_clean()?;
@@ -63,27 +63,27 @@ impl Trial<'_> {
 
     /// Runs a crawl until it ends or is killed, and tells whether it was killed. Chance alone would
     /// seldom hit a commit or the compaction, so half of the kills come just after `requests` changes.
-    fn live_once(&self, study: &Path) -> Result<bool> {
-        let life = self.lives.fetch_add(1, Relaxed);
+    fn crawl_once(&self, study: &Path) -> Result<bool> {
+        let run_number = self.runs.fetch_add(1, Relaxed);
         let mut crawl = self.bench.command(&[&"crawl", &study]);
         let mut crawl = crawl.args(self.server.flags()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let death = Instant::now() + Duration::from_millis(hash(life, 0) % LONGEST_LIFE_MS);
+        let kill_at = Instant::now() + Duration::from_millis(hash(run_number, 0) % LONGEST_RUN_MS);
         let changed = || study.join("requests").metadata().and_then(|folder| folder.modified()).ok();
-        let mut armed = None;
+        let mut changed_when_due = None;
         loop {
             if let Some(status) = crawl.try_wait()? {
                 ensure!(status.success(), "a crawl of {} ended with {status}", study.display());
                 return Ok(false);
             }
-            if Instant::now() >= death && self.needs_kills() {
+            if Instant::now() >= kill_at && self.needs_kills() {
                 let now = changed();
-                if life.is_multiple_of(2) || *armed.get_or_insert(now) != now {
+                if run_number.is_multiple_of(2) || *changed_when_due.get_or_insert(now) != now {
                     break;
                 }
             }
             sleep(Duration::from_millis(1));
         }
-        sleep(Duration::from_micros(hash(life, 1) % 20_000));
+        sleep(Duration::from_micros(hash(run_number, 1) % 20_000));
         crawl.kill()?;
         let killed = !crawl.wait()?.success();
         self.kills.fetch_add(killed.into(), Relaxed);

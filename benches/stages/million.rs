@@ -1,4 +1,4 @@
-//! 5 million IRIs on a million simulated hosts, thousands of them slow, held to the truth.
+//! 5 million IRIs on a million simulated hosts, thousands of them slow, checked against the expected outcomes.
 //! The servers run in this process, so they share the cores but are not in the figures.
 
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! `ldhealth run` with default settings on 200,000 rough hosts, held to the truth.
+//! `ldhealth run` with default settings on 200,000 unreliable hosts, checked against the expected outcomes.
 //! The servers run in this process, so they share the cores but are not in the figures.
 
 use std::collections::{HashMap, HashSet};
@@ -18,7 +18,7 @@ const DELAY: Duration = Duration::from_millis(100);
 const TIMEOUT: Duration = Duration::from_secs(10);
 const PER_IP: u32 = 8;
 
-/// The world, with a ledger of the time that no polite crawler could have saved.
+/// The simulated web, with a record of the waiting time that no polite crawler can avoid.
 struct Metered {
     world: World,
     ledger: Mutex<Ledger>,

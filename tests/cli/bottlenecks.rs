@@ -119,7 +119,7 @@ fn platform(refuses: fn(usize) -> bool) -> Trial {
 }
 
 #[test]
-fn a_platforms_429s_bind_all_its_hosts_and_use_up_no_tries() {
+fn a_platforms_429s_throttle_all_its_hosts_and_use_up_no_retries() {
     let trial = platform(|number| number < 34);
     trial.crawl(&[]);
     trial.assert_tally(&[("200 direct", 30)]);

@@ -20,7 +20,7 @@ fn assert_in_order(text: &str, pieces: &[&str]) {
 }
 
 #[test]
-fn a_sound_iri_shows_its_hops_and_rule() {
+fn a_working_iri_shows_its_hops_and_rule() {
     let iri = http("a.test", "/id");
     let text = check(Site::always(Reply::about("/id")).route("/id", Reply::redirect(303, "/doc")), 0, &[&iri]);
     assert_in_order(
@@ -176,7 +176,7 @@ fn a_list_is_checked_whole_or_refused() {
 }
 
 #[test]
-fn a_retry_mends_a_passing_error() {
+fn a_retry_recovers_from_a_transient_error() {
     let site =
         Site::new(
             |request: &SimRequest| {

@@ -85,7 +85,7 @@ fn paths_are_no_difference_and_a_long_list_is_only_counted() {
 }
 
 #[test]
-fn a_new_wall_is_no_death_and_parking_is_one() {
+fn a_newly_blocked_host_is_not_dead_and_a_parked_one_is() {
     let scratch = Scratch::new();
     let before = ["http://walled.test/", "http://sold.test/"].map(|iri| request("s", iri, "200"));
     let after = [request("s", "http://walled.test/", "403"), Request { verdict: Verdict::Parked, ..before[1].clone() }];

@@ -1,4 +1,4 @@
-//! The real pipeline on the simulated web, held to the simulation's truth.
+//! The real pipeline on the simulated web, checked against the outcomes that the simulation expects.
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
@@ -14,7 +14,7 @@ use crate::support::{Running, Scratch, eventually};
 const HOSTS: &str = "100";
 
 #[track_caller]
-fn assert_true(study: &Study, date: SimDate) {
+fn assert_matches_simulation(study: &Study, date: SimDate) {
     let audit = Audit::outcomes(study, &World::new(HOSTS.parse().unwrap(), date)).unwrap();
     audit.ensure_clean().unwrap();
     assert!(audit.rows > 200);
@@ -40,8 +40,8 @@ fn both_dates_match_the_truth_and_lie_a_year_apart() {
         demo.exits(0);
     }
     let [first, second] = ["1", "2"].map(|name| Study::open(&scratch.path(name)).unwrap());
-    assert_true(&first, SimDate::First);
-    assert_true(&second, SimDate::Second);
+    assert_matches_simulation(&first, SimDate::First);
+    assert_matches_simulation(&second, SimDate::Second);
     assert!(Audit::outcomes(&first, &World::new(100, SimDate::Second)).unwrap().faults > 0, "the audit sees nothing");
 
     assert_eq!(distinct(&first, |row| row.exception_class.map(String::from)).len(), 10);
@@ -80,13 +80,13 @@ fn the_served_web_gives_the_truth_through_kills() {
     // Each kill comes as a file appears, which is when a crawl has most to lose.
     for table in ["warc", "hops", "requests"] {
         let before = files(table);
-        let mut doomed = Running::start(&mut scratch.command(&crawl));
-        eventually(|| files(table) > before || doomed.0.try_wait().unwrap().is_some());
+        let mut killed = Running::start(&mut scratch.command(&crawl));
+        eventually(|| files(table) > before || killed.0.try_wait().unwrap().is_some());
     }
     scratch.run(&crawl);
     let study = Study::open(&scratch.path("study")).unwrap();
     assert!(study.manifest.simulated);
-    assert_true(&study, SimDate::First);
+    assert_matches_simulation(&study, SimDate::First);
 
     server.signal(Signal::INT);
     server.exits(130);

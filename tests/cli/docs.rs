@@ -1,4 +1,4 @@
-//! Holds the README and the manual to the product.
+//! Checks the README and the manual against the binary and the source.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -75,7 +75,7 @@ fn with_mappings(dump: &str) -> Scratch {
 }
 
 /// The triples with only the last part of each IRI, and without the article as their subject.
-fn brief(triples: &str) -> Vec<String> {
+fn abbreviated(triples: &str) -> Vec<String> {
     let namespace = regex::Regex::new(r"<http://[^>]*(?:dbpedia|w3|purl|xmlns|georss)\.[^>]*[/#]([^>]*)>").unwrap();
     let short = |line| namespace.replace_all(line, "$1").replace('"', "'");
     triples.lines().map(|line| short(line).trim_start_matches("Musterbach ").trim_end_matches(" .").into()).collect()
@@ -104,7 +104,7 @@ fn parameters_become_typed_values_with_no_markup() {
         "wikiPageWikiLink Bach",
         "wikiPageWikiLink Ufer",
     ];
-    assert_eq!(brief(&printed.stdout), expected);
+    assert_eq!(abbreviated(&printed.stdout), expected);
     assert!(printed.stdout.contains("<http://de.dbpedia.org/property/name>"));
 }
 
@@ -135,7 +135,7 @@ fn mappings_apply_through_redirects_also_on_stdin() {
         "bridge Musterbach__Bridge__2",
         "town Seestadt",
     ];
-    assert_eq!(brief(&printed.stdout), expected);
+    assert_eq!(abbreviated(&printed.stdout), expected);
     assert!(printed.stderr.contains("CalculateMapping: 2"), "{}", printed.stderr);
     let stdin = std::fs::File::open(scratch.path("wiki.xml")).unwrap();
     let piped = scratch.command(&[&["extract", "-"], &MAPPED[..]].concat()).stdin(stdin).output().unwrap();
@@ -146,7 +146,7 @@ fn mappings_apply_through_redirects_also_on_stdin() {
 }
 
 #[test]
-fn hostile_pages_end_and_spare_the_next() {
+fn hostile_pages_stop_at_a_limit_and_later_pages_are_still_read() {
     let page = |piece: &str| {
         format!("<page><title>H</title><ns>0</ns><revision><text>{}</text></revision></page>", piece.repeat(20_000))
     };
@@ -156,7 +156,7 @@ fn hostile_pages_end_and_spare_the_next() {
     let printed =
         scratch.run(&[&["extract", "wiki.xml", "--datasets", "links,infobox,page-links"], &MAPPED[..]].concat());
     assert!(printed.stderr.contains("templates skipped at a limit: 18000"), "{}", printed.stderr);
-    assert!(brief(&printed.stdout).contains(&"town Oberdorf".into()));
+    assert!(abbreviated(&printed.stdout).contains(&"town Oberdorf".into()));
 }
 
 #[test]

@@ -51,7 +51,7 @@ struct Tables {
 }
 
 /// A number below `limit` that depends on the text and the salt alone.
-fn dice(text: &str, salt: u64, limit: u64) -> u64 {
+fn hash_below(text: &str, salt: u64, limit: u64) -> u64 {
     xxhash_rust::xxh3::xxh3_64_with_seed(text.as_bytes(), salt) % limit
 }
 
@@ -82,8 +82,9 @@ impl Shape {
     fn host(self, set: &str, rank: i64, tables: &mut Tables) -> Result<()> {
         let owner = if rank % 7 == 3 { "both" } else { set };
         let suffix = ["com", "org", "de", "co.uk", "blogs.org"][rank as usize % 5];
-        let host = &*format!("{owner}-{:x}.{suffix}", dice(&rank.to_string(), 0, 1 << 44));
-        let size = if set == SETS[0] { self.largest / rank } else { self.largest / 4 / rank + dice(host, 1, 4) as i64 };
+        let host = &*format!("{owner}-{:x}.{suffix}", hash_below(&rank.to_string(), 0, 1 << 44));
+        let size =
+            if set == SETS[0] { self.largest / rank } else { self.largest / 4 / rank + hash_below(host, 1, 4) as i64 };
         let (iri_count, sampled_count) = (size.max(1), size.clamp(1, self.cap));
         let row = Request {
             seed_set: set.into(),
@@ -132,19 +133,21 @@ impl Shape {
         request.verdict_reason = Some("generated".into());
         request.replacement = request.final_url.clone().filter(|_| request.verdict == Verdict::Moved);
         request.phase =
-            request.failure.map(|_| [Phase::Connect, Phase::Robots][usize::from(dice(&request.host, 3, 9) == 0)]);
-        let edition = self.year / (1 + dice(&request.iri, 3, 20));
-        request.digest = request.body_bytes.map(|_| format!("{:016x}", dice(&request.iri, edition, u64::MAX)).into());
+            request.failure.map(|_| [Phase::Connect, Phase::Robots][usize::from(hash_below(&request.host, 3, 9) == 0)]);
+        let edition = self.year / (1 + hash_below(&request.iri, 3, 20));
+        request.digest =
+            request.body_bytes.map(|_| format!("{:016x}", hash_below(&request.iri, edition, u64::MAX)).into());
     }
 
     fn fetch(self, request: &mut Request, rank: i64) {
-        let changed = self.year > 0 && dice(&request.host, 2 + self.year, 5) == 0;
-        let site = dice(&request.host, if changed { 100 + self.year } else { 2 }, 12 + u64::from(rank.ilog10()) * 3);
-        let page = dice(&request.iri, 0, 20);
+        let changed = self.year > 0 && hash_below(&request.host, 2 + self.year, 5) == 0;
+        let site =
+            hash_below(&request.host, if changed { 100 + self.year } else { 2 }, 12 + u64::from(rank.ilog10()) * 3);
+        let page = hash_below(&request.iri, 0, 20);
         request.started_at = Some(Timestamp(
-            1_700_000_000_000 + self.year as i64 * 365 * 86_400_000 + dice(&request.host, 9, 86_400_000) as i64,
+            1_700_000_000_000 + self.year as i64 * 365 * 86_400_000 + hash_below(&request.host, 9, 86_400_000) as i64,
         ));
-        request.duration_ms = Some(20 + dice(&request.iri, 1, 90).pow(2) as i64);
+        request.duration_ms = Some(20 + hash_below(&request.iri, 1, 90).pow(2) as i64);
         match (site, page) {
             (0, 0..=14) => return request.fail(Failure::DomainTooSlow),
             (0, _) | (_, 19) => return request.fail(Failure::Timeout),
@@ -160,7 +163,7 @@ impl Shape {
             Some(request.iri.replacen("http:", if site % 3 == 1 { "https:" } else { "http:" }, 1).into());
         request.media_type = Some(if site < 7 { "text/html" } else { "text/turtle" }.into());
         if request.status == Some(200) {
-            request.body_bytes = Some(dice(&request.iri, 2, 50) as i64 * 997);
+            request.body_bytes = Some(hash_below(&request.iri, 2, 50) as i64 * 997);
             request.triples = (request.body_bytes > Some(0)).then_some(if site < 6 { 0 } else { page as i64 });
             request.rdf_format = (request.triples > Some(0)).then(|| if site < 7 { "html" } else { "turtle" }.into());
             request.title = (site < 7).then(|| if page == 4 { "Page Not Found" } else { "Welcome" }.into());
@@ -180,7 +183,7 @@ impl Tables {
             iri: Some(iri()),
             url: iri(),
             host: request.host.clone(),
-            ip: Some(format!("127.0.0.{}", dice(&request.host, 4, 60)).into()),
+            ip: Some(format!("127.0.0.{}", hash_below(&request.host, 4, 60)).into()),
             status: request.status,
             failure: request.failure,
             ..Hop::default()

@@ -151,8 +151,8 @@ fn an_uplink_that_goes_down_pauses_the_crawl() {
 fn a_crawl_that_reaches_no_host_keeps_no_row_unless_a_known_good_url_answers() {
     let trial = Trial::new([("good.test", alive())], (0..210).map(|n| http(&format!("h{n}.test"), "/")));
     let mut command = trial.scratch.command(&["crawl", "study"]);
-    let complaint = Running::start(command.args(trial.web.flags()).env("https_proxy", "http://127.0.0.1:9")).exits(1);
-    assert!(complaint.contains("https_proxy") && complaint.contains("--known-good"), "{complaint}");
+    let message = Running::start(command.args(trial.web.flags()).env("https_proxy", "http://127.0.0.1:9")).exits(1);
+    assert!(message.contains("https_proxy") && message.contains("--known-good"), "{message}");
     trial.exits(1, &["--known-good", &http("bad.test", "/")]);
     trial.assert_tally(&[]);
     trial.crawl(&["--known-good", &http("good.test", "/")]);

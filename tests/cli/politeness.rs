@@ -10,7 +10,7 @@ fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
 
-/// The rest that a host got after each exchange but the last.
+/// The pause after each exchange but the last.
 fn gaps(seen: &[Exchange]) -> Vec<Duration> {
     seen.windows(2).map(|pair| pair[1].start.saturating_duration_since(pair[0].end)).collect()
 }

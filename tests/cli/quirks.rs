@@ -35,7 +35,7 @@ fn raw(bytes: impl Into<Vec<u8>>) -> Site {
 }
 
 /// A 200 with these header lines and a Turtle body.
-fn headed(lines: &str) -> Site {
+fn with_headers(lines: &str) -> Site {
     raw(format!("{OK}{lines}\r\n\r\n{TURTLE}"))
 }
 
@@ -43,7 +43,7 @@ fn encoded(coding: &str, body: impl AsRef<[u8]>) -> Site {
     Site::always(Reply::new(200, &[("Content-Encoding", coding)], body))
 }
 
-fn leads_to(location: &str) -> Site {
+fn redirects_to(location: &str) -> Site {
     alive().route("/r", Reply::redirect(302, location))
 }
 
@@ -66,12 +66,12 @@ fn sloppy_http_is_read_as_browsers_read_it() {
         ("latin1-reason", raw([b"HTTP/1.1 200 Tr\xe8s bien\r\n\r\n", TURTLE.as_bytes()].concat())),
         ("blank-line-first", raw(format!("\r\n{OK}\r\n{TURTLE}"))),
         ("early-hints", raw(format!("HTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\n\r\n{OK}\r\n{TURTLE}"))),
-        ("folded", headed("X-Note: one\r\n\ttwo")),
-        ("junk-line", headed("PHP Notice, in index.php\r\nX-A : b")),
-        ("many-headers", headed(&many.join("\r\n"))),
-        ("long-header", headed(&format!("Content-Security-Policy: {}", "x".repeat(100_000)))),
-        ("length-twice", headed(&format!("Content-Length: {length}\r\nContent-Length: {length}"))),
-        ("length-in-words", headed("Content-Length: unknown")),
+        ("folded", with_headers("X-Note: one\r\n\ttwo")),
+        ("junk-line", with_headers("PHP Notice, in index.php\r\nX-A : b")),
+        ("many-headers", with_headers(&many.join("\r\n"))),
+        ("long-header", with_headers(&format!("Content-Security-Policy: {}", "x".repeat(100_000)))),
+        ("length-twice", with_headers(&format!("Content-Length: {length}\r\nContent-Length: {length}"))),
+        ("length-in-words", with_headers("Content-Length: unknown")),
         ("more-than-announced", raw(format!("{OK}Content-Length: {length}\r\n\r\n{TURTLE}\r\n\r\n"))),
         (
             "chunks",
@@ -97,13 +97,13 @@ fn tls_is_lenient_about_age_and_strict_about_identity() {
     let cases = vec![
         ("modern", alive(), "200 direct"),
         ("cbc", alive().dns(Dns::At(vec![Address::OldTls])), "200 direct"),
-        ("no-close-notify", headed("Server: old"), "200 direct"),
+        ("no-close-notify", with_headers("Server: old"), "200 direct"),
         ("under_score", alive(), "200 direct"),
         ("expired", showing(Certificate::Expired), "tls_certificate"),
         ("wrong-name", showing(Certificate::WrongName), "tls_certificate"),
         ("self-signed", showing(Certificate::SelfSigned), "tls_certificate"),
         ("alert", showing(Certificate::Missing), "tls_handshake"),
-        ("cut", headed("Content-Length: 999"), "connection_closed"),
+        ("cut", with_headers("Content-Length: 999"), "connection_closed"),
     ];
     crawl(https, &[], cases);
 }
@@ -120,15 +120,15 @@ fn redirects_are_followed_to_their_limit_and_no_further() {
     let cases = vec![
         ("three", chain(3), "204"),
         ("four", chain(4), "307 too_many_redirects"),
-        ("to-itself", leads_to("#top"), "302 redirect_loop"),
+        ("to-itself", redirects_to("#top"), "302 redirect_loop"),
         ("as-spelt", Site::always(Reply::redirect(302, "/a%7eb")).route("/a%7eb", Reply::status(204)), "204"),
-        ("no-scheme", leads_to("//three.test:28080/rrrr"), "204"),
-        ("spaces", leads_to("/a b/ü?q=\"x\"|y"), "200 redirect"),
+        ("no-scheme", redirects_to("//three.test:28080/rrrr"), "204"),
+        ("spaces", redirects_to("/a b/ü?q=\"x\"|y"), "200 redirect"),
         ("latin1", Site::always(Reply::status(404)).route("/%E9t%E9", Reply::status(204)).route("/r", latin1), "204"),
-        ("to-mail", leads_to("mailto:a@b.test"), "invalid_redirect"),
-        ("to-bad-port", leads_to("http://three.test:99999/"), "invalid_redirect"),
-        ("to-ssh", leads_to("http://nowhere.test:22/"), "blocked_port"),
-        ("to-nowhere", leads_to(&http("nowhere.test", "/")), "dns_nxdomain"),
+        ("to-mail", redirects_to("mailto:a@b.test"), "invalid_redirect"),
+        ("to-bad-port", redirects_to("http://three.test:99999/"), "invalid_redirect"),
+        ("to-ssh", redirects_to("http://nowhere.test:22/"), "blocked_port"),
+        ("to-nowhere", redirects_to(&http("nowhere.test", "/")), "dns_nxdomain"),
         ("not-modified", Site::always(Reply::status(304)), "304"),
     ];
     crawl(http, &["--max-redirects", "3"], cases);
@@ -172,7 +172,7 @@ fn a_private_address_is_never_dialled() {
     let cases = vec![
         ("inside", alive().dns(Dns::At(vec![Address::Private])), "private_address"),
         ("half-inside", alive().dns(Dns::At(vec![Address::Private, Address::Shared(0)])), "200 direct"),
-        ("by-redirect", leads_to(&inside), "private_address"),
+        ("by-redirect", redirects_to(&inside), "private_address"),
         ("by-robots", alive().route("/robots.txt", Reply::redirect(301, &inside)), "200 direct"),
         ("by-context", Site::always(Reply::ok("application/ld+json", json)), "200"),
         ("by-alternate", Site::always(Reply::new(200, &[("Link", &alternate)], "<html></html>")), "200"),
@@ -190,7 +190,7 @@ fn a_private_address_is_never_dialled() {
 }
 
 #[test]
-fn robots_txt_binds_every_hop() {
+fn robots_txt_applies_to_every_hop() {
     let ruled = |site: Site, rules: &str| site.route("/robots.txt", Reply::ok("text/plain", rules));
     let answering = |reply| alive().route("/robots.txt", reply);
     let moved = answering(Reply::redirect(301, &http("for-us.test", "/robots.txt")));
@@ -199,8 +199,8 @@ fn robots_txt_binds_every_hop() {
         ("for-others", ruled(alive(), "User-agent: other\nDisallow: /"), "200 direct"),
         ("bom", ruled(alive(), "\u{feff}User-agent: *\r\nDisallow: /r$\r\n"), "robots_denied"),
         ("longer-allow", ruled(alive(), "User-agent: *\nDisallow: /\nAllow: /r"), "200 direct"),
-        ("second-hop", ruled(leads_to("/secret"), "User-agent: *\nDisallow: /secret"), "robots_denied"),
-        ("other-host", leads_to(&http("for-us.test", "/x")), "robots_denied"),
+        ("second-hop", ruled(redirects_to("/secret"), "User-agent: *\nDisallow: /secret"), "robots_denied"),
+        ("other-host", redirects_to(&http("for-us.test", "/x")), "robots_denied"),
         ("moved", moved, "robots_denied"),
         ("to-closing", answering(Reply::redirect(301, &http("reset.test", "/robots.txt"))), "robots_unavailable"),
         ("to-nowhere", answering(Reply::redirect(301, &http("nowhere.test", "/x"))), "200 direct"),

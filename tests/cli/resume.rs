@@ -22,8 +22,8 @@ fn interrupt(trial: &Trial, requests: usize, flags: &[&str]) -> String {
 #[test]
 fn ctrl_c_keeps_the_finished_work_and_says_how_to_go_on() {
     let trial = Trial::uniform(3, 30, alive);
-    let farewell = interrupt(&trial, 30, &[]);
-    assert!(farewell.contains("again") || farewell.contains("ldhealth crawl"), "{farewell}");
+    let message = interrupt(&trial, 30, &[]);
+    assert!(message.contains("again") || message.contains("ldhealth crawl"), "{message}");
     let kept = trial.endings();
     assert!((1..90).contains(&kept.len()), "{}", kept.len());
 
@@ -158,8 +158,8 @@ fn a_full_disk_stops_the_crawl_and_loses_nothing() {
     let reply = Reply::ok("text/turtle", format!("<> <http://schema.example/name> \"{noise}\" ."));
     let trial = Trial::uniform(10, 5, || Site::always(reply.clone()));
     // With the signal ignored, a write past the limit fails as it does on a full disk.
-    let complaint = trial.spawn_under("trap '' XFSZ; ulimit -f 100", &[]).exits(1);
-    assert!(complaint.contains("study/"), "{complaint}");
+    let message = trial.spawn_under("trap '' XFSZ; ulimit -f 100", &[]).exits(1);
+    assert!(message.contains("study/"), "{message}");
     trial.crawl(&[]);
     trial.assert_tally(&[("200 direct", 50)]);
 }

@@ -14,7 +14,7 @@ use crate::support::studies::{draft, partial, request, study, table};
 const WEEK: i64 = 7 * 86_400_000;
 
 /// Each IRI on six dates: a digit is a working page with that content, g is gone, b is blocked, and - is absent.
-const LIVES: [(&str, &str); 11] = [
+const HISTORIES: [(&str, &str); 11] = [
     ("http://steady.test/", "111111"),
     ("http://edited.test/", "12b2g1"),
     ("http://a.farm.test/", "1ggggg"),
@@ -30,16 +30,16 @@ const LIVES: [(&str, &str); 11] = [
 
 /// Writes the study of a date. A partial one holds only the IRIs that were not working on the date before.
 fn write_date(path: &Path, date: usize, is_partial: bool) {
-    let row = |&(iri, life): &(&'static str, &'static str)| {
-        let worked = is_partial && life.as_bytes()[date - 1].is_ascii_digit();
-        let (state, digest) = match Some(&life[date..=date]).filter(|&state| state != "-" && !worked)? {
+    let row = |&(iri, states): &(&'static str, &'static str)| {
+        let worked = is_partial && states.as_bytes()[date - 1].is_ascii_digit();
+        let (state, digest) = match Some(&states[date..=date]).filter(|&state| state != "-" && !worked)? {
             "g" => ("404", None),
             "b" => ("403", None),
             content => ("200", Some(content.into())),
         };
         Some(Request { digest, started_at: Some(Timestamp(WEEK * date as i64)), ..request("a", iri, state) })
     };
-    let mut rows = LIVES.iter().filter_map(row).collect_vec();
+    let mut rows = HISTORIES.iter().filter_map(row).collect_vec();
     rows.push(Request { seed_set: "b".into(), ..rows[0].clone() });
     let draft = draft(path, &rows, rows.len());
     let mut hops = draft.writer::<Hop>("0").unwrap();

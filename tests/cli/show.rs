@@ -19,19 +19,19 @@ fn crawled(flags: &[&str]) -> Trial {
 }
 
 #[test]
-fn a_story_is_found_by_any_spelling_and_stays_text() {
+fn an_iri_is_found_by_any_spelling_and_control_characters_are_escaped() {
     let trial = crawled(&[]);
     let asked = trial.web.journal().len();
     let show = |iri: &str, flags: &[&str]| trial.scratch.run(&[&["show", "study", iri], flags].concat()).stdout;
 
-    let story = show(&format!("<{}>", http("A.TEST", "/x/../Bjo\u{308}rk#me").replace("http", "HTTP")), &["--body"]);
+    let shown = show(&format!("<{}>", http("A.TEST", "/x/../Bjo\u{308}rk#me").replace("http", "HTTP")), &["--body"]);
     let moved = format!("301  {}  -> {}", http("a.test", "/Bj%C3%B6rk"), http("a.test", "/new"));
     for part in [moved.as_str(), "/robots.txt", "first error", "CDIRI", "\"Björk\"", "\\u{1b}[2J\\u{202e}"] {
-        assert!(story.contains(part), "{part} is not in\n{story}");
+        assert!(shown.contains(part), "{part} is not in\n{shown}");
     }
     let page = show(&http("a.test", "/page"), &["--body"]);
     assert!(page.contains("<title>Café"), "{page}");
-    assert!(!(story + &page).contains(['\u{1b}', '\u{7}', '\u{202e}']));
+    assert!(!(shown + &page).contains(['\u{1b}', '\u{7}', '\u{202e}']));
 
     assert_eq!(show(&http("a.test", "/Björk"), &["--raw"]), TURTLE);
     assert!(show(&http("a.test", "/gone"), &["--body"]).ends_with("\nBody\nNothing here\n"));

@@ -1,4 +1,4 @@
-//! Users' own SQL: added tables, what is refused, and what spills. `duckdb` holds the answers to DuckDB's.
+//! Users' own SQL: added tables, what is refused, and what spills. `duckdb` compares the answers with DuckDB's.
 
 use std::fmt::Write;
 

@@ -13,7 +13,7 @@ fn printed(scratch: &Scratch, table: &str) -> String {
     scratch.read_unpacked(&format!("study/rows/{table}.csv.gz"))
 }
 
-/// Holds every row and column of each table to what was printed, and returns the number of tables.
+/// Compares every row and column of each table with what was printed, and returns the number of tables.
 fn compare_tables(scratch: &Scratch) -> usize {
     let tables = Study::open(&scratch.path("study")).unwrap().tables().unwrap();
     for table in &tables {

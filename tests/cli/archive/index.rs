@@ -155,7 +155,7 @@ fn a_folder_gets_tables_figures_and_a_calendar() {
 }
 
 #[test]
-fn doubtful_files_are_named() {
+fn incomplete_or_unreadable_files_are_named() {
     let scratch = Scratch::new();
     let run = |code, content: String| {
         scratch.write("a.cdx", content);

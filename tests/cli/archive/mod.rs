@@ -45,7 +45,7 @@ fn query(scratch: &Scratch, study: &str, sql: &str) -> Vec<Value> {
 }
 
 /// Arguments, followed by the flags that reach a web on loopback without pauses.
-fn unhurried<'a>(args: &[&'a str], network: &'a [String]) -> Vec<&'a str> {
+fn without_delay<'a>(args: &[&'a str], network: &'a [String]) -> Vec<&'a str> {
     args.iter().copied().chain(["--delay", "0s"]).chain(network.iter().map(String::as_str)).collect()
 }
 
@@ -53,5 +53,5 @@ fn unhurried<'a>(args: &[&'a str], network: &'a [String]) -> Vec<&'a str> {
 fn crawl(scratch: &Scratch, study: &str, iris: &[String], network: &[String]) {
     scratch.write("seeds.txt", iris.join("\n"));
     scratch.run(&["seeds", "seeds.txt", "-o", study]);
-    scratch.run(&unhurried(&["crawl", study], network));
+    scratch.run(&without_delay(&["crawl", study], network));
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use ldhealth::sim::{self, Reply, Scripted, Site};
 
-use super::{cells, crawl, events, objects, query, unhurried, url};
+use super::{cells, crawl, events, objects, query, url, without_delay};
 use crate::support::Scratch;
 
 /// A running pywb with the collection `c`.
@@ -100,8 +100,10 @@ fn every_branch_of_both_policies() {
     let scratch = Scratch::new();
     let live = archive_a_site(&scratch);
     let run = |pywb: &Pywb, code, args: &[&str]| {
-        scratch
-            .exits(code, &unhurried(&[&["archive"], args].concat(), &[pywb.flags("c"), live.flags().into()].concat()))
+        scratch.exits(
+            code,
+            &without_delay(&[&["archive"], args].concat(), &[pywb.flags("c"), live.flags().into()].concat()),
+        )
     };
     let resolve = |pywb: &Pywb, path| {
         let resolution = objects(&run(pywb, 0, &["resolve", &url(path), "--at", "2020", "--json"]).stdout).remove(0);
@@ -136,13 +138,13 @@ fn every_branch_of_both_policies() {
         assert_eq!(cells(&rows[0], "mementos category reliability"), expected, "{path}");
     }
     let page = url("/page");
-    let misspelt = scratch.exits(1, &unhurried(&["archive", "resolve", &page, "--no-live"], &pywb.flags("d")));
+    let misspelt = scratch.exits(1, &without_delay(&["archive", "resolve", &page, "--no-live"], &pywb.flags("d")));
     assert!(misspelt.stderr.contains("no collection"), "{}", misspelt.stderr);
     let stopped = pywb.flags("c");
     drop(pywb);
     assert!(
         scratch
-            .exits(1, &unhurried(&["archive", "resolve", &page, "--no-live"], &stopped))
+            .exits(1, &without_delay(&["archive", "resolve", &page, "--no-live"], &stopped))
             .stderr
             .contains("connect_refused")
     );
@@ -162,7 +164,7 @@ fn iris_that_died_between_the_demos_dates_are_rescued() {
     }
     Pywb::collect(&scratch, &["1", "2"]);
     let pywb = Pywb::start(&scratch, "redirect_to_exact: false");
-    scratch.run(&unhurried(&["archive", "rescue", "2"], &pywb.flags("c")));
+    scratch.run(&without_delay(&["archive", "rescue", "2"], &pywb.flags("c")));
 
     let rows = query(&scratch, "2", "SELECT * FROM mementos");
     let first = query(&scratch, "1", "SELECT * FROM requests");

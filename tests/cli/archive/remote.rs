@@ -6,7 +6,7 @@ use ldhealth::sim::{self, Reply, Scripted, Site};
 use serde_json::Value;
 
 use super::mock::{self, HOST, capture};
-use super::{cells, events, objects, unhurried};
+use super::{cells, events, objects, without_delay};
 use crate::support::{Printed, Scratch};
 
 fn history() -> Vec<mock::Capture> {
@@ -23,7 +23,7 @@ fn history() -> Vec<mock::Capture> {
 }
 
 pub fn run(web: &Scripted, code: i32, args: &[&str]) -> Printed {
-    Scratch::new().exits(code, &unhurried(&[&["archive"], args].concat(), &web.flags()))
+    Scratch::new().exits(code, &without_delay(&[&["archive"], args].concat(), &web.flags()))
 }
 
 fn resolve(web: &Scripted, archive: &str, at: &str) -> Value {

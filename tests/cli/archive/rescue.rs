@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use ldhealth::sim::{self, Reply, Scripted, Site};
 
 use super::mock::{self, HOST, capture};
-use super::{cells, crawl, query, unhurried, url};
+use super::{cells, crawl, query, url, without_delay};
 use crate::support::Scratch;
 
 fn about(path: &str) -> String {
@@ -47,7 +47,7 @@ fn dead_iris_come_back_with_their_cdiris() {
     let live_state = || (query(&scratch, "study", "SELECT * FROM requests ORDER BY iri"), web.seen("a.test").len());
     let before = live_state();
 
-    let printed = scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    let printed = scratch.run(&without_delay(&["archive", "rescue", "study", "--archive", &archive], &flags));
     assert_eq!(printed.stdout, "Of 7 dead IRIs looked up, the archive holds 5: 4 with RDF, 4 with a CDIRI.\n");
     let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
     let columns = "result policy mementos status triples cdiri cdiri_rule";
@@ -82,7 +82,7 @@ fn verdicts_choose_the_iris_and_the_captures() {
     let flags = web.flags();
     let archive = mock::address();
     crawl(&scratch, "study", &["/soft", "/never", "/walled"].map(url), &flags);
-    scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    scratch.run(&without_delay(&["archive", "rescue", "study", "--archive", &archive], &flags));
     let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
     let found: Vec<_> = rows.iter().map(|row| cells(row, "iri result verdict").replace(&url(""), "")).collect();
     assert_eq!(found, ["/never archived_error soft_404", "/soft rescued alive"]);
@@ -113,7 +113,7 @@ fn the_page_that_a_site_gives_for_any_name_is_no_rescue() {
     let flags = web.flags();
     let archive = mock::address();
     crawl(&scratch, "study", &[url("/rivers"), url("/lakes"), sim::http("b.test", "/ponds")], &flags);
-    scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    scratch.run(&without_delay(&["archive", "rescue", "study", "--archive", &archive], &flags));
     let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
     let found: Vec<_> = rows.iter().map(|row| cells(row, "result verdict")).collect();
     assert_eq!(found, ["archived_error soft_404", "rescued alive", "not_archived -"]);
@@ -129,7 +129,7 @@ fn a_term_that_its_archived_vocabulary_lacks_is_no_rescue() {
     let flags = web.flags();
     let archive = mock::address();
     crawl(&scratch, "study", &["/dropped", "/never"].map(url), &flags);
-    scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    scratch.run(&without_delay(&["archive", "rescue", "study", "--archive", &archive], &flags));
     let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
     let found: Vec<_> = rows.iter().map(|row| cells(row, "result verdict")).collect();
     assert_eq!(found, ["rescued alive", "archived_error soft_404"]);
@@ -151,8 +151,10 @@ fn an_outage_leaves_no_row_and_the_next_run_continues() {
     let archive = mock::address();
     crawl(&scratch, "study", &seeds, &flags);
     let rescue = |code, more: &[&str]| {
-        let printed = scratch
-            .exits(code, &unhurried(&[&["archive", "rescue", "study", "--archive", &archive], more].concat(), &flags));
+        let printed = scratch.exits(
+            code,
+            &without_delay(&[&["archive", "rescue", "study", "--archive", &archive], more].concat(), &flags),
+        );
         let sql = "SELECT count(*) AS total, count(DISTINCT iri) AS iris, count(policy) AS held FROM mementos";
         (cells(&query(&scratch, "study", sql)[0], "total iris held"), printed.stderr)
     };

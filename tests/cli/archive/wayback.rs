@@ -1,10 +1,10 @@
-//! The Wayback Machine's own ways, against a mock that has them.
+//! Behaviour that is specific to the Wayback Machine, tested against a mock.
 
 use ldhealth::sim::{self, Reply, Scripted, Site};
 
 use super::mock::{self, HOST, capture};
 use super::remote::run;
-use super::{cells, crawl, objects, query, unhurried};
+use super::{cells, crawl, objects, query, without_delay};
 use crate::support::Scratch;
 
 fn resolve(web: &Scripted, iri: &str, at: &str) -> String {
@@ -74,7 +74,7 @@ fn no_answer_for_one_iri_stops_a_rescue() {
     let flags = web.flags();
     let archive = mock::address();
     crawl(&scratch, "study", &seeds, &flags);
-    let printed = scratch.exits(1, &unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    let printed = scratch.exits(1, &without_delay(&["archive", "rescue", "study", "--archive", &archive], &flags));
     assert!(printed.stderr.contains("failed on 8 IRIs"), "{}", printed.stderr);
     let rows = query(&scratch, "study", "SELECT result, count(*) AS n FROM mementos GROUP BY result ORDER BY result");
     assert_eq!(rows.iter().map(|row| cells(row, "result n")).collect::<Vec<_>>(), ["blocked 4", "rescued 1"]);

@@ -1,4 +1,4 @@
-//! Holds every named query, and the queries of `corpus.sql`, to DuckDB. `make test-sql` runs this.
+//! Compares every named query, and the queries of `corpus.sql`, with DuckDB. `make test-sql` runs this.
 
 use std::process::Command;
 

@@ -1,4 +1,4 @@
-//! The lines of proxies' and crawlers' logs that do not mean what they seem to.
+//! Logs of Squid, Heritrix and warcprox, with their own status codes and the lines that make no request.
 
 use itertools::Itertools;
 use ldhealth::study::rows::{Hop, Request};

@@ -6,7 +6,7 @@ use super::{refusal, seeds, seeds_and_warnings};
 
 const BOTH: [&str; 2] = ["http://a.test/~x_y--z", "https://b.test/y?p=1&q=2"];
 
-/// Holds each text, under its own name and under one that tells nothing, to giving [`BOTH`].
+/// Asserts that each text gives [`BOTH`], with this file extension and with none.
 #[track_caller]
 fn all_give_both(ending: &str, texts: &[&str]) {
     for text in texts {

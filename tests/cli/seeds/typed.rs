@@ -1,4 +1,4 @@
-//! Lines and cells as people type them: no seed that nobody wrote, and a warning for each doubt.
+//! Lines and cells as people type them: no seed is invented, and ambiguous input gets a warning.
 
 use ldhealth::seeds::{seed_iri, split_iris};
 
@@ -70,7 +70,7 @@ fn a_line_may_hold_several_iris() {
 }
 
 #[test]
-fn every_doubt_is_counted() {
+fn every_ambiguous_line_is_counted_in_a_warning() {
     let list =
         format!("{A} (old)\n{B} - new\nhttp://c.test/a b.pdf\nhttp://d.test,2019\nhttp://e.test/?u=1,http://f.test/\n");
     let (found, warnings) = seeds_and_warnings("list.txt", list, &[]);

@@ -17,7 +17,7 @@ use super::Scratch;
 pub fn eventually(mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(600), "waited in vain");
+        assert!(start.elapsed() < Duration::from_secs(600), "the condition did not hold within 600 s");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

@@ -1,4 +1,4 @@
-//! What the answer for a name that cannot exist shows.
+//! Verdicts that rest on a control: a request for a made-up path on the same host.
 
 use ldhealth::sim::{Reply, SimRequest, Site, http};
 

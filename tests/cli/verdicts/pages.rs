@@ -1,4 +1,4 @@
-//! What a page or a redirect says by itself.
+//! Verdicts that follow from a page or a redirect alone, without a control.
 
 use ldhealth::sim::{Reply, Site, http};
 use ldhealth::verdict::{Reason, Verdict};
@@ -6,11 +6,11 @@ use strum::IntoEnumIterator;
 
 use super::{Case, PARAGRAPH, article, crawl, only, page, reasons};
 
-fn alone(name: &'static str, reply: Reply, reason: &'static str) -> Case {
+fn direct(name: &'static str, reply: Reply, reason: &'static str) -> Case {
     (name, "/r", only([("/r", reply)]), reason)
 }
 
-fn sent(name: &'static str, target: &'static str, reply: Reply, reason: &'static str) -> Case {
+fn redirected(name: &'static str, target: &'static str, reply: Reply, reason: &'static str) -> Case {
     (name, "/news/r", only([("/news/r", Reply::redirect(302, target)), (target, reply)]), reason)
 }
 
@@ -19,28 +19,28 @@ fn a_page_that_says_it_was_not_found_is_a_soft_404() {
     let said = "says_not_found";
     let heading = |text: &str| page("Garden tools", &format!("<h1>{text}</h1><p>Try a search.</p>"));
     let cases = vec![
-        alone("blog", article("Page not found &#8211; A garden blog", 15), said),
-        alone("heading", heading("Oops! That page can&rsquo;t be found."), said),
-        alone("number", article("404 - Page Not Found | Garden tools", 2), said),
-        alone("colon", article("Error 404: Page not found", 5), said),
-        alone("text", page("Shop", "<p>Sorry, the page you are looking for does not exist.</p>"), said),
-        alone("plain", Reply::ok("text/plain", "404 page not found"), said),
-        alone("json", Reply::ok("application/json", r#"{"error": "Not found"}"#), said),
-        alone("french", heading("Erreur 404 : la page demandée n’existe pas"), said),
-        alone("spanish", article("Error 404 - Página no encontrada", 4), said),
-        alone("polish", article("Strona nie została znaleziona", 4), said),
-        alone("greek", article("Η σελίδα δεν βρέθηκε", 4), said),
-        alone("turkish", article("SAYFA BULUNAMADI", 4), said),
-        alone("russian", heading("Ошибка 404. Страница не найдена"), said),
-        alone("chinese", heading("抱歉，您访问的页面不存在"), said),
-        alone("japanese", article("お探しのページは見つかりませんでした｜庭の道具", 4), said),
-        alone("korean", article("페이지를 찾을 수 없습니다", 4), said),
-        alone("hindi", article("पृष्ठ नहीं मिला", 4), said),
-        alone("latin1", Reply::ok("text/html; charset=latin1", b"<html><title>P\xe1gina no encontrada</title>"), said),
-        sent("language", "/pt-BR/", article("Tools", 4), "sent_home"),
-        sent("index", "/default.aspx?utm_source=404", article("Tools", 4), "sent_home"),
-        sent("file", "/shop/404.html", article("Tools", 4), "sent_to_error_page"),
-        sent("error", "/errors/404.html", article("Tools", 4), "sent_to_error_page"),
+        direct("blog", article("Page not found &#8211; A garden blog", 15), said),
+        direct("heading", heading("Oops! That page can&rsquo;t be found."), said),
+        direct("number", article("404 - Page Not Found | Garden tools", 2), said),
+        direct("colon", article("Error 404: Page not found", 5), said),
+        direct("text", page("Shop", "<p>Sorry, the page you are looking for does not exist.</p>"), said),
+        direct("plain", Reply::ok("text/plain", "404 page not found"), said),
+        direct("json", Reply::ok("application/json", r#"{"error": "Not found"}"#), said),
+        direct("french", heading("Erreur 404 : la page demandée n’existe pas"), said),
+        direct("spanish", article("Error 404 - Página no encontrada", 4), said),
+        direct("polish", article("Strona nie została znaleziona", 4), said),
+        direct("greek", article("Η σελίδα δεν βρέθηκε", 4), said),
+        direct("turkish", article("SAYFA BULUNAMADI", 4), said),
+        direct("russian", heading("Ошибка 404. Страница не найдена"), said),
+        direct("chinese", heading("抱歉，您访问的页面不存在"), said),
+        direct("japanese", article("お探しのページは見つかりませんでした｜庭の道具", 4), said),
+        direct("korean", article("페이지를 찾을 수 없습니다", 4), said),
+        direct("hindi", article("पृष्ठ नहीं मिला", 4), said),
+        direct("latin1", Reply::ok("text/html; charset=latin1", b"<html><title>P\xe1gina no encontrada</title>"), said),
+        redirected("language", "/pt-BR/", article("Tools", 4), "sent_home"),
+        redirected("index", "/default.aspx?utm_source=404", article("Tools", 4), "sent_home"),
+        redirected("file", "/shop/404.html", article("Tools", 4), "sent_to_error_page"),
+        redirected("error", "/errors/404.html", article("Tools", 4), "sent_to_error_page"),
     ];
     crawl(&[], cases);
 }
@@ -50,24 +50,24 @@ fn a_living_page_that_looks_dead_is_alive() {
     let alive = "unlike_control";
     let with_login = format!("<form><input type=password></form>{}", PARAGRAPH.repeat(4));
     let cases = vec![
-        alone("essay", article("Page not found: how the web forgets", 4), alive),
-        alone("road", article("Highway 404", 1), alive),
-        alone("film", article("Not Found", 8), alive),
-        alone("house", article("House for sale", 1), alive),
-        alone("advice", article("What to do when your domain has expired", 2), alive),
-        alone("song", article("Just a moment", 4), alive),
-        alone("members", page("Minutes", &with_login), alive),
-        alone("app", page("Item 7", "<div id=app></div><script src=/app.js></script>"), alive),
+        direct("essay", article("Page not found: how the web forgets", 4), alive),
+        direct("road", article("Highway 404", 1), alive),
+        direct("film", article("Not Found", 8), alive),
+        direct("house", article("House for sale", 1), alive),
+        direct("advice", article("What to do when your domain has expired", 2), alive),
+        direct("song", article("Just a moment", 4), alive),
+        direct("members", page("Minutes", &with_login), alive),
+        direct("app", page("Item 7", "<div id=app></div><script src=/app.js></script>"), alive),
         ("topic", "/wiki/Page_not_found", only([("/wiki/Page_not_found", article("Page not found", 4))]), alive),
-        sent("room", "/rooms/404", article("A double room", 2), alive),
-        sent("query", "/?side=7", article("The river", 2), alive),
-        sent("guide", "/guides/login", article("How to sign in", 4), alive),
+        redirected("room", "/rooms/404", article("A double room", 2), alive),
+        redirected("query", "/?side=7", article("The river", 2), alive),
+        redirected("guide", "/guides/login", article("How to sign in", 4), alive),
     ];
     crawl(&[], cases);
 }
 
 #[test]
-fn parking_and_walls_are_told_from_pages() {
+fn parking_challenge_and_sign_in_pages_are_recognised() {
     let every = |name, reply, reason| (name, "/r", Site::always(reply), reason);
     let script = |code: &str| page("", &format!("<script>{code}</script>"));
     let password = "<form><input name=user><input type=password></form>";
@@ -104,16 +104,16 @@ fn parking_and_walls_are_told_from_pages() {
         ("home", "/", only([("/", article("Domain for sale", 4))]), "says_parked"),
         every("sso", Reply::redirect(302, &http("login.sso.test", "/")), "sign_in"),
         ("login.sso", "/", only([("/", page("Welcome", password))]), "success"),
-        sent("form", "/session/new", page("Shop", password), "sign_in"),
-        sent("login", "/users/sign_in", page("Shop", password), "sign_in"),
-        sent("consent", "/consent?continue=1", article("Your choices", 3), "consent"),
+        redirected("form", "/session/new", page("Shop", password), "sign_in"),
+        redirected("login", "/users/sign_in", page("Shop", password), "sign_in"),
+        redirected("consent", "/consent?continue=1", article("Your choices", 3), "consent"),
     ];
     crawl(&[], cases);
 }
 
 #[test]
 fn a_user_can_add_marks() {
-    let trial = crawl(&[], vec![alone("esperanto", article("Paĝo ne trovita", 1), "unlike_control")]);
+    let trial = crawl(&[], vec![direct("esperanto", article("Paĝo ne trovita", 1), "unlike_control")]);
     trial.scratch.write("bad.txt", "[not-found]\n(paĝo\n");
     assert!(trial.scratch.exits(2, &["reparse", "study", "--marks", "bad.txt"]).stderr.contains("line 2"));
     trial.scratch.write("marks.txt", "[not-found]\n(la)? paĝo ne (estis)? trovita\n");
