@@ -12,7 +12,7 @@ use crate::harness::{Bench, expect, parquet_rows};
 use generated::Shape;
 
 /// A study of the long-tail paper's size: 35 million requests on 5.6 million hosts.
-fn large(bench: &Bench) -> Shape {
+pub fn large(bench: &Bench) -> Shape {
     Shape { hosts: bench.scaled(2_800_000) as i64, largest: bench.scaled(2_950_000) as i64, cap: 2000, year: 0 }
 }
 

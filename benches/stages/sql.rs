@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::harness::{Bench, parquet_rows};
-use crate::report::generated::Shape;
+use crate::report::large;
 
 const MEMORY_MB: f64 = 2000.0;
 
@@ -32,8 +32,7 @@ const QUERIES: [(&str, &str); 10] = [
 
 pub fn run(bench: &Bench) -> Result<()> {
     let study = bench.path("study");
-    Shape { hosts: bench.scaled(2_800_000) as i64, largest: bench.scaled(2_950_000) as i64, cap: 2000, year: 0 }
-        .write(&study)?;
+    large(bench).write(&study)?;
     let requests = parquet_rows(&study.join("requests"))?;
     let has_duckdb = Command::new("python3").args(["-c", "import duckdb"]).output().is_ok_and(|it| it.status.success());
     let result = bench.path("result.parquet");
