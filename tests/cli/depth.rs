@@ -1,12 +1,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 
 use itertools::Itertools;
 use ldhealth::sim::{self, Reply, Scripted, Site, http};
 use ldhealth::study::rows::{Exception, Request};
 
-use crate::support::{Scratch, or_dash, rows};
+use crate::support::{Running, Scratch, eventually, or_dash, rows};
 use crate::web::{crawl, crawl_arguments, linking_to};
 
 /// `depth set host/path status failure` for each IRI that was found.
@@ -87,12 +86,9 @@ fn a_kill_in_the_middle_of_a_round_changes_nothing() {
     scratch.write("s.txt", http("start.test", "/"));
     scratch.run(&["seeds", "s.txt", "-o", "study"]);
     let flags = ["--depth", "2", "--max-per-pld", "2", "--timeout", "5min", "--budget-base", "1h"];
-    let mut first = scratch.command(&[]).args(crawl_arguments(&web, &flags)).spawn().unwrap();
-    while found(&scratch).len() < 2 && first.try_wait().unwrap().is_none() {
-        std::thread::sleep(Duration::from_millis(100));
-    }
-    first.kill().unwrap();
-    first.wait().unwrap();
+    let mut first = Running::start(scratch.command(&[]).args(crawl_arguments(&web, &flags)));
+    eventually(|| found(&scratch).len() >= 2 || first.0.try_wait().unwrap().is_some());
+    drop(first);
     assert_eq!(found(&scratch), ["1 s quick.test/0 200 -", "1 s quick.test/1 200 -"]);
 
     is_stuck.store(false, Relaxed);

@@ -122,8 +122,11 @@ fn a_signal_that_was_ignored_at_the_start_stays_ignored() {
         stdin.write_all(b"http://a.test/\n").unwrap();
         eventually(|| scratch_folders(&scratch) > 0);
         process.signal(Signal::HUP);
-        std::thread::sleep(std::time::Duration::from_secs(1));
-        drop(stdin);
+        // If the signal must end the process, the input stays open, so that a late handler cannot lose a race.
+        if code == 0 {
+            std::thread::sleep(std::time::Duration::from_secs(1));
+            drop(stdin);
+        }
         process.exits(code);
     }
 }
