@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use itertools::Itertools;
 use rustix::process::Signal;
 
-use crate::support::{Running, Scratch, eventually, same_as, with_fixture};
+use crate::support::{Running, Scratch, eventually, same_as, stdout, with_fixture};
 use crate::web::{Trial, alive};
 
 /// Each ends with `-o` and a place.
@@ -42,7 +42,7 @@ fn inputs() -> Scratch {
 fn files(scratch: &Scratch) -> String {
     let mut find = Command::new("find");
     find.args([".", "-type", "f", "!", "-name", "*.lock"]).current_dir(scratch.path(""));
-    String::from_utf8(find.output().unwrap().stdout).unwrap().lines().sorted().join("\n")
+    stdout(find).lines().sorted().join("\n")
 }
 
 #[test]

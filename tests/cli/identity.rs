@@ -117,6 +117,7 @@ fn ids_depend_on_no_order_thread_count_memory_or_share() {
     }
     let asked: Vec<_> = (12_000..12_020).map(|spoke| format!("http://x.test/{spoke}")).collect();
     let found = Folder::open(&scratch.path("shares")).unwrap().lookup(&asked).unwrap();
+    assert_eq!(found.len(), asked.len());
     assert!(found.iter().all(|members| members.len() == 4001));
 
     let mut labels: Vec<_> = (0..=16_000).collect();

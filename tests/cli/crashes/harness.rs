@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, stdout};
 
 /// A command, and how to tell that it has done its work.
 pub struct Scenario<'a> {
@@ -101,7 +101,9 @@ impl Scenario<'_> {
 
 fn leftovers(files: &Scratch) -> String {
     let names = [".ldhealth-*", ".replac*", "*.unfinished", "*.open"].map(|name| vec!["-name", name]).join(&"-o");
-    String::from_utf8(Command::new("find").arg(files.path("")).args(names).output().unwrap().stdout).unwrap()
+    let mut find = Command::new("find");
+    find.arg(files.path("")).args(names);
+    stdout(find)
 }
 
 /// What gets a lasting name was synced before, and the folder that holds the name is synced afterwards.
