@@ -79,7 +79,7 @@ fn a_study_is_crawled_once_at_a_time_and_under_one_set_of_rules() {
     let crawl = trial.spawn(&["--timeout", "1h"]);
     trial.await_requests(4);
     eventually(|| trial.endings().len() == 1);
-    assert!(trial.exits(1, &["--timeout", "1h"]).stderr.contains("study"));
+    assert!(trial.exits(1, &["--timeout", "1h"]).stderr.contains("study is being crawled by another process"));
     trial.exits(1, &["--timeout", "1h", "--shard", "0/2"]);
     drop(crawl);
 
