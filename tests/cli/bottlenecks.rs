@@ -8,7 +8,8 @@ use itertools::Itertools;
 use ldhealth::sim::{Address, Dns, Reply, Site, http};
 use ldhealth::study::rows::{Hop, Purpose};
 
-use crate::web::{Trial, alive, eventually, pages};
+use crate::support::eventually;
+use crate::web::{Trial, alive, pages};
 
 /// Hosts whose `/r` redirects to a page of their own on `target`, beside the `others`, which have no seeds.
 fn sent_to(target: &'static str, count: usize, others: Vec<(&str, Site)>) -> Trial {
@@ -118,7 +119,7 @@ fn platform(refuses: fn(usize) -> bool) -> Trial {
 }
 
 #[test]
-fn a_platforms_429s_bind_all_its_hosts_and_use_up_no_tries() {
+fn a_platforms_429s_throttle_all_its_hosts_and_use_up_no_retries() {
     let trial = platform(|number| number < 34);
     trial.crawl(&[]);
     trial.assert_tally(&[("200 direct", 30)]);

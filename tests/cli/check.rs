@@ -20,7 +20,7 @@ fn assert_in_order(text: &str, pieces: &[&str]) {
 }
 
 #[test]
-fn a_sound_iri_shows_its_hops_and_rule() {
+fn a_working_iri_shows_its_hops_and_rule() {
     let iri = http("a.test", "/id");
     let text = check(Site::always(Reply::about("/id")).route("/id", Reply::redirect(303, "/doc")), 0, &[&iri]);
     assert_in_order(
@@ -165,7 +165,8 @@ fn advice_names_a_near_subject_and_the_url_that_is_missing() {
 
 #[test]
 fn a_list_is_checked_whole_or_refused() {
-    let (scratch, iri) = (Scratch::new(), http("a.test", "/id"));
+    let scratch = Scratch::new();
+    let iri = http("a.test", "/id");
     let list = scratch.write("iris.txt", format!("\u{feff}# people\r\n<{iri}>\r\n\r\n"));
     assert!(check(Site::always(Reply::about("")), 0, &["--list", list.to_str().unwrap()]).starts_with(&iri));
     for (text, cause) in [("# none\n", "holds no IRI"), ("\nexample\n", "bad.txt, line 2")] {
@@ -175,7 +176,7 @@ fn a_list_is_checked_whole_or_refused() {
 }
 
 #[test]
-fn a_retry_mends_a_passing_error() {
+fn a_retry_recovers_from_a_transient_error() {
     let site =
         Site::new(
             |request: &SimRequest| {

@@ -9,10 +9,8 @@ use std::process::{Command, Stdio};
 use itertools::Itertools;
 use rustix::process::Signal;
 
-use crate::identity::links;
-use crate::stored::with_fixture;
-use crate::support::Scratch;
-use crate::web::{Running, Trial, alive, eventually};
+use crate::support::{Running, Scratch, eventually, same_as, stdout, with_fixture};
+use crate::web::{Trial, alive};
 
 /// Each ends with `-o` and a place.
 const WRITERS: [&str; 11] = [
@@ -33,7 +31,7 @@ fn inputs() -> Scratch {
     let scratch = with_fixture();
     scratch.write("list.txt", "http://a.test/\n");
     scratch.write("access.log", "1400000000 5 127.0.0.1 TCP_MISS/200 1 GET http://a.test/ - NONE/- null\n");
-    scratch.write("links.nt", links("a=b"));
+    scratch.write("links.nt", same_as("a=b"));
     scratch.write("index.cdx", "test,a)/ 20200101000000 http://a.test/ text/html 200 X 1\n");
     scratch.write("wiki.xml", include_str!("../../fixtures/wiki.xml"));
     scratch.run(&["identity", "links.nt", "-o", "ids"]);
@@ -44,7 +42,7 @@ fn inputs() -> Scratch {
 fn files(scratch: &Scratch) -> String {
     let mut find = Command::new("find");
     find.args([".", "-type", "f", "!", "-name", "*.lock"]).current_dir(scratch.path(""));
-    String::from_utf8(find.output().unwrap().stdout).unwrap().lines().sorted().join("\n")
+    stdout(find).lines().sorted().join("\n")
 }
 
 #[test]
@@ -124,8 +122,11 @@ fn a_signal_that_was_ignored_at_the_start_stays_ignored() {
         stdin.write_all(b"http://a.test/\n").unwrap();
         eventually(|| scratch_folders(&scratch) > 0);
         process.signal(Signal::HUP);
-        std::thread::sleep(std::time::Duration::from_secs(1));
-        drop(stdin);
+        // If the signal must end the process, the input stays open, so that a late handler cannot lose a race.
+        if code == 0 {
+            std::thread::sleep(std::time::Duration::from_secs(1));
+            drop(stdin);
+        }
         process.exits(code);
     }
 }
@@ -143,7 +144,8 @@ fn a_closed_pipe_stops_no_stage_of_a_run() {
 fn output_goes_through_links_and_into_a_fifo() {
     let scratch = inputs();
     for (number, writer) in WRITERS.iter().enumerate() {
-        let (link, real) = (format!("link{number}"), format!("real{number}"));
+        let link = format!("link{number}");
+        let real = format!("real{number}");
         std::os::unix::fs::symlink(&real, scratch.path(&link)).unwrap();
         scratch.run(&writer.split(' ').chain(["-o", &link]).collect_vec());
         assert!(scratch.path(link).is_symlink() && scratch.path(real).exists(), "{writer}");
@@ -183,17 +185,4 @@ fn a_run_can_make_its_study_in_the_working_folder() {
     let output = run.args(trial.web.flags()).current_dir(trial.scratch.path("here")).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     assert!(trial.scratch.path("here/report/index.html").exists());
-}
-
-#[test]
-fn a_table_is_the_same_whether_one_thread_or_several_encode_it() {
-    let scratch = Scratch::new();
-    scratch.write("a.txt", (0..10_000).map(|host| format!("http://h{host}.test/\n")).join(""));
-    let domains = |threads| {
-        let mut seeds = scratch.command(&["seeds", "a.txt", "-o", threads]);
-        assert!(seeds.env("RAYON_NUM_THREADS", threads).output().unwrap().status.success());
-        scratch.run(&["query", threads, "select * from domains", "--format", "csv"]).stdout
-    };
-    let alone = domains("1");
-    assert!(alone.lines().count() == 10_001 && alone == domains("8"));
 }

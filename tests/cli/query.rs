@@ -7,8 +7,8 @@ use ldhealth::analysis::queries::{QUERIES, named};
 use ldhealth::analysis::{Snapshot, records};
 use ldhealth::study::rows::Request;
 
-use crate::report::{SMALL, request, study};
 use crate::support::Scratch;
+use crate::support::studies::{SMALL, request, study};
 
 fn with_study(rows: &[Request]) -> Scratch {
     let scratch = Scratch::new();
@@ -118,7 +118,8 @@ fn times_compare_with_text_in_any_zone() {
 
 #[test]
 fn every_file_is_built_in_and_documented() {
-    let (root, listed) = (env!("CARGO_MANIFEST_DIR"), Scratch::new().run(&["query", "--list"]).stdout);
+    let root = env!("CARGO_MANIFEST_DIR");
+    let listed = Scratch::new().run(&["query", "--list"]).stdout;
     let files = ldhealth::io::output::files(format!("{root}/queries").as_ref(), ".sql").unwrap();
     let page = std::fs::read_to_string(format!("{root}/docs/queries.md")).unwrap();
     assert_eq!(files.len(), QUERIES.len());
@@ -226,7 +227,7 @@ fn a_closed_pipe_ends_quietly() {
 
 #[test]
 fn added_tables_need_no_study() {
-    let scratch = crate::support::Scratch::new();
+    let scratch = Scratch::new();
     scratch.write("t.csv", "n\n1\n2\n");
     let answer = scratch.run(&["query", "--table", "t=t.csv", "select sum(n) as total from t", "--format", "csv"]);
     assert_eq!(answer.stdout, "total\n3\n");

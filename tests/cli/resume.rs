@@ -8,7 +8,8 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use rustix::process::Signal;
 
-use crate::web::{Trial, alive, eventually};
+use crate::support::{Running, eventually, with_fixture};
+use crate::web::{Trial, alive};
 
 /// Stops a crawl with Ctrl-C once the servers have had this many requests.
 fn interrupt(trial: &Trial, requests: usize, flags: &[&str]) -> String {
@@ -21,8 +22,8 @@ fn interrupt(trial: &Trial, requests: usize, flags: &[&str]) -> String {
 #[test]
 fn ctrl_c_keeps_the_finished_work_and_says_how_to_go_on() {
     let trial = Trial::uniform(3, 30, alive);
-    let farewell = interrupt(&trial, 30, &[]);
-    assert!(farewell.contains("again") || farewell.contains("ldhealth crawl"), "{farewell}");
+    let message = interrupt(&trial, 30, &[]);
+    assert!(message.contains("again") || message.contains("ldhealth crawl"), "{message}");
     let kept = trial.endings();
     assert!((1..90).contains(&kept.len()), "{}", kept.len());
 
@@ -78,7 +79,7 @@ fn a_study_is_crawled_once_at_a_time_and_under_one_set_of_rules() {
     let crawl = trial.spawn(&["--timeout", "1h"]);
     trial.await_requests(4);
     eventually(|| trial.endings().len() == 1);
-    assert!(trial.exits(1, &["--timeout", "1h"]).stderr.contains("study"));
+    assert!(trial.exits(1, &["--timeout", "1h"]).stderr.contains("study is being crawled by another process"));
     trial.exits(1, &["--timeout", "1h", "--shard", "0/2"]);
     drop(crawl);
 
@@ -157,15 +158,15 @@ fn a_full_disk_stops_the_crawl_and_loses_nothing() {
     let reply = Reply::ok("text/turtle", format!("<> <http://schema.example/name> \"{noise}\" ."));
     let trial = Trial::uniform(10, 5, || Site::always(reply.clone()));
     // With the signal ignored, a write past the limit fails as it does on a full disk.
-    let complaint = trial.spawn_under("trap '' XFSZ; ulimit -f 100", &[]).exits(1);
-    assert!(complaint.contains("study/"), "{complaint}");
+    let message = trial.spawn_under("trap '' XFSZ; ulimit -f 100", &[]).exits(1);
+    assert!(message.contains("study/"), "{message}");
     trial.crawl(&[]);
     trial.assert_tally(&[("200 direct", 50)]);
 }
 
 #[test]
 fn a_stopped_crawl_of_format_1_can_be_finished() {
-    let scratch = crate::stored::with_fixture();
+    let scratch = with_fixture();
     let ask = |sql: &str| scratch.run(&["query", "study", sql, "--format", "csv"]).stdout;
     let seeds_done = "select seed_set, iri from requests where depth = 0 order by seed_set, iri";
     let before = ask(seeds_done);
@@ -178,7 +179,7 @@ fn a_stopped_crawl_of_format_1_can_be_finished() {
 
     let web = ldhealth::sim::Scripted::start([("good.test", alive())]).unwrap();
     let mut crawl = scratch.command(&["crawl", "study", "--known-good", &http("good.test", "/")]);
-    crate::web::Running::start(crawl.args(web.flags())).exits(0);
+    Running::start(crawl.args(web.flags())).exits(0);
     assert_eq!(ask(seeds_done), before);
     assert!(scratch.read("study/manifest.json").contains("\"format_version\": 2"));
 }

@@ -1,9 +1,9 @@
-//! Users' own SQL: added tables, what is refused, and what spills. `duckdb` holds the answers to DuckDB's.
+//! Users' own SQL: added tables, what is refused, and what spills. `duckdb` compares the answers with DuckDB's.
 
 use std::fmt::Write;
 
-use crate::report::{request, study};
 use crate::support::Scratch;
+use crate::support::studies::{request, study};
 
 fn small_study() -> Scratch {
     let scratch = Scratch::new();

@@ -6,12 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use ldhealth::sim::{self, Reply, Scripted, Site};
 
 use super::mock::{self, HOST, capture};
-use super::{cells, crawl, query, unhurried};
+use super::{cells, crawl, query, url, without_delay};
 use crate::support::Scratch;
-
-fn url(path: &str) -> String {
-    sim::http("a.test", path)
-}
 
 fn about(path: &str) -> String {
     format!(r#"{{"@id": "{}", "http://schema.example/name": "It"}}"#, url(path))
@@ -43,13 +39,15 @@ fn dead_iris_come_back_with_their_cdiris() {
         .route("/c-moved", Reply::redirect(301, "/target"))
         .route("/alive", Reply::about(""));
     let web = Scripted::start([(HOST, mock::site(captures)), ("a.test", live)]).unwrap();
-    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    let scratch = Scratch::new();
+    let flags = web.flags();
+    let archive = mock::address();
     let seeds = ["/a-parked", "/b-thing", "/c-moved", "/d-page", "/e-plain", "/f-error", "/g-never", "/alive"];
     crawl(&scratch, "study", &seeds.map(url), &flags);
     let live_state = || (query(&scratch, "study", "SELECT * FROM requests ORDER BY iri"), web.seen("a.test").len());
     let before = live_state();
 
-    let printed = scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    let printed = scratch.run(&without_delay(&["archive", "rescue", "study", "--archive", &archive], &flags));
     assert_eq!(printed.stdout, "Of 7 dead IRIs looked up, the archive holds 5: 4 with RDF, 4 with a CDIRI.\n");
     let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
     let columns = "result policy mementos status triples cdiri cdiri_rule";
@@ -80,9 +78,11 @@ fn verdicts_choose_the_iris_and_the_captures() {
     let live = Site::always(Reply::status(404)).route("/soft", Reply::ok("text/html", missing));
     let web =
         Scripted::start([(HOST, mock::site(captures)), ("a.test", live.route("/walled", Reply::status(401)))]).unwrap();
-    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    let scratch = Scratch::new();
+    let flags = web.flags();
+    let archive = mock::address();
     crawl(&scratch, "study", &["/soft", "/never", "/walled"].map(url), &flags);
-    scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    scratch.run(&without_delay(&["archive", "rescue", "study", "--archive", &archive], &flags));
     let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
     let found: Vec<_> = rows.iter().map(|row| cells(row, "iri result verdict").replace(&url(""), "")).collect();
     assert_eq!(found, ["/never archived_error soft_404", "/soft rescued alive"]);
@@ -109,9 +109,11 @@ fn the_page_that_a_site_gives_for_any_name_is_no_rescue() {
         ("c.test", Site::always(Reply::ok("text/html", catch_all))),
     ];
     let web = Scripted::start(sites).unwrap();
-    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    let scratch = Scratch::new();
+    let flags = web.flags();
+    let archive = mock::address();
     crawl(&scratch, "study", &[url("/rivers"), url("/lakes"), sim::http("b.test", "/ponds")], &flags);
-    scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    scratch.run(&without_delay(&["archive", "rescue", "study", "--archive", &archive], &flags));
     let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
     let found: Vec<_> = rows.iter().map(|row| cells(row, "result verdict")).collect();
     assert_eq!(found, ["archived_error soft_404", "rescued alive", "not_archived -"]);
@@ -123,9 +125,11 @@ fn a_term_that_its_archived_vocabulary_lacks_is_no_rescue() {
     let captures = ["/dropped", "/never"].map(|path| capture(&url(path), 2010, 200, &vocabulary("/dropped")));
     let live = Site::always(Reply::ok("text/turtle", vocabulary("/present")));
     let web = Scripted::start([(HOST, mock::site(captures.into())), ("a.test", live)]).unwrap();
-    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    let scratch = Scratch::new();
+    let flags = web.flags();
+    let archive = mock::address();
     crawl(&scratch, "study", &["/dropped", "/never"].map(url), &flags);
-    scratch.run(&unhurried(&["archive", "rescue", "study", "--archive", &archive], &flags));
+    scratch.run(&without_delay(&["archive", "rescue", "study", "--archive", &archive], &flags));
     let rows = query(&scratch, "study", "SELECT * FROM mementos ORDER BY iri");
     let found: Vec<_> = rows.iter().map(|row| cells(row, "result verdict")).collect();
     assert_eq!(found, ["rescued alive", "archived_error soft_404"]);
@@ -142,11 +146,15 @@ fn an_outage_leaves_no_row_and_the_next_run_continues() {
         false => mock::answer(&captures, request),
     });
     let web = Scripted::start([(HOST, archive)]).unwrap();
-    let (scratch, flags, archive) = (Scratch::new(), web.flags(), mock::address());
+    let scratch = Scratch::new();
+    let flags = web.flags();
+    let archive = mock::address();
     crawl(&scratch, "study", &seeds, &flags);
     let rescue = |code, more: &[&str]| {
-        let printed = scratch
-            .exits(code, &unhurried(&[&["archive", "rescue", "study", "--archive", &archive], more].concat(), &flags));
+        let printed = scratch.exits(
+            code,
+            &without_delay(&[&["archive", "rescue", "study", "--archive", &archive], more].concat(), &flags),
+        );
         let sql = "SELECT count(*) AS total, count(DISTINCT iri) AS iris, count(policy) AS held FROM mementos";
         (cells(&query(&scratch, "study", sql)[0], "total iris held"), printed.stderr)
     };

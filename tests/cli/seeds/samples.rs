@@ -5,8 +5,7 @@ use ldhealth::io::progress::Monitor;
 use ldhealth::seeds::{self, Settings};
 
 use super::{domain_rows, hdt, parquet, seed_rows, sorted_iris};
-use crate::identity::InShares;
-use crate::support::Scratch;
+use crate::support::{InShares, Scratch};
 
 /// 12,000 IRIs with fragments on one host, 3,000 on 30 hosts, and 1,000 on a host each.
 fn skewed() -> Vec<String> {
@@ -48,8 +47,7 @@ fn order_repeats_threads_and_memory_change_nothing() {
     {
         let [plain, other] = ["plain", "other"].map(|name| format!("{name}-{cap}"));
         scratch.run(&["seeds", "s=a.txt", "-o", &plain, "--cap", cap]);
-        let mut command = scratch.command(&["seeds", "s=b.txt", "-o", &other, "--cap", cap, "--memory", "1kB"]);
-        assert!(command.env("RAYON_NUM_THREADS", "5").output().unwrap().status.success());
+        scratch.run_on_threads("5", &["seeds", "s=b.txt", "-o", &other, "--cap", cap, "--memory", "1kB"]);
         scratch.run(&["seeds", "s=a.txt", "-o", &other, "--cap", cap]);
         let [plain, other] = [plain, other].map(|name| scratch.path(name));
         assert!(domain_rows(&plain)[0].starts_with(top));
@@ -59,12 +57,14 @@ fn order_repeats_threads_and_memory_change_nothing() {
 
 #[test]
 fn shares_of_any_format_give_what_one_process_gives() {
-    let (scratch, iris) = (Scratch::new(), skewed());
+    let scratch = Scratch::new();
+    let iris = skewed();
     let files = [("s.txt", iris.join("\n").into_bytes()), ("s.hdt", hdt(&iris)), ("s.parquet", parquet(&iris))];
     let paths = files.map(|(name, content)| scratch.write(name, content));
     scratch.run(&["seeds", "s.txt", "-o", "whole", "--cap", "50"]);
     for path in paths {
-        let (study, settings) = (path.with_added_extension("study"), Settings { cap: 50, ..Settings::default() });
+        let study = path.with_added_extension("study");
+        let settings = Settings { cap: 50, ..Settings::default() };
         seeds::run_on(&[("s".into(), path)], &study, &settings, &InShares, &Monitor::silent()).unwrap();
         let whole = scratch.path("whole");
         assert!(domain_rows(&study) == domain_rows(&whole) && seed_rows(&study) == seed_rows(&whole));
@@ -102,4 +102,16 @@ fn a_study_keeps_its_seeds() {
     assert_eq!(sorted_iris(&scratch.path("study")), ["http://a.test/1"]);
     assert_eq!(scratch.read("study/notes.txt"), "mine");
     assert!(scratch.exits(1, &["seeds", "s.txt", "-o", "."]).stderr.contains("already holds files"));
+}
+
+#[test]
+fn a_table_is_the_same_whether_one_thread_or_several_encode_it() {
+    let scratch = Scratch::new();
+    scratch.write("a.txt", (0..10_000).map(|host| format!("http://h{host}.test/\n")).join(""));
+    let domains = |threads| {
+        scratch.run_on_threads(threads, &["seeds", "a.txt", "-o", threads]);
+        scratch.run(&["query", threads, "select * from domains", "--format", "csv"]).stdout
+    };
+    let alone = domains("1");
+    assert!(alone.lines().count() == 10_001 && alone == domains("8"));
 }
