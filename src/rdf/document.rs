@@ -13,6 +13,11 @@ use super::sniff::{self, HEAD_BYTES, Syntax};
 use super::surroundings::Surroundings;
 use super::{Contexts, Format, Options, Problem, Statements, Summary, jsonld, strict, turtle, xml};
 
+/// About how many times longer Turtle becomes as N-Quads.
+const TURTLE_GROWTH: usize = 3;
+/// A document's statements get up to this much room at once, since a buffer that grows must be copied.
+const FIRST_BUFFER_BYTES: usize = 16 << 10;
+
 /// What a fetched body holds. It dereferences to its [`Summary`].
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -90,7 +95,10 @@ fn read_text(mut text: &[u8], surroundings: Surroundings<'_>, parts: &mut PagePa
             sink.findings = block.findings;
             Ok(())
         }
-        Syntax::Turtle => turtle::read(text, base, sink),
+        Syntax::Turtle => {
+            sink.batch = Statements::with_capacity((TURTLE_GROWTH * text.len()).min(FIRST_BUFFER_BYTES));
+            turtle::read(text, base, sink)
+        }
         Syntax::Strict(format) => strict::read(&mut text, format, base, sink),
         Syntax::Xml => xml::read(&mut text, surroundings, sink),
         Syntax::Json => jsonld::read(text, surroundings, sink),

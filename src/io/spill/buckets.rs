@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use super::chunk::{Chunk, DiskRange, SpareBuffers, WORD};
 use super::disk::Disk;
 use super::encoding::{BUCKETS, split_record};
+use super::prefetch::prefetch;
 use super::runs::{for_each_run, sort_by_hash};
 use super::scatter::Spill;
 use super::sort::{SortEntry, Sorter, sort};
@@ -20,6 +21,8 @@ use crate::io::input::Share;
 
 /// How many hashes are drawn to divide a bucket that is too large.
 const PIVOTS: usize = 32;
+/// How many records ahead a sorted bucket is brought into the cache.
+const PREFETCH_RECORDS: usize = 6;
 const SMALLEST_LIMIT: usize = 64 << 10;
 
 impl Spill {
@@ -175,7 +178,11 @@ impl<'a> Bucket<'a> {
                 |entry| entry.place,
                 |tied| {
                     sort(tied, |record| record);
-                    tied.iter().try_for_each(|entry| each(entry.place))
+                    tied.iter().enumerate().try_for_each(|(at, entry)| {
+                        // A long run has left the cache by now, and is no longer in the order of its addresses.
+                        tied.get(at + PREFETCH_RECORDS).inspect(|later| prefetch(later.place.as_ptr()));
+                        each(entry.place)
+                    })
                 },
             );
         }

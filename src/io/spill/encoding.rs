@@ -18,14 +18,15 @@ pub fn hash(key: &[u8]) -> u64 {
 }
 
 /// The text that a record holds. Most is ASCII, which is much quicker to check than UTF-8.
-#[inline]
+#[inline(always)]
 pub fn text(bytes: &[u8]) -> Option<&str> {
+    // Many fields are empty, and those need no call.
+    if bytes.is_empty() { Some("") } else { checked_text(bytes) }
+}
+
+fn checked_text(bytes: &[u8]) -> Option<&str> {
     // SAFETY: ASCII is UTF-8.
-    if bytes.is_empty() || bytes.is_ascii() {
-        Some(unsafe { str::from_utf8_unchecked(bytes) })
-    } else {
-        str::from_utf8(bytes).ok()
-    }
+    if bytes.is_ascii() { Some(unsafe { str::from_utf8_unchecked(bytes) }) } else { str::from_utf8(bytes).ok() }
 }
 
 #[inline]

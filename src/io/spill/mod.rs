@@ -8,6 +8,7 @@ mod chunk;
 mod disk;
 mod encoding;
 mod index;
+mod prefetch;
 mod record;
 mod runs;
 mod scatter;

@@ -132,7 +132,7 @@ macro_rules! record_as {
                 $crate::io::spill::Record::put(&$to(self), out);
             }
 
-            #[inline]
+            #[inline(always)]
             fn take(bytes: &mut &$a [u8]) -> Option<Self> {
                 <$stored as $crate::io::spill::Record<$a>>::take(bytes).and_then($from)
             }
@@ -152,7 +152,7 @@ impl<'a> Record<'a> for &'a [u8] {
         self.len() + if self.len() < LONG.into() { 1 } else { 1 + size_of::<u32>() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&self, out: &mut Vec<u8>) {
         put_length(out, self.len());
         // Many fields are empty, and even a copy of nothing is a call.
@@ -183,7 +183,7 @@ impl<'a, T: Record<'a>> Record<'a> for Option<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(bytes: &mut &'a [u8]) -> Option<Self> {
         if bool::take(bytes)? { T::take(bytes).map(Some) } else { Some(None) }
     }

@@ -15,6 +15,7 @@ use tempfile::{NamedTempFile, TempPath};
 use super::chunk::{Chunk, DiskRange, SpareBuffers};
 use super::disk::Disk;
 use super::encoding::{BUCKET_BITS, BUCKETS, LONGEST_PREFIX, put_length};
+use super::prefetch::{CACHE_LINE, prefetch};
 use super::record::Record;
 
 const CHUNK_BYTES: std::ops::RangeInclusive<usize> = 1 << 10..=64 << 10;
@@ -224,26 +225,13 @@ impl SpillWriter<'_> {
         chunk.extend_from_slice(&hash.to_le_bytes());
         put_length(chunk, length);
         put(chunk);
-        prefetch_after(chunk);
+        // The processor does not foresee writes to so many chunks at once, and would wait for the memory at each.
+        prefetch(chunk.as_ptr_range().end.wrapping_add(CACHE_LINE));
         if needed > self.spill.chunk_bytes {
             self.spill.store(bucket, chunk)?;
         }
         Ok(())
     }
-}
-
-/// Asks the processor for the memory that a chunk's next records go to. It does not foresee writes to so many chunks
-/// at once, and would wait for the memory at each of them.
-#[inline]
-fn prefetch_after(chunk: &[u8]) {
-    #[cfg(target_arch = "x86_64")]
-    for distance in [64, 128] {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: a prefetch is only a hint, and any address is allowed.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(chunk.as_ptr_range().end.wrapping_add(distance).cast()) };
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = chunk;
 }
 
 /// A bucket's first chunk grows by doubling, so that a small job touches little memory.
