@@ -140,7 +140,7 @@ pub fn run(args: Args) -> Result<()> {
         ClusterCommand::Crawl(OnSpark { mut args, spark }) => {
             args.flags.resume(&args.study)?;
             check_crawl(&args.flags)?;
-            spark.checked()?.crawl(&args.study, &args.flags.settings, own_arguments()?)
+            crawl_on(&spark.checked()?, &args.study, &args.flags)
         }
         ClusterCommand::Recrawl(OnSpark { args, spark }) => {
             check_crawl(&args.crawl)?;
@@ -149,14 +149,14 @@ pub fn run(args: Args) -> Result<()> {
             let flags = recrawl::prepare(args)?;
             // The earlier study may have passed on a `--depth`.
             check_crawl(&flags)?;
-            spark.crawl(&study, &flags.settings, own_arguments()?)
+            crawl_on(&spark, &study, &flags)
         }
         ClusterCommand::Run(OnSpark { args, spark }) => {
             check_crawl(&args.crawl)?;
             let spark = spark.checked()?;
             let study = &args.seeds.output;
             print(make_seeds(&spark, &args.seeds)?)?;
-            spark.crawl(study, &args.crawl.settings, own_arguments()?)?;
+            crawl_on(&spark, study, &args.crawl)?;
             run::write_report(study)
         }
         ClusterCommand::Reparse(OnSpark { args, spark }) => {
@@ -211,6 +211,11 @@ fn make_seeds(spark: &Spark, args: &seeds::Args) -> Result<Seeded> {
     let inputs = paths(&args.files);
     let runner = spark.runner(JobKind::Seeds, &inputs, args.flags.memory.bytes);
     crate::seeds::run_on(&args.files, &args.output, &args.flags.settings(), &runner, &Monitor::stderr())
+}
+
+fn crawl_on(spark: &Spark, study: &Path, flags: &crawl::Flags) -> Result<()> {
+    crate::sim::demo::mark_if_simulated(study, &flags.settings)?;
+    spark.crawl(study, &flags.settings, own_arguments()?)
 }
 
 fn paths(files: &[(String, PathBuf)]) -> Vec<&Path> {

@@ -2,7 +2,6 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -12,7 +11,8 @@ use ldhealth::analysis::sql::Question;
 use ldhealth::cluster::Spark;
 use ldhealth::io::progress::Monitor;
 use ldhealth::query::{self, Options, OutputFormat, Rows};
-use ldhealth::sim::{Audit, SimDate, SimServer, World};
+use ldhealth::sim::demo::Demo;
+use ldhealth::sim::{Audit, SimDate, World};
 use ldhealth::study::{Study, table};
 use rustix::process::{Signal, kill_process};
 use serde_json::Value;
@@ -59,7 +59,7 @@ fn a_run_that_loses_executors_and_its_recrawl_give_what_one_machine_gives() {
     let spark = Deployment::start();
     let scratch = &spark.scratch;
     let world = World::new(200, SimDate::First);
-    let server = SimServer::start(Arc::new(world)).unwrap();
+    let server = Demo::start(world).unwrap().server;
     fs::set_permissions(server.folder(), Permissions::from_mode(0o755)).unwrap();
     let network = server.flags();
     let network = network.each_ref().map(String::as_str);
@@ -76,6 +76,7 @@ fn a_run_that_loses_executors_and_its_recrawl_give_what_one_machine_gives() {
     job.exits(0);
 
     let study = Study::open(&scratch.path("there")).unwrap();
+    assert!(study.manifest.simulated);
     Audit::outcomes(&study, &world).unwrap().ensure_clean().unwrap();
     Audit::bookkeeping(&study).unwrap().ensure_clean().unwrap();
     let payload = fs::read_dir(scratch.path("there/warc")).unwrap().next().unwrap().unwrap().metadata().unwrap();
