@@ -19,7 +19,12 @@ pub struct Period {
 impl Period {
     /// None if no request has a time.
     pub fn of(study: &Snapshot) -> Result<Option<Self>> {
-        let range = footer::time_range(study.files("requests")?, "started_at")?;
+        Self::of_table(study, "requests")
+    }
+
+    /// As [`Self::of`], for another table that has `started_at`.
+    pub(super) fn of_table(study: &Snapshot, table: &str) -> Result<Option<Self>> {
+        let range = footer::time_range(study.files(table)?, "started_at")?;
         let time = DateTime::from_timestamp_millis;
         Ok(range.and_then(|(start, end)| Some(Self { start: time(start)?, end: time(end)? })))
     }

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use polars::prelude::DataFrame;
 
 use super::distinct::{self, StudyTotals};
+use super::period::Period;
 use super::power_law::Bin;
 use super::record::{Rate, ResultRow, records};
 use super::snapshot::Snapshot;
@@ -63,6 +65,8 @@ pub struct Results {
     pub distinct: Option<DistinctSeeds>,
     /// If the query `archived` was run: the distinct IRIs that the archive holds, and those with a CDIRI there.
     pub archived: Option<[Rate; 2]>,
+    /// When the first exchange began. `requests` has only each IRI's last attempt, which in an import may be years later.
+    pub first_exchange: Option<DateTime<Utc>>,
 }
 
 /// How many different hosts and seeds a study has.
@@ -88,7 +92,9 @@ impl Results {
             false => None,
         };
         let archived = names.contains(&"archived").then(|| distinct::archived(study.parts("mementos")?)).transpose()?;
-        Ok(Self { frames, unknown: study.unknown.clone(), seed_rows, totals, distinct, archived })
+        let exchanges = names.contains(&"timeline").then(|| Period::of_table(study, "hops")).transpose()?;
+        let first_exchange = exchanges.flatten().map(|period| period.start);
+        Ok(Self { frames, unknown: study.unknown.clone(), seed_rows, totals, distinct, archived, first_exchange })
     }
 
     /// Whether the queries that were run can count each IRI of a scope once.

@@ -16,7 +16,7 @@ pub struct Args {
     /// Two or more studies, each whole or one seed set of it
     #[arg(value_name = "[NAME=]STUDY[:SET]", num_args = 2.., required = true)]
     sides: Vec<String>,
-    /// The folder to write; other files in it are left alone
+    /// The folder to write; an earlier report there is replaced, and other files are left alone
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
 }

@@ -16,7 +16,7 @@ use crate::study::Study;
 pub struct Args {
     /// The study's folder
     study: PathBuf,
-    /// The folder to write; other files in it are left alone [default: STUDY/report]
+    /// The folder to write; an earlier report there is replaced, and other files are left alone [default: STUDY/report]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Write only a part of the report

@@ -15,7 +15,7 @@ pub struct Args {
     /// Two or more studies of the same links, as `recrawl` makes them
     #[arg(value_name = "STUDY", num_args = 2.., required = true)]
     studies: Vec<PathBuf>,
-    /// The folder to write; other files in it are left alone
+    /// The folder to write; an earlier report there is replaced, and other files are left alone
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// A link is dead when it ends in this many rotten observations

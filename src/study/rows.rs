@@ -167,7 +167,7 @@ table! {
         wire_bytes: Option<i64>,
         /// Why the exchange gave no complete response.
         failure: Option<Failure>,
-        /// The file under `warc` that holds the response.
+        /// The file under `warc` that holds the response. Null for an imported revisit, which has no body of its own.
         warc_file: Option<Text<'a>>,
         /// Where the response's record starts in that file.
         warc_offset: Option<i64>,

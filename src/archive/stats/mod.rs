@@ -16,6 +16,7 @@ use anyhow::Result;
 
 use super::remote::Archive;
 use crate::io::progress::Monitor;
+use crate::io::units;
 use crate::iri::Iri;
 use crate::study::table::{self, Row};
 use collector::Collector;
@@ -46,7 +47,15 @@ pub fn run(source: ListingSource, iris: &[Iri], folder: &Path, memory: u64, moni
             collector.add_listings(&listings)?;
         }
     }
-    measure::write_tables(collector, folder, memory, monitor)
+    let overview = measure::write_tables(collector, folder, memory, monitor)?;
+    if overview.only_bounded > 0 {
+        monitor.note(format_args!(
+            "The reliability of {} has only bounds, since a status, a redirect's target or its mementos are not listed. \
+             `ldhealth import` reads redirects from the WARC or WACZ files themselves.",
+            units::counted(overview.only_bounded, "URI")
+        ));
+    }
+    Ok(overview)
 }
 
 /// The files of the table with one row per URI, in the folder that [`run`] wrote.

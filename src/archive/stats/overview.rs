@@ -39,6 +39,8 @@ pub struct Overview {
     pub stability: ScatterPoints,
     /// Reliability against the number of mementos.
     pub reliability: ScatterPoints,
+    /// The URIs whose reliability has only bounds.
+    pub(super) only_bounded: u64,
     /// The first URI, and its mementos.
     pub calendar: Option<(String, BTreeSet<MementoDay>)>,
 }
@@ -60,6 +62,7 @@ impl Overview {
                 [1, u64::from(pair.target_mementos > Some(pair.mementos)), pair.target_adds.unwrap_or(0) as u64];
             count(&mut self.spans, pair.target_span.as_deref().unwrap_or(otherwise), amounts);
         }
+        self.only_bounded += u64::from(row.reliability_min != row.reliability_max);
         self.stability.add(row.mementos, row.stability);
         self.reliability.add(row.mementos, row.reliability);
         self.calendar.get_or_insert_with(|| {
@@ -71,6 +74,7 @@ impl Overview {
     pub(super) fn merge(mut self, other: Self) -> Self {
         other.categories.iter().for_each(|(name, sums)| count(&mut self.categories, name, *sums));
         other.spans.iter().for_each(|(name, sums)| count(&mut self.spans, name, *sums));
+        self.only_bounded += other.only_bounded;
         self.stability.0.extend(other.stability.0);
         self.reliability.0.extend(other.reliability.0);
         Self { calendar: self.calendar.or(other.calendar), ..self }

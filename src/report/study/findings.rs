@@ -14,7 +14,9 @@ use crate::verdict::Verdict;
 /// The days on which IRIs were asked.
 pub fn dates(results: &Results) -> Option<String> {
     let hours = results.rows("timeline");
-    Some([hours.first()?, hours.last()?].iter().map(|hour| hour.text("utc_date")).dedup().join(" to "))
+    let [first, last] = [hours.first()?, hours.last()?].map(|hour| hour.text("utc_date"));
+    let earlier = results.first_exchange.map(|time| time.date_naive().to_string()).filter(|day| *day < first);
+    Some([earlier.unwrap_or(first), last].iter().dedup().join(" to "))
 }
 
 fn overall(results: &Results, measure: Measure) -> Option<Rate> {

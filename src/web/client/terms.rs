@@ -128,7 +128,11 @@ pub fn inherit(
         if name == "exclude_path" && !earlier.as_str().is_some_and(|path| Path::new(path).is_file()) {
             continue;
         }
-        if earlier != value && name != "exclude" && !(name == "retries" && earlier == 0) {
+        // `recrawl` chooses known-good URLs by itself, and they change no outcome, so they are not named.
+        if earlier != value
+            && !["exclude", "known_good"].contains(&name.as_str())
+            && !(name == "retries" && earlier == 0)
+        {
             taken.push(flag(field, earlier));
         }
         value.clone_from(earlier);

@@ -130,7 +130,9 @@ fn a_timemap_gives_the_span_and_leaves_the_rest_unknown() {
     let scratch = Scratch::new();
     let memento = |day| format!("<http://r.test/{day}>; rel=\"memento\"; datetime=\"{day} Mar 2001 00:00:00 GMT\"");
     scratch.write("a.link", format!("<http://a.test/a,b>; rel=\"original\",\n{},\n{}", memento(30), memento(31)));
-    let found = objects(&scratch.run(&["archive", "stats", "--index", "a.link", "--format", "json"]).stdout);
+    let printed = scratch.run(&["archive", "stats", "--index", "a.link", "--format", "json"]);
+    assert!(printed.stderr.contains("The reliability of 1 URI has only bounds"), "{}", printed.stderr);
+    let found = objects(&printed.stdout);
     assert_eq!(
         table(&found, "uri mementos stability category reliability reliability_max"),
         ["http://a.test/a,b 2 - - - 1"]

@@ -67,3 +67,10 @@ fn a_redirects_file_is_known_by_its_content() {
     assert_eq!(rows::<Seed>(&scratch, "mixed", |seed| seed.seed_set.into()), ["access"]);
     assert!(scratch.exits(1, &["import", "redirects.nx", "-o", "alone"]).stderr.contains("only redirects"));
 }
+
+#[test]
+fn a_reports_dates_start_at_the_first_capture_even_if_it_was_repeated() {
+    let scratch = import_chains("0 a 200, 40000000 a 200", "");
+    scratch.run(&["report", "study", "-o", "report"]);
+    assert!(scratch.read("report/numbers.tex").contains("2014-05-13 to 2015-08-19"));
+}
