@@ -7,7 +7,10 @@ use anyhow::{Result, bail};
 use super::mention::{Mention, MentionRole};
 use super::prefixes::{Prefixes, ShortIri};
 use crate::ids::{Id, Keys};
-use crate::io::spill::{Bucket, Record};
+use crate::io::spill::{self, Bucket, Record};
+
+/// How many keys ahead a large bucket is brought into the cache.
+const PREFETCH_KEYS: usize = 8;
 
 /// All that the mentions say about one key.
 #[derive(Default)]
@@ -84,6 +87,15 @@ impl<'a> BucketKeys<'a> {
             tied.sort_by_cached_key(|&(_, slot)| whole(slot).ok());
         }
         order
+    }
+
+    /// Starts to bring into the cache what will soon be read of `coming`, which is the rest of [`Self::in_order`].
+    #[inline]
+    pub fn prefetch(&self, coming: &[(u64, usize)]) {
+        if let Some(&(_, later)) = coming.get(2 * PREFETCH_KEYS) {
+            self.keys.prefetch(coming[PREFETCH_KEYS].1, later);
+            spill::prefetch(&raw const self.facts[later]);
+        }
     }
 
     /// The spelling that a slot's row gets: the previous release's, or else the bytewise smallest.

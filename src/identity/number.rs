@@ -68,7 +68,9 @@ fn send_entities(
     let mut ids = vec![None; keys.facts.len()];
     let mut batch = Vec::new();
     let mut last_hash = 0;
-    for (hash, slot) in keys.in_order() {
+    let order = keys.in_order();
+    for (at, &(hash, slot)) in order.iter().enumerate() {
+        keys.prefetch(&order[at..]);
         let facts = &keys.facts[slot];
         let is_entity = facts.is_named && !facts.is_vocabulary;
         counts.vocabulary += u64::from(facts.is_named && facts.is_vocabulary);

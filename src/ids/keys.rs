@@ -78,6 +78,13 @@ impl Keys {
         &self.bytes[start..end]
     }
 
+    /// Starts to bring into the cache the key of slot `next`, and the place of the key of slot `later`.
+    #[inline]
+    pub fn prefetch(&self, next: usize, later: usize) {
+        spill::prefetch(self.key(next).as_ptr());
+        spill::prefetch(&raw const self.places[later]);
+    }
+
     /// Every hash and slot, by hash and then by key: an order that arrival has no part in.
     pub fn sorted(&self) -> Vec<(u64, usize)> {
         let mut order: Vec<_> = self.places.iter().enumerate().map(|(slot, place)| (place.0, slot)).collect();

@@ -46,7 +46,7 @@ pub struct EventSpill {
 }
 
 impl EventSpill {
-    /// Uses about `memory` bytes, and a nameless file in `folder` beyond that.
+    /// Uses about `memory` bytes, and nameless files in `folder` beyond that.
     pub fn new(folder: &Path, memory: u64, grouping: Grouping) -> Self {
         Self { spill: Spill::new(folder, memory), grouping }
     }

@@ -73,7 +73,7 @@ impl<'a> HostSize<'a> {
 record_as!('a, HostSize<'a>, StoredSize<'a>, HostSize::stored, HostSize::from_stored);
 
 impl Ranking {
-    /// Uses about `memory` bytes, and a nameless file in `folder` beyond that.
+    /// Uses about `memory` bytes, and nameless files in `folder` beyond that.
     pub fn new(folder: &Path, memory: u64) -> Self {
         Self { sorter: Sorter::new(folder, memory), memory }
     }

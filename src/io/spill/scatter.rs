@@ -45,7 +45,7 @@ pub struct Spill {
 }
 
 impl Spill {
-    /// Uses about `memory` bytes, and a nameless file in `folder` beyond that.
+    /// Uses about `memory` bytes, and nameless files in `folder` beyond that.
     pub fn new(folder: &Path, memory: u64) -> Self {
         let bytes_per_bucket = memory as usize / 8 / BUCKETS;
         let spill = Self::on_disk(Disk::new(folder), memory, BUCKETS, bytes_per_bucket / rayon::current_num_threads());

@@ -35,7 +35,7 @@ pub struct Sorter {
 }
 
 impl Sorter {
-    /// Uses about `memory` bytes, and a nameless file in `folder` beyond that.
+    /// Uses about `memory` bytes, and nameless files in `folder` beyond that.
     pub fn new(folder: &Path, memory: u64) -> Self {
         let memory = memory as usize;
         let run_bytes = memory / 8 / rayon::current_num_threads();

@@ -11,12 +11,19 @@ const URL: &str = "http://a.test/x";
 const ROWS: [(&str, &str, &str); 3] =
     [("20200101000000", "200", "404"), ("20200201000000", "304", "1500"), ("20200301000000", "500", "200")];
 
-fn measures(content: &str) -> String {
+/// The measures of each URI, and what was printed on stderr.
+fn measures_and_notes(content: &str) -> (String, String) {
     let scratch = Scratch::new();
     scratch.write("index", content);
     let printed = scratch.run(&["archive", "stats", "--index", "index", "--format", "json"]);
-    assert_eq!(printed.stderr, "", "{content}");
-    objects(&printed.stdout).iter().map(|row| cells(row, "uri mementos changes reliability redirects")).join("; ")
+    let row_cells = |row| cells(row, "uri mementos changes reliability redirects");
+    (objects(&printed.stdout).iter().map(row_cells).join("; "), printed.stderr)
+}
+
+fn measures(content: &str) -> String {
+    let (measures, notes) = measures_and_notes(content);
+    assert_eq!(notes, "", "{content}");
+    measures
 }
 
 #[test]
@@ -50,7 +57,9 @@ fn every_form_gives_the_same_measures() {
 
 #[test]
 fn a_304_with_nothing_before_it_is_unknown() {
-    assert_eq!(measures(&format!("20200101000000 {URL} 304")), format!("{URL} 1 - - 0"));
+    let (measures, notes) = measures_and_notes(&format!("20200101000000 {URL} 304"));
+    assert_eq!(measures, format!("{URL} 1 - - 0"));
+    assert!(notes.contains("The reliability of 1 URI has only bounds"), "{notes}");
 }
 
 #[test]
