@@ -2,13 +2,20 @@
 //!
 //! It only saves work and spreads the load of large hosts: whatever it passes is checked again, so
 //! results do not depend on what one thread happened to see.
+//!
+//! Each thread has a [`Prefilter`], and reports the hashes that it passed to the [`Thresholds`] that all threads share.
+//! So no more IRIs of a large host pass on many threads than on one.
+
+use parking_lot::Mutex;
 
 use super::keys::{HostKey, upper};
 
 const RECENT: usize = 4096;
 const MOST_SLOTS: u64 = 4096;
-/// Votes are capped, so that a host whose IRIs have ended soon gives up its slot.
-const MOST_VOTES: u32 = 256;
+/// A thread reports this many hashes of a host at once.
+const REPORT_HASHES: usize = 32;
+/// Votes are capped at this many IRIs, so that a host whose IRIs have ended soon gives up its slot.
+const MOST_VOTES: usize = 256;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Screening {
@@ -21,27 +28,86 @@ pub(super) enum Screening {
 }
 
 /// Follows the host that has most of the IRIs which map to this slot, found by Boyer and Moore's majority vote.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct HostSlot {
     host: HostKey,
-    votes: u32,
+    votes: usize,
     /// The largest of the `cap + 1` smallest hashes, once there were as many.
     threshold: u64,
     hashes: Vec<u64>,
 }
 
-pub(super) struct Prefilter {
+impl HostSlot {
+    /// Counts `votes` IRIs of `host`, and says whether the slot is now that host's.
+    #[inline]
+    fn vote(&mut self, host: HostKey, votes: usize) -> bool {
+        if self.host == host {
+            self.votes = (self.votes + votes).min(MOST_VOTES);
+        } else if self.votes > votes {
+            self.votes -= votes;
+            return false;
+        } else {
+            self.host = host;
+            self.votes = votes;
+            self.threshold = u64::MAX;
+            self.hashes.clear();
+        }
+        true
+    }
+}
+
+/// As many slots of `slot_bytes` as fit in `memory`. Their number is a power of two, or zero.
+fn slots<T: Default>(memory: u64, slot_bytes: u64) -> Vec<T> {
+    let count = (memory / slot_bytes).min(MOST_SLOTS).checked_ilog2().map_or(0, |bits| 1 << bits);
+    (0..count).map(|_| T::default()).collect()
+}
+
+#[inline]
+fn slot_index(host: HostKey, slots: usize) -> usize {
+    host.0 as usize & slots.wrapping_sub(1)
+}
+
+/// The smallest hashes of the largest hosts, from all threads.
+pub(super) struct Thresholds {
     cap: usize,
+    slots: Vec<Mutex<HostSlot>>,
+}
+
+impl Thresholds {
+    pub(super) fn new(cap: u64, memory: u64) -> Self {
+        let hashes = cap.saturating_add(REPORT_HASHES as u64);
+        Self { cap: cap as usize, slots: slots(memory, hashes.saturating_mul(3 * size_of::<u64>() as u64)) }
+    }
+
+    /// Takes the hashes of some candidates, and returns their host's threshold if it has a slot.
+    fn report(&self, host: HostKey, hashes: &[u64]) -> Option<u64> {
+        let mut slot = self.slots.get(slot_index(host, self.slots.len()))?.lock();
+        if !slot.vote(host, hashes.len()) {
+            return None;
+        }
+        slot.hashes.extend(hashes);
+        if slot.hashes.len() > self.cap + self.cap / 4 + 1 {
+            slot.hashes.sort_unstable();
+            slot.hashes.dedup();
+            slot.hashes.truncate(self.cap + 1);
+            slot.threshold = slot.hashes.get(self.cap).copied().unwrap_or(u64::MAX);
+        }
+        Some(slot.threshold)
+    }
+}
+
+/// One thread's filter.
+pub(super) struct Prefilter<'a> {
+    thresholds: &'a Thresholds,
     recent: Vec<u128>,
-    /// Their number is a power of two, or zero.
+    /// These hold only the hashes that are not yet reported.
     slots: Vec<HostSlot>,
 }
 
-impl Prefilter {
-    pub(super) fn new(cap: u64, memory: u64) -> Self {
-        let slot_bytes = cap.saturating_add(1).saturating_mul(4 * size_of::<u64>() as u64);
-        let slots = (memory / slot_bytes).min(MOST_SLOTS).checked_ilog2().map_or(0, |bits| 1 << bits);
-        Self { cap: cap as usize, recent: vec![0; RECENT], slots: vec![HostSlot::default(); slots] }
+impl<'a> Prefilter<'a> {
+    pub(super) fn new(thresholds: &'a Thresholds, memory: u64) -> Self {
+        let slot_bytes = size_of::<HostSlot>() + size_of::<[u64; REPORT_HASHES]>();
+        Self { thresholds, recent: vec![0; RECENT], slots: slots(memory, slot_bytes as u64) }
     }
 
     #[inline]
@@ -50,28 +116,19 @@ impl Prefilter {
         if std::mem::replace(&mut self.recent[entry as usize % RECENT], entry) == entry {
             return Screening::Repeat;
         }
-        let index = host.0 as usize & self.slots.len().wrapping_sub(1);
+        let index = slot_index(host, self.slots.len());
         let Some(slot) = self.slots.get_mut(index) else { return Screening::Candidate };
-        if slot.host != host {
-            slot.votes = slot.votes.saturating_sub(1);
-            if slot.votes == 0 {
-                slot.host = host;
-                slot.votes = 1;
-                slot.threshold = u64::MAX;
-                slot.hashes.clear();
-            }
+        // Most hosts have one IRI, so the hash of the IRI that wins a slot is not kept.
+        if !slot.vote(host, 1) || slot.votes == 1 {
             return Screening::Candidate;
         }
-        slot.votes = (slot.votes + 1).min(MOST_VOTES);
         if upper(hash) > slot.threshold {
             return Screening::NotDrawn;
         }
         slot.hashes.push(upper(hash));
-        if slot.hashes.len() > self.cap + self.cap / 2 + 1 {
-            slot.hashes.sort_unstable();
-            slot.hashes.dedup();
-            slot.hashes.truncate(self.cap + 1);
-            slot.threshold = slot.hashes.get(self.cap).copied().unwrap_or(u64::MAX);
+        if slot.hashes.len() == REPORT_HASHES {
+            slot.threshold = self.thresholds.report(host, &slot.hashes).unwrap_or(u64::MAX).min(slot.threshold);
+            slot.hashes.clear();
         }
         Screening::Candidate
     }
@@ -83,17 +140,28 @@ mod tests {
     use super::*;
 
     #[test]
-    fn few_iris_of_a_large_host_pass_and_the_smallest_are_among_them() {
-        let mut prefilter = Prefilter::new(100, 1 << 20);
+    fn few_iris_of_a_large_host_pass_on_any_number_of_threads_and_the_smallest_are_among_them() {
         let host = HostKey::new(0, "a.test");
-        let mut hashes: Vec<_> = (0..50_000).map(|n| sample_hash(&n.to_string(), 0)).collect();
-        let mut passed = hashes.clone();
-        passed.retain(|&hash| prefilter.screen(host, hash) == Screening::Candidate);
-        assert!(passed.len() < 1500, "{}", passed.len());
-        assert_eq!(prefilter.screen(host, hashes[49_999]), Screening::Repeat);
-        assert_ne!(prefilter.screen(HostKey::new(1, "a.test"), hashes[49_999]), Screening::Repeat);
-        hashes.sort_unstable();
-        passed.sort_unstable();
-        assert_eq!(passed[..=100], hashes[..=100]);
+        let hashes: Vec<_> = (0..200_000).map(|n| sample_hash(&n.to_string(), 0)).collect();
+        let mut sorted = hashes.clone();
+        sorted.sort_unstable();
+        for threads in [1, 32] {
+            let thresholds = Thresholds::new(1000, 1 << 20);
+            let mut prefilters: Vec<_> = (0..threads).map(|_| Prefilter::new(&thresholds, 1 << 20)).collect();
+            let mut turns = (0..threads).cycle();
+            let mut passed = hashes.clone();
+            passed.retain(|&hash| prefilters[turns.next().unwrap()].screen(host, hash) == Screening::Candidate);
+            assert!(passed.len() < 15_000, "{} passed on {threads} threads", passed.len());
+            passed.sort_unstable();
+            assert_eq!(passed[..=1000], sorted[..=1000]);
+        }
+    }
+
+    #[test]
+    fn a_repeat_is_spotted_only_within_its_seed_set() {
+        let thresholds = Thresholds::new(100, 1 << 20);
+        let mut prefilter = Prefilter::new(&thresholds, 1 << 20);
+        let screenings = [0, 0, 1].map(|set| prefilter.screen(HostKey::new(set, "a.test"), sample_hash("a", 0)));
+        assert_eq!(screenings, [Screening::Candidate, Screening::Repeat, Screening::Candidate]);
     }
 }

@@ -12,7 +12,7 @@ use super::job::{
     CANDIDATES, CandidateOrigin, CandidateRecord, OriginMessage, RECORDS, SCATTERED, Scattered, SeedJob, UNDRAWN_HASHES,
 };
 use super::keys::{CountedIri, HostKey, SetIndex, sample_hash};
-use super::prefilter::{Prefilter, Screening};
+use super::prefilter::{Prefilter, Screening, Thresholds};
 use crate::formats::lists::{self, AddLinks, LinkSink, Links, Portion, ReadOptions, Remark};
 use crate::io::input::{self, Share};
 use crate::io::jobs::Task;
@@ -27,12 +27,14 @@ pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
         predicates: &job.settings.predicates,
         scratch: task.folder,
     };
+    let thresholds = Thresholds::new(job.settings.cap, task.memory / 5);
     let scatter = ScatterSinks {
         job,
         candidates: task.send(CANDIDATES)?,
         hashes: task.send(UNDRAWN_HASHES)?,
         records: task.send(RECORDS)?,
-        prefilter_memory: task.memory / 4 / rayon::current_num_threads() as u64,
+        thresholds: &thresholds,
+        prefilter_memory: task.memory / 20 / rayon::current_num_threads() as u64,
         idle_prefilters: Mutex::default(),
         fields: Mutex::default(),
     };
@@ -56,21 +58,22 @@ struct ScatterSinks<'a> {
     candidates: Spill,
     hashes: Spill,
     records: Spill,
+    thresholds: &'a Thresholds,
     /// The memory of one thread's prefilter.
     prefilter_memory: u64,
-    idle_prefilters: Mutex<Vec<Prefilter>>,
+    idle_prefilters: Mutex<Vec<Prefilter<'a>>>,
     fields: Mutex<FieldProfiles>,
 }
 
 /// Where all threads put the IRIs of one file.
-struct FileSink<'a> {
-    scatter: &'a ScatterSinks<'a>,
+struct FileSink<'a, 'job> {
+    scatter: &'a ScatterSinks<'job>,
     /// The position in [`SeedJob::files`].
     file: usize,
     counts: Mutex<FileCounts>,
 }
 
-impl LinkSink for FileSink<'_> {
+impl LinkSink for FileSink<'_, '_> {
     fn batch(&self, fill: AddLinks<'_>) -> Result<()> {
         let scatter = self.scatter;
         let job = scatter.job;
@@ -79,7 +82,7 @@ impl LinkSink for FileSink<'_> {
             set: job.sources[job.source_of_file[self.file]].set,
             file: self.file as u32,
             random_seed: job.settings.random_seed,
-            prefilter: prefilter.unwrap_or_else(|| Prefilter::new(job.settings.cap, scatter.prefilter_memory)),
+            prefilter: prefilter.unwrap_or_else(|| Prefilter::new(scatter.thresholds, scatter.prefilter_memory)),
             candidates: scatter.candidates.writer(),
             hashes: scatter.hashes.writer(),
             records: scatter.records.writer(),
@@ -105,11 +108,11 @@ impl LinkSink for FileSink<'_> {
 }
 
 /// One thread's way into a [`FileSink`].
-struct ScatterBatch<'a> {
+struct ScatterBatch<'a, 'job> {
     set: SetIndex,
     file: u32,
     random_seed: u64,
-    prefilter: Prefilter,
+    prefilter: Prefilter<'job>,
     candidates: SpillWriter<'a>,
     hashes: SpillWriter<'a>,
     records: SpillWriter<'a>,
@@ -124,7 +127,7 @@ struct ScatterBatch<'a> {
     outcome: Result<()>,
 }
 
-impl ScatterBatch<'_> {
+impl ScatterBatch<'_, '_> {
     #[inline]
     fn try_add(&mut self, text: &str, original: &str) -> Result<()> {
         let NormalIri { text: normal, host } = match iri::normalize_listed(text, &mut self.buffer) {
@@ -159,7 +162,7 @@ impl ScatterBatch<'_> {
     }
 }
 
-impl Links for ScatterBatch<'_> {
+impl Links for ScatterBatch<'_, '_> {
     #[inline]
     fn add_as(&mut self, iri: &str, original: &str) {
         if self.outcome.is_ok() {
