@@ -85,7 +85,7 @@ fn join(task: &Task, first_ids: &[Id], parents: &mut IdArray) -> Result<u64> {
     let ends = task.receive(ENDS)?;
     let forest = UnionFind::new(parents);
     let progress = task.monitor.bytes("clustering", Some(ends.bytes()));
-    let threads = ends.par_visit(LinkPairing::default, |LinkPairing { first_ends, links, total }, bucket| {
+    let threads = ends.par_visit_pieces(LinkPairing::default, |LinkPairing { first_ends, links, total }, bucket| {
         first_ends.clear();
         links.clear();
         bucket.scan(|link, end| {

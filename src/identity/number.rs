@@ -15,7 +15,7 @@ use crate::formats::rdf_files;
 use crate::ids::mix;
 use crate::io::input::Share;
 use crate::io::jobs::Task;
-use crate::io::spill::{Record, SpillWriter};
+use crate::io::spill::{Bucket, Record, SpillWriter};
 
 /// The note in which a task posts the [`EntityCounts`] of each of its buckets.
 pub const NUMBERED: &str = "numbered";
@@ -41,14 +41,15 @@ pub fn run(job: &Clustering, task: &Task) -> Result<()> {
     let progress = task.monitor.bytes("numbering", Some(mentions.bytes()));
     let number = |keys: &mut BucketKeys, share: Share| {
         let mut counts = EntityCounts::default();
-        mentions.visit(share, |bucket| {
+        let mut number_piece = |bucket: Bucket<'_>| {
             keys.fill(&bucket)?;
             let ids = send_entities(keys, share.index(), &mut counts, &mut entities.writer())?;
             progress.add(bucket.bytes() as u64);
             // Each end goes to its link's bucket, where it meets the other end.
             let mut writer = ends.writer();
             keys.for_each_end(&bucket, |link, slot| ids[slot].map_or(Ok(()), |id| writer.add(mix(link), &id)))
-        })?;
+        };
+        mentions.visit(share, |bucket| bucket.for_each_piece(&mut number_piece))?;
         Ok(counts)
     };
     let counts = task.buckets().into_par_iter().map_init(|| BucketKeys::new(&prefixes), number);

@@ -43,7 +43,11 @@ pub(super) fn run(job: &SeedJob, task: &Task) -> Result<()> {
         };
         part.visit(&candidates, |bucket| {
             progress.add(bucket.bytes() as u64);
-            if bucket.is_oversized() { sampler.stream(&bucket) } else { sampler.load(bucket) }
+            if bucket.is_oversized() {
+                sampler.stream(&bucket)
+            } else {
+                bucket.for_each_piece(|piece| sampler.load(piece))
+            }
         })?;
         sampler.seeds.map_or(Ok(()), Writer::finish).map(|()| sampler.digest)
     })?;

@@ -32,17 +32,17 @@ pub(super) fn count(_: &SeedJob, task: &Task) -> Result<()> {
             writer.add(host.0, &message)
         })
     };
-    let threads =
-        hashes.par_visit(<(HashSet<(u64, u32, u16)>, HashMap<HeadKey, u64>)>::default, |(seen, found), bucket| {
-            seen.clear();
-            bucket.scan(|hash, record| {
-                let CountedIri { host, hash } = CountedIri::receive(hash, record)?;
-                *found.entry(host).or_default() += u64::from(seen.insert((hash.0, hash.1, host.1)));
-                Ok(())
-            })?;
-            progress.add(bucket.bytes() as u64);
-            if found.len() < MOST_COUNTS { Ok(()) } else { send(found) }
+    let new_state = <(HashSet<(u64, u32, u16)>, HashMap<HeadKey, u64>)>::default;
+    let threads = hashes.par_visit_pieces(new_state, |(seen, found), bucket| {
+        seen.clear();
+        bucket.scan(|hash, record| {
+            let CountedIri { host, hash } = CountedIri::receive(hash, record)?;
+            *found.entry(host).or_default() += u64::from(seen.insert((hash.0, hash.1, host.1)));
+            Ok(())
         })?;
+        progress.add(bucket.bytes() as u64);
+        if found.len() < MOST_COUNTS { Ok(()) } else { send(found) }
+    })?;
     threads.into_iter().try_for_each(|(_, mut found)| send(&mut found))?;
     task.deliver(COUNTS, counts)
 }

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::chunk::{Chunk, DiskRange, SpareBuffers, WORD};
 use super::disk::Disk;
-use super::encoding::{BUCKETS, split_record};
+use super::encoding::{BUCKET_BITS, BUCKETS, put_length, split_record};
 use super::prefetch::prefetch;
 use super::runs::{for_each_run, sort_by_hash};
 use super::scatter::Spill;
@@ -24,6 +24,10 @@ const PIVOTS: usize = 32;
 /// How many records ahead a sorted bucket is brought into the cache.
 const PREFETCH_RECORDS: usize = 6;
 const SMALLEST_LIMIT: usize = 64 << 10;
+/// What a handler builds from about this many bytes of records fits in the processor's cache.
+const PIECE_BYTES: usize = 256 << 10;
+/// Copying the records is worth it only for at least this many pieces.
+const FEWEST_PIECES: usize = 8;
 
 impl Spill {
     /// Keeps records in the memory of `source`'s buckets once those are scanned, on top of its own budget. A step
@@ -103,6 +107,15 @@ impl Buckets {
         threads.into_par_iter().with_max_len(1).map(thread).collect()
     }
 
+    /// Like [`Self::par_visit`], but hands out each bucket as [`Bucket::for_each_piece`] does.
+    pub fn par_visit_pieces<S: Send>(
+        &self,
+        init: impl Fn() -> S + Sync,
+        handle: impl Fn(&mut S, Bucket<'_>) -> Result<()> + Sync,
+    ) -> Result<Vec<S>> {
+        self.par_visit(init, |state, bucket| bucket.for_each_piece(|piece| handle(state, piece)))
+    }
+
     /// The most that one thread loads at once.
     fn limit(&self) -> usize {
         (self.memory as usize / 8 / rayon::current_num_threads()).max(SMALLEST_LIMIT)
@@ -115,7 +128,7 @@ impl Buckets {
         handle: &mut dyn FnMut(Bucket<'_>) -> Result<()>,
     ) -> Result<()> {
         let chunks = std::mem::take(&mut *self.buckets[index].lock());
-        let bucket = Bucket { owner: self, chunks };
+        let bucket = Bucket { owner: self, chunks, is_copy: false };
         if bucket.chunks.is_empty() {
             Ok(())
         } else if has_one_hash || !bucket.is_oversized() {
@@ -135,6 +148,8 @@ fn size(chunks: &[Chunk]) -> usize {
 pub struct Bucket<'a> {
     owner: &'a Buckets,
     chunks: Vec<Chunk>,
+    /// Its memory is not part of the spill's budget, so no other spill may take it over.
+    is_copy: bool,
 }
 
 impl<'a> Bucket<'a> {
@@ -162,6 +177,28 @@ impl<'a> Bucket<'a> {
     /// Calls `each` with every hash and record, and holds few in memory. It can be repeated.
     pub fn scan(&self, mut each: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
         self.scan_chunks(1, &mut |chunk| records(chunk).try_for_each(|(hash, record)| each(hash, record)))
+    }
+
+    /// Calls `handle` for pieces of the bucket that fit in the processor's cache, in rising order of hashes.
+    /// Records with one hash stay together. A small or oversized bucket is handed over whole.
+    pub fn for_each_piece(self, mut handle: impl FnMut(Bucket<'_>) -> Result<()>) -> Result<()> {
+        let bytes = self.bytes();
+        if bytes < FEWEST_PIECES * PIECE_BYTES || self.is_oversized() {
+            return handle(self);
+        }
+        let bits = (bytes / PIECE_BYTES).ilog2();
+        let mut pieces: Vec<_> = (0..1 << bits).map(|_| Vec::with_capacity((bytes + bytes / 8) >> bits)).collect();
+        self.scan(|hash, record| {
+            let piece = &mut pieces[(hash << BUCKET_BITS >> (u64::BITS - bits)) as usize];
+            piece.extend_from_slice(&hash.to_le_bytes());
+            put_length(piece, record.len());
+            piece.extend_from_slice(record);
+            Ok(())
+        })?;
+        let owner = self.owner;
+        drop(self);
+        let mut pieces = pieces.into_iter().filter(|piece| !piece.is_empty());
+        pieces.try_for_each(|piece| handle(Bucket { owner, chunks: vec![Chunk::Memory(piece)], is_copy: true }))
     }
 
     /// Calls `each` with every record, by hash and then bytewise. All threads that do so together
@@ -236,7 +273,7 @@ impl<'a> Bucket<'a> {
 impl Drop for Bucket<'_> {
     fn drop(&mut self) {
         let has_taker = Arc::strong_count(&self.owner.spare) > 1;
-        if has_taker {
+        if has_taker && !self.is_copy {
             let in_memory = |chunk| if let Chunk::Memory(bytes) = chunk { Some(bytes) } else { None };
             self.owner.spare.lock().extend(self.chunks.drain(..).filter_map(in_memory));
         }

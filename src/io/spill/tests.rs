@@ -57,6 +57,30 @@ fn buckets_come_in_hash_order_and_fit_unless_they_have_one_hash() {
 }
 
 #[test]
+fn a_large_bucket_is_cut_into_pieces_in_hash_order_and_loses_no_record() {
+    let folder = tempfile::tempdir().unwrap();
+    let records = [sample(), sample(), sample()].concat();
+    let (mut found, mut previous, mut buckets, mut pieces) = (Vec::new(), None, 0, 0);
+    let mut check = |piece: Bucket<'_>| {
+        let records = piece.load()?;
+        let hashes = || records.iter().map(|(hash, _)| hash);
+        assert!(previous < hashes().min());
+        assert!(records.iter().all(|(hash, record)| hash == skewed_hash(record)));
+        previous = hashes().max();
+        found.extend(records.iter().map(|(_, record)| record.to_vec()));
+        pieces += 1;
+        Ok(())
+    };
+    let cut = |bucket: Bucket<'_>| {
+        buckets += 1;
+        bucket.for_each_piece(&mut check)
+    };
+    fill(Spill::new(folder.path(), 1 << 40), &records).visit(Share::ALL, cut).unwrap();
+    assert!(pieces >= 4 * buckets, "{pieces} pieces of {buckets} buckets");
+    assert!(sorted(found) == sorted(records));
+}
+
+#[test]
 fn shares_of_shared_files_hold_every_record_once() {
     let folder = tempfile::tempdir().unwrap();
     let paths = ["a", "b", "empty"].map(|name| folder.path().join(name));
