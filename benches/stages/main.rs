@@ -2,6 +2,7 @@
 
 mod archive;
 pub mod harness;
+mod hdt;
 mod identity;
 mod import;
 pub mod iris;

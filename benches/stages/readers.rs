@@ -211,5 +211,9 @@ pub fn lists(bench: &Bench) -> Result<()> {
     let urls: ArrayRef = Arc::new(StringArray::from_iter_values((0..count).map(url)));
     let years: ArrayRef = Arc::new(Int16Array::from_iter_values((0..count).map(|i| year(i) as i16)));
     write_parquet(&parquet, [("url", urls), ("year", years)])?;
-    seeds(bench, "table.parquet", &parquet, count)
+    seeds(bench, "table.parquet", &parquet, count)?;
+
+    let hdt = bench.path("graph.hdt");
+    crate::hdt::write(&hdt, (0..count).map(url).collect())?;
+    seeds(bench, "graph.hdt", &hdt, count)
 }
