@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::chunk::{Chunk, DiskRange, SpareBuffers, WORD};
 use super::disk::Disk;
-use super::encoding::{BUCKET_BITS, BUCKETS, put_length, split_record};
+use super::encoding::{BUCKET_BITS, BUCKETS, put_header, split_record};
 use super::prefetch::prefetch;
 use super::runs::{for_each_run, sort_by_hash};
 use super::scatter::Spill;
@@ -190,8 +190,7 @@ impl<'a> Bucket<'a> {
         let mut pieces: Vec<_> = (0..1 << bits).map(|_| Vec::with_capacity((bytes + bytes / 8) >> bits)).collect();
         self.scan(|hash, record| {
             let piece = &mut pieces[(hash << BUCKET_BITS >> (u64::BITS - bits)) as usize];
-            piece.extend_from_slice(&hash.to_le_bytes());
-            put_length(piece, record.len());
+            put_header(piece, hash, record.len());
             piece.extend_from_slice(record);
             Ok(())
         })?;

@@ -41,6 +41,13 @@ pub(super) fn put_length(out: &mut Vec<u8>, length: usize) {
     }
 }
 
+/// Writes what stands before a record in a bucket.
+#[inline]
+pub(super) fn put_header(out: &mut Vec<u8>, hash: u64, length: usize) {
+    out.extend_from_slice(&hash.to_le_bytes());
+    put_length(out, length);
+}
+
 /// Splits the record that starts `bytes` from what follows it; `None` if it is incomplete.
 #[inline]
 pub(super) fn split_record(bytes: &[u8]) -> Option<(&[u8], &[u8])> {

@@ -14,7 +14,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::chunk::{Chunk, DiskRange, SpareBuffers};
 use super::disk::Disk;
-use super::encoding::{BUCKET_BITS, BUCKETS, LONGEST_PREFIX, put_length};
+use super::encoding::{BUCKET_BITS, BUCKETS, LONGEST_PREFIX, put_header};
 use super::prefetch::{CACHE_LINE, prefetch};
 use super::record::Record;
 
@@ -222,8 +222,7 @@ impl SpillWriter<'_> {
         if chunk.len() + needed > chunk.capacity() {
             make_room(self.spill, bucket, chunk, needed)?;
         }
-        chunk.extend_from_slice(&hash.to_le_bytes());
-        put_length(chunk, length);
+        put_header(chunk, hash, length);
         put(chunk);
         // The processor does not foresee writes to so many chunks at once, and would wait for the memory at each.
         prefetch(chunk.as_ptr_range().end.wrapping_add(CACHE_LINE));
