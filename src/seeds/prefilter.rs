@@ -4,7 +4,7 @@
 //! results do not depend on what one thread happened to see.
 //!
 //! Each thread has a [`Prefilter`], and reports the hashes that it passed to the [`Thresholds`] that all threads share.
-//! So no more IRIs of a large host pass on many threads than on one.
+//! So no thread has to learn a large host's threshold alone.
 
 use parking_lot::Mutex;
 
@@ -142,18 +142,19 @@ mod tests {
     #[test]
     fn few_iris_of_a_large_host_pass_on_any_number_of_threads_and_the_smallest_are_among_them() {
         let host = HostKey::new(0, "a.test");
-        let hashes: Vec<_> = (0..200_000).map(|n| sample_hash(&n.to_string(), 0)).collect();
-        let mut sorted = hashes.clone();
-        sorted.sort_unstable();
-        for threads in [1, 32] {
-            let thresholds = Thresholds::new(1000, 1 << 20);
+        for (threads, iris, cap, most) in
+            [(1, 50_000, 100, 1500), (1, 200_000, 1000, 15_000), (32, 200_000, 1000, 15_000)]
+        {
+            let mut hashes: Vec<_> = (0..iris).map(|n| sample_hash(&n.to_string(), 0)).collect();
+            let thresholds = Thresholds::new(cap as u64, 1 << 20);
             let mut prefilters: Vec<_> = (0..threads).map(|_| Prefilter::new(&thresholds, 1 << 20)).collect();
             let mut turns = (0..threads).cycle();
             let mut passed = hashes.clone();
             passed.retain(|&hash| prefilters[turns.next().unwrap()].screen(host, hash) == Screening::Candidate);
-            assert!(passed.len() < 15_000, "{} passed on {threads} threads", passed.len());
+            assert!(passed.len() < most, "{} passed on {threads} threads", passed.len());
             passed.sort_unstable();
-            assert_eq!(passed[..=1000], sorted[..=1000]);
+            hashes.sort_unstable();
+            assert_eq!(passed[..=cap], hashes[..=cap]);
         }
     }
 
