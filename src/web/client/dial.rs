@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::clearance::Clearance;
 use super::hosts::{HostConnection, IdleConnection, SchemeAndPort, ServerAddress};
 use super::link::LostToLink;
-use super::policy::counts_towards_giving_up;
+use super::policy::{Congestion, counts_towards_giving_up};
 use super::request::{HttpRequest, millis};
 use super::uplink::Uplink;
 use super::visit::Visit;
@@ -75,7 +75,7 @@ impl<'a> Visit<'a> {
                 }
                 Some(Ok(received)) => {
                     let load = client.link.finished(&wire.transfer, wire.start.at, lagged, None);
-                    let was_slowed = load.was_link_full || load.starved_at.is_some();
+                    let was_slowed = load.congestion != Congestion::Free || load.starved_at.is_some();
                     client.uplink.lock().answered(request.url, wire.ip, used);
                     clearance.address.breaker.lock().answered();
                     *host.last_failure.lock() = None;
@@ -109,8 +109,8 @@ impl<'a> Visit<'a> {
             drop(clearance);
             connection.is_light = false;
             let load = client.link.finished(&wire.transfer, wire.start.at, lagged, Some(&problem));
-            if problem.failure == Failure::Timeout && lost_to_link.excuses(problem.phase, load) {
-                tracing::debug!(url = %request.url, %problem, "a timeout that our load may have caused is tried again");
+            if lost_to_link.excuses(&problem, used, load) {
+                tracing::debug!(url = %request.url, %problem, "a failure that our load may have caused is tried again");
                 if load.starved_at.is_some() {
                     client.link.make_room(wire.start.at);
                 }

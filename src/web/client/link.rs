@@ -1,18 +1,20 @@
 //! Measures the traffic on this machine's link, and keeps the exchanges at once within what it bears.
 
+use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::limit::Limit;
-use super::policy::{BodyTransfer, LinkControl, LinkSample};
+use super::policy::{BodyTransfer, Congestion, LinkControl, LinkSample};
 use crate::failure::{Failure, FailureDetails, Phase};
 
 /// A lost SYN is sent again after one second.
 const SLOW_CONNECT: Duration = Duration::from_millis(900);
-/// How often a timeout on a full link is tried again: before any body has begun to arrive, and after.
-const MAX_LOST: u32 = 3;
+/// How often a failure on a full link is tried again: before any body has begun to arrive, and after.
+pub const MAX_LOST_TO_LINK: u32 = 3;
 const MAX_LOST_BODIES: u32 = 6;
+const MAX_LOST_WHILE_BUSY: u32 = 2;
 const MAX_TRIES_WITHOUT_GAIN: u32 = 2;
 
 struct LinkState {
@@ -21,8 +23,21 @@ struct LinkState {
     sample_start: Instant,
     /// All bytes so far.
     bytes: u64,
+    last_busy: Option<Instant>,
     last_full: Option<Instant>,
     last_received: Option<Instant>,
+}
+
+impl LinkState {
+    fn congestion_since(&self, start: Instant) -> Congestion {
+        if self.last_full >= Some(start) {
+            Congestion::Full
+        } else if self.last_busy >= Some(start) {
+            Congestion::Busy
+        } else {
+            Congestion::Free
+        }
+    }
 }
 
 /// The link that all exchanges share.
@@ -46,12 +61,13 @@ pub struct Transfer {
 /// The signs that our own load slowed an exchange.
 #[derive(Clone, Copy)]
 pub struct OwnLoad {
-    pub was_link_full: bool,
+    /// The worst state of the link meanwhile.
+    pub congestion: Congestion,
     /// Set if other exchanges may have starved its body: the bytes that it got.
     pub starved_at: Option<u64>,
 }
 
-/// Counts the timeouts of one request that were put down to our own load.
+/// Counts the failures of one request that were put down to our own load.
 #[derive(Default)]
 pub struct LostToLink {
     tries: u32,
@@ -60,16 +76,29 @@ pub struct LostToLink {
 }
 
 impl LostToLink {
-    /// Counts a timeout, and tells whether it is tried again.
-    pub fn excuses(&mut self, phase: Phase, load: OwnLoad) -> bool {
+    /// Counts a failure that came after the time `used`, and tells whether it is tried again.
+    pub fn excuses(&mut self, problem: &FailureDetails, used: Duration, mut load: OwnLoad) -> bool {
+        match problem.failure {
+            Failure::Timeout => {}
+            // A server, or our own kernel, ends a connection whose packets keep getting lost.
+            Failure::ConnectionClosed | Failure::TlsHandshake if used >= SLOW_CONNECT => load.starved_at = None,
+            _ => return false,
+        }
         // A body that gets no further under less load is slow for reasons of its own.
         if let Some(bytes) = load.starved_at {
             self.tries_without_gain += u32::from(bytes < self.most_bytes + self.most_bytes / 5);
             self.most_bytes = self.most_bytes.max(bytes);
         }
         let has_starved = load.starved_at.is_some() && self.tries_without_gain <= MAX_TRIES_WITHOUT_GAIN;
-        let most = if phase == Phase::Body { MAX_LOST_BODIES } else { MAX_LOST };
-        let is_excused = (load.was_link_full || has_starved) && self.tries < most;
+        let most = match load.congestion {
+            Congestion::Free if !has_starved => 0,
+            // A link may be busy for the whole crawl, and that must not multiply the cost of each dead host.
+            Congestion::Busy if problem.phase == Phase::Connect => 1,
+            Congestion::Busy if !has_starved => MAX_LOST_WHILE_BUSY,
+            _ if problem.phase == Phase::Body => MAX_LOST_BODIES,
+            _ => MAX_LOST_TO_LINK,
+        };
+        let is_excused = self.tries < most;
         self.tries += u32::from(is_excused);
         is_excused
     }
@@ -82,16 +111,19 @@ impl LinkMeter {
             sample: LinkSample::default(),
             sample_start: Instant::now(),
             bytes: 0,
+            last_busy: None,
             last_full: None,
             last_received: None,
         };
         Self { limit: Limit::new(most), most, slow_transfer: timeout / 4, state: Mutex::new(state) }
     }
 
-    pub fn connected(&self, took: Duration) {
-        let sample = &mut self.state.lock().sample;
-        sample.connects += 1;
-        sample.slow_connects += u32::from(took >= SLOW_CONNECT);
+    /// Counts a connection. The event loop was behind by `lag` when it was made.
+    pub fn connected(&self, ip: IpAddr, took: Duration, lag: Duration) {
+        let mut state = self.state.lock();
+        state.sample.connects += 1;
+        state.sample.slow_connects += u32::from(took >= SLOW_CONNECT);
+        state.control.connected(ip, took.saturating_sub(lag));
     }
 
     /// Counts bytes of a transfer that has been using the link for the time `age`.
@@ -135,7 +167,11 @@ impl LinkMeter {
         if let Some(body) = transfer.body.filter(|_| problem.is_none()) {
             state.control.completed(body);
         }
-        OwnLoad { was_link_full: state.last_full >= Some(start), starved_at: starved.map(|body| body.bytes) }
+        OwnLoad { congestion: state.congestion_since(start), starved_at: starved.map(|body| body.bytes) }
+    }
+
+    pub fn was_full_since(&self, start: Instant) -> bool {
+        self.state.lock().congestion_since(start) == Congestion::Full
     }
 
     /// Cuts the limit, so that a starved exchange, which began at `start`, gets more of the link at its next try.
@@ -158,12 +194,21 @@ impl LinkMeter {
         let elapsed = now - std::mem::replace(&mut state.sample_start, now);
         let sample = std::mem::take(&mut state.sample);
         let before = state.control.limit;
-        if state.control.update(now, elapsed, sample, self.limit.in_use()) {
-            state.last_full = Some(now);
+        let congestion = state.control.update(now, elapsed, sample, self.limit.in_use());
+        match congestion {
+            Congestion::Free => {}
+            Congestion::Busy => state.last_busy = Some(now),
+            Congestion::Full => state.last_full = Some(now),
         }
+        tracing::debug!(limit = state.control.limit, in_use = self.limit.in_use(), ?congestion, ?sample, "XXX");
         if state.control.limit != before {
             self.limit.set(state.control.limit);
-            tracing::info!(limit = state.control.limit, ?sample, "the link's limit on exchanges has changed");
+            tracing::info!(
+                limit = state.control.limit,
+                ?congestion,
+                ?sample,
+                "the link's limit on exchanges has changed"
+            );
         }
     }
 
@@ -175,5 +220,29 @@ impl LinkMeter {
     /// The limit, if it has been cut and exchanges are waiting for it.
     pub fn limit_reached(&self) -> Option<usize> {
         self.limit.reached().filter(|limit| *limit < self.most)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn excused_tries(failure: Failure, phase: Phase, seconds: f64, congestion: Congestion) -> usize {
+        let mut lost = LostToLink::default();
+        let load = OwnLoad { congestion, starved_at: None };
+        (0..20).take_while(|_| lost.excuses(&failure.at(phase, ""), Duration::from_secs_f64(seconds), load)).count()
+    }
+
+    #[test]
+    fn a_failure_is_excused_more_often_the_more_likely_it_is_ours() {
+        let by_link = |failure, phase, seconds| {
+            [Congestion::Free, Congestion::Busy, Congestion::Full].map(|it| excused_tries(failure, phase, seconds, it))
+        };
+        assert_eq!(by_link(Failure::Timeout, Phase::Connect, 10.0), [0, 1, 3]);
+        assert_eq!(by_link(Failure::Timeout, Phase::Request, 10.0), [0, 2, 3]);
+        assert_eq!(by_link(Failure::Timeout, Phase::Body, 10.0), [0, 2, 6]);
+        assert_eq!(by_link(Failure::TlsHandshake, Phase::Tls, 8.0), [0, 2, 3]);
+        assert_eq!(by_link(Failure::ConnectionClosed, Phase::Request, 0.1), [0, 0, 0]);
+        assert_eq!(by_link(Failure::TooLarge, Phase::Body, 8.0), [0, 0, 0]);
     }
 }

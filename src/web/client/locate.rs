@@ -101,7 +101,7 @@ impl Visit<'_> {
         let client = self.client;
         let on_slow = || self.release_slot();
         let name = NameRequest { host: request.url.host(), lane: self.lane_at(request.host), on_slow: &on_slow };
-        let v4 = client.names.look_up(name, Family::V4).await?;
+        let v4 = client.names.look_up(name, Family::V4, &client.link).await?;
         *took += v4.took;
         connection.has_asked_v6 = false;
         let problem = match v4.addresses.map(|found| client.check_addresses(&found)) {
@@ -118,7 +118,7 @@ impl Visit<'_> {
                 Ok(v6.ok().filter(|addresses| !addresses.is_empty()).ok_or(problem))
             }
             Failure::DnsNoAddress => {
-                let v6 = client.names.look_up(name, Family::V6).await?;
+                let v6 = client.names.look_up(name, Family::V6, &client.link).await?;
                 *took += v6.took;
                 match v6.addresses {
                     Ok(found) => client.check_addresses(&found),

@@ -94,7 +94,7 @@ impl<'a> Wire<'a> {
         let connecting = self.client.dialer.connect(addresses, port, stagger);
         let ((stream, ip), time) = self.step(Phase::Connect, self.timeout, connecting).await?;
         if ip == self.ip {
-            self.client.link.connected(time);
+            self.client.link.connected(ip, time, self.client.watchdog.lag());
         }
         self.ip = ip;
         self.connect = Some(time);

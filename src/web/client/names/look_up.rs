@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::probe::Prober;
 use super::query::{NameRequest, QuerySender, QuerySeries};
 use crate::failure::{Failure, FailureDetails, Phase};
+use crate::web::client::link::{LinkMeter, MAX_LOST_TO_LINK};
 use crate::web::client::watchdog::{MAX_LOST_TO_PAUSES, Watchdog};
 use crate::web::fetch::dns::{DnsAnswer, DnsQuery, Family, Resolver};
 
@@ -47,8 +48,8 @@ impl Names {
         self.sender.open.reached()
     }
 
-    /// Looks up a host.
-    pub async fn look_up(&self, name: NameRequest<'_>, family: Family) -> Result<NameLookUp> {
+    /// Looks up a host. A failure during a pause, or while the link was full, is tried again.
+    pub async fn look_up(&self, name: NameRequest<'_>, family: Family, link: &LinkMeter) -> Result<NameLookUp> {
         let at_once = |addresses| Ok(NameLookUp { addresses, took: Duration::ZERO });
         let Some(query) = DnsQuery::new(name.host, family) else {
             return at_once(Err(Failure::DnsNxdomain.at(Phase::Dns, "no such name can exist")));
@@ -64,7 +65,9 @@ impl Names {
             series.took = Duration::ZERO;
             let addresses = self.ask_by_schedule(&mut series).await?;
             let has_failed = addresses.as_ref().is_err_and(|problem| problem.failure == Failure::DnsFailure);
-            if !(has_failed && lost < MAX_LOST_TO_PAUSES && self.watchdog.was_paused_since(start)) {
+            let may_be_ours = (lost < MAX_LOST_TO_PAUSES && self.watchdog.was_paused_since(start))
+                || (lost < MAX_LOST_TO_LINK && link.was_full_since(start.at));
+            if !(has_failed && may_be_ours) {
                 return Ok(NameLookUp { addresses, took: series.took });
             }
             lost += 1;

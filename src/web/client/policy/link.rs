@@ -3,9 +3,15 @@
 //! A full link shows in two ways: most bytes go to transfers that have already been running for long, or many
 //! connections need a second SYN. Hosts that stall receive no bytes, so they are no such sign. One large body among many
 //! small ones can starve with neither sign, so each body that is slow is also judged by itself.
+//!
+//! Where pages are small, most transfers stay quick on a full link, while a few lose packet after packet and time
+//! out. The load is therefore also eased at an earlier sign, a standing queue.
 
 use std::collections::VecDeque;
+use std::net::IpAddr;
 use std::time::{Duration, Instant};
+
+use super::queue::ConnectTimes;
 
 /// Below this many bytes a second, the link is not what holds exchanges up.
 const LEAST_RATE: f64 = 16_000.0;
@@ -13,12 +19,24 @@ const LEAST_RATE: f64 = 16_000.0;
 const LEAST_OF_PEAK: f64 = 0.4;
 /// Below this part of the rate at which it was last full, the link has room.
 const HAS_ROOM: f64 = 0.8;
+/// Within this part of that rate, it is at its capacity. A link with a short queue then loses packets without delay.
+const NEAR_CAPACITY: f64 = 0.1;
 
 /// A smaller body says more about the distance to its server than about the link.
 const LARGE_BODY: u64 = 64 << 10;
 const RECENT_BODIES: usize = 32;
 /// If most large bodies arrive this many times as fast as one, that one's server is slow.
 const MUCH_FASTER: f64 = 4.0;
+
+/// How loaded the link is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Congestion {
+    Free,
+    /// Packets wait for the link, or it carries as much as when it was last full. A few may be lost.
+    Busy,
+    /// Many packets are lost, or transfers take a large part of the timeout.
+    Full,
+}
 
 /// How one body arrived.
 #[derive(Debug, Clone, Copy)]
@@ -59,7 +77,8 @@ impl LinkSample {
     }
 }
 
-/// The limit on exchanges at once: halved while the link is full, and grown while it is not.
+/// The limit on exchanges at once: halved while the link is full, cut by a quarter while it has a queue, and
+/// otherwise grown.
 #[derive(Debug)]
 pub struct LinkControl {
     pub limit: usize,
@@ -74,6 +93,9 @@ pub struct LinkControl {
     rate_when_full: f64,
     /// The latest large bodies that arrived whole.
     recent: VecDeque<BodyTransfer>,
+    connect_times: ConnectTimes,
+    /// How many more batches of connections met a queue than did not, since the last sample.
+    queue_votes: i32,
 }
 
 impl LinkControl {
@@ -89,11 +111,18 @@ impl LinkControl {
             peak_rate: 0.0,
             rate_when_full: 0.0,
             recent: VecDeque::new(),
+            connect_times: ConnectTimes::default(),
+            queue_votes: 0,
         }
     }
 
-    /// Takes a sample of the time `elapsed`, with `in_use` exchanges under way. Tells whether the link looks full.
-    pub fn update(&mut self, now: Instant, elapsed: Duration, sample: LinkSample, in_use: usize) -> bool {
+    /// Notes how long a connection took.
+    pub fn connected(&mut self, ip: IpAddr, took: Duration) {
+        self.queue_votes += self.connect_times.add(ip, took).map_or(0, |met_queue| if met_queue { 1 } else { -1 });
+    }
+
+    /// Takes a sample of the time `elapsed`, with `in_use` exchanges under way.
+    pub fn update(&mut self, now: Instant, elapsed: Duration, sample: LinkSample, in_use: usize) -> Congestion {
         let rate = sample.bytes as f64 / elapsed.as_secs_f64();
         self.rate = (self.rate + rate) / 2.0;
         self.peak_rate = self.peak_rate.max(self.rate);
@@ -102,13 +131,20 @@ impl LinkControl {
         if looks_full && sample.body_timeouts >= 3 && sample.body_timeouts * 4 >= sample.finished {
             self.peak_rate = self.rate;
         }
+        let has_room = self.rate < self.rate_when_full * HAS_ROOM;
+        let is_delayed = std::mem::take(&mut self.queue_votes) > 0;
+        // A delay that stays when we receive less is the distance to the servers.
+        if is_delayed && has_room && !looks_full {
+            self.connect_times.forget_usual();
+        }
+        let has_queue = is_delayed && !has_room && rate >= LEAST_RATE;
         let is_reached = in_use >= self.limit;
-        if looks_full && self.rate >= self.peak_rate * LEAST_OF_PEAK {
+        if (looks_full || has_queue) && self.rate >= self.peak_rate * LEAST_OF_PEAK {
             if self.is_unchanged_for(self.settling, now) {
-                self.rate_when_full = self.rate;
-                self.set(now, self.limit.min(in_use) / 2);
+                self.rate_when_full = if looks_full { self.rate } else { self.rate.max(self.rate_when_full) };
+                self.set(now, self.limit.min(in_use) * if looks_full { 2 } else { 3 } / 4);
             }
-        } else if is_reached && self.rate < self.rate_when_full * HAS_ROOM {
+        } else if is_reached && has_room {
             self.limit = (self.limit + self.limit / 4 + 1).min(self.most);
         } else if is_reached {
             // While slow bodies are arriving, they get the time to finish before the load grows.
@@ -117,7 +153,13 @@ impl LinkControl {
                 self.set(now, self.limit + self.limit / 10 + 1);
             }
         }
-        looks_full
+        if looks_full {
+            Congestion::Full
+        } else if has_queue || (self.rate - self.rate_when_full).abs() < self.rate_when_full * NEAR_CAPACITY {
+            Congestion::Busy
+        } else {
+            Congestion::Free
+        }
     }
 
     /// Notes a body that has arrived whole.

@@ -10,6 +10,7 @@ mod host;
 mod lanes;
 mod link;
 mod platform;
+mod queue;
 mod resolver;
 #[cfg(test)]
 mod tests;
@@ -18,7 +19,7 @@ mod throttle;
 pub use budget::{HostBudget, counts_towards_giving_up, deserves_retry};
 pub use host::{HostRateLimit, Turn};
 pub use lanes::{Lane, Lanes};
-pub use link::{BodyTransfer, LinkControl, LinkSample};
+pub use link::{BodyTransfer, Congestion, LinkControl, LinkSample};
 pub use platform::{AddressBreaker, SharedRateLimit};
 pub use resolver::ResolverControl;
 pub use throttle::{Next, Repeats, Throttle};

@@ -141,6 +141,49 @@ fn link_limits(body: f64, rate: impl Fn(f64) -> f64) -> Vec<usize> {
     limits.skip(360).collect()
 }
 
+/// Runs the link's control for five minutes with small pages, of which no transfer is slow. Each exchange takes
+/// 50 ms on a free link, which carries `bears` at once. `distance(tick, n)` is the nth server's, in milliseconds.
+/// Returns the limit and the link's state in the last two minutes.
+fn limits_with_small_pages(bears: usize, distance: impl Fn(u32, u32) -> u64) -> Vec<(usize, Congestion)> {
+    let start = Instant::now();
+    let mut control = LinkControl::new(4096, TIMEOUT);
+    let states = (1..=600).map(|tick| {
+        let at_once = control.limit.min(20 * tick as usize);
+        let queue = ms(50 * at_once.saturating_sub(bears) as u64 / bears as u64);
+        for n in 0..64 {
+            control.connected(std::net::Ipv4Addr::from(tick * 64 + n).into(), ms(distance(tick, n)) + queue);
+        }
+        let sample = LinkSample { bytes: 50_000 * at_once.min(bears) as u64, ..LinkSample::default() };
+        let congestion = control.update(start + ms(500) * tick, ms(500), sample, at_once);
+        (control.limit, congestion)
+    });
+    states.skip(360).collect()
+}
+
+#[test]
+fn a_standing_queue_keeps_the_limit_near_what_the_link_bears() {
+    for bears in [60, 200, 1000] {
+        let states = limits_with_small_pages(bears, |_, n| 5 + u64::from(n % 16) * 3);
+        assert!(states.iter().all(|(limit, _)| (bears..bears * 5 / 2).contains(limit)), "{states:?}");
+        assert!(states.iter().all(|(_, congestion)| *congestion == Congestion::Busy));
+    }
+}
+
+#[test]
+fn distant_servers_are_not_taken_for_a_queue() {
+    let mixed = limits_with_small_pages(10_000, |_, n| 5 + u64::from(n % 16) * 20);
+    let near_then_far = limits_with_small_pages(10_000, |tick, _| if tick < 20 { 5 } else { 300 });
+    assert!(mixed.into_iter().chain(near_then_far).all(|state| state == (4096, Congestion::Free)));
+}
+
+#[test]
+fn one_slow_address_is_not_taken_for_a_queue() {
+    let mut times = queue::ConnectTimes::default();
+    let mut batch = |took| (0..32).filter_map(|n| times.add([127, 0, 0, n].into(), ms(took))).collect::<Vec<_>>();
+    assert_eq!([batch(10), batch(30), batch(40)], [[false], [false], [true]]);
+    assert!((0..100).all(|_| times.add([127, 0, 0, 1].into(), ms(500)).is_none()));
+}
+
 #[test]
 fn slow_servers_cannot_drive_the_limit_down_to_nothing() {
     let limits = link_limits(1e6, |_| 1e5);
