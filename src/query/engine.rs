@@ -11,7 +11,7 @@ use datafusion::error::DataFusionError;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder, SessionStateDefaults};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::{SessionConfig, SessionContext};
@@ -135,12 +135,20 @@ fn session(tables: NamedTables, partitions: usize, memory: u64, scratch: &Scratc
     let counted = memory.saturating_sub(BASE_MEMORY).max(LEAST_MEMORY) / 10 * 6;
     let pool = operators::QueryPool::new(counted.try_into()?);
     let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(pool)).with_disk_manager_builder(disk);
+    let mut planners = SessionStateDefaults::default_expr_planners();
+    planners.insert(0, Arc::new(typed::TypedRules));
+    // DataFusion's file formats are left out: the tables are read by our own scan, and a query writes nothing.
     let builder = SessionStateBuilder::new()
         .with_config(config)
         .with_runtime_env(runtime.build_arc()?)
         .with_relation_planners(vec![Arc::new(tables)])
-        .with_expr_planners(vec![Arc::new(typed::TypedRules)]);
-    let context = SessionContext::new_with_state(builder.with_default_features().build());
+        .with_expr_planners(planners)
+        .with_scalar_functions(SessionStateDefaults::default_scalar_functions())
+        .with_higher_order_functions(SessionStateDefaults::default_higher_order_functions())
+        .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
+        .with_window_functions(SessionStateDefaults::default_window_functions())
+        .with_table_function_list(SessionStateDefaults::default_table_functions());
+    let context = SessionContext::new_with_state(builder.build());
     functions::all().for_each(|function| context.register_udf(function));
     Ok(context.state())
 }
