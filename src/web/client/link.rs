@@ -200,7 +200,6 @@ impl LinkMeter {
             Congestion::Busy => state.last_busy = Some(now),
             Congestion::Full => state.last_full = Some(now),
         }
-        tracing::debug!(limit = state.control.limit, in_use = self.limit.in_use(), ?congestion, ?sample, "XXX");
         if state.control.limit != before {
             self.limit.set(state.control.limit);
             tracing::info!(
