@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::claim::SourceIndex;
-use crate::io::output;
+use crate::io::{output, signals};
 
 const MEMBER_BYTES: std::ops::RangeInclusive<usize> = 16 << 10..=1 << 20;
 
@@ -83,7 +83,7 @@ impl<'a> GraphWriter<'a> {
         let folder = parts_folder(self.folder, index);
         let text = &mut self.texts[index];
         let append = || -> io::Result<()> {
-            fs::create_dir_all(&folder)?;
+            signals::create_dir_all(&folder)?;
             let mut file = File::options().create(true).append(true).open(folder.join(&self.part))?;
             file.write_all(&output::gzip_member(text)?)
         };

@@ -1,7 +1,7 @@
 //! Ctrl-C, SIGTERM and SIGHUP. Work that can stop cleanly is asked to; otherwise the process removes its
 //! temporary files and ends.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::{fs, io, mem, ptr, thread};
 
@@ -54,6 +54,12 @@ fn remove_temporary_files_and_exit() -> ! {
         let _ = fs::rename(path, &moved).and_then(|()| fs::remove_dir_all(&moved).or_else(|_| fs::remove_file(&moved)));
     }
     std::process::exit(EXIT_CODE.into());
+}
+
+/// Makes a folder and those above it, but never brings back a temporary folder that a signal has just removed.
+pub(crate) fn create_dir_all(folder: &Path) -> io::Result<()> {
+    let _not_exiting = TO_REMOVE.lock();
+    fs::create_dir_all(folder)
 }
 
 /// While one lives, the first signal only asks the work to stop.

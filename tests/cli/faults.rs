@@ -5,6 +5,7 @@ use std::fs::Permissions;
 use std::io::Write;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use rustix::process::Signal;
@@ -90,6 +91,23 @@ fn ctrl_c_leaves_nothing() {
         process.signal(Signal::INT);
         process.exits(130);
         assert!(!is_at_work() && files(&scratch) == before, "{command}");
+    }
+}
+
+#[test]
+fn ctrl_c_leaves_nothing_while_temporary_folders_are_being_made() {
+    let scratch = Scratch::new();
+    let entries = || scratch.path("").read_dir().unwrap().count();
+    for _ in 0..100 {
+        let process = Running::start(scratch.command(&["seeds", "-", "-o", "out"]).stdin(Stdio::piped()));
+        // The moment lasts less than a millisecond, so this does not sleep.
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while entries() == 0 {
+            assert!(Instant::now() < deadline);
+        }
+        process.signal(Signal::INT);
+        process.exits(130);
+        assert_eq!(entries(), 0);
     }
 }
 

@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use super::results::all_files;
 use crate::io::input::Share;
-use crate::io::output;
 use crate::io::progress::Monitor;
 use crate::io::spill::{BUCKETS, Bucket, Buckets, Spill};
+use crate::io::{output, signals};
 
 /// About how many bytes of records go into one part of a result.
 const PART_BYTES: u64 = 64 << 20;
@@ -132,7 +132,7 @@ impl<'a> Task<'a> {
 
     fn own_file(&self, name: &str) -> Result<PathBuf> {
         let folder = self.folder.join(name);
-        fs::create_dir_all(&folder).with_context(|| format!("cannot write to {}", self.folder.display()))?;
+        signals::create_dir_all(&folder).with_context(|| format!("cannot write to {}", self.folder.display()))?;
         Ok(folder.join(format!("{:06}-of-{}", self.share.index(), self.share.count())))
     }
 }

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::io::signals;
+
 /// The longest chain of symbolic links that Linux follows.
 const MOST_LINKS: usize = 40;
 
@@ -60,7 +62,7 @@ pub fn create_folder(folder: &Path) -> Result<()> {
     if let Some(link) = absent.last().filter(|topmost| topmost.is_symlink() && !topmost.exists()) {
         create_folder(&follow_links(link)?)?;
     }
-    fs::create_dir_all(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
+    signals::create_dir_all(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
     absent.into_iter().try_for_each(|new| sync_folder(parent(new)))
 }
 

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 
 pub use super::record::CompressedRecord as Record;
-use crate::io::output;
+use crate::io::{output, signals};
 use crate::study::inventory::{self, Change, Checksum, FileName, ListedFile};
 use crate::study::layout::new_name;
 use crate::study::table::Timestamp;
@@ -106,7 +106,7 @@ impl OpenFile {
         let name = new_name(prefix) + ".warc.gz";
         let path = folder.join(&name);
         // The next sync makes the folder's name last, so that none is needed while other threads wait to append.
-        fs::create_dir_all(folder).with_context(|| cannot_write(folder))?;
+        signals::create_dir_all(folder).with_context(|| cannot_write(folder))?;
         // An empty marker says that nothing has been synced.
         let file = File::create_new(marker(&path)).and_then(|_| File::create_new(&path));
         let file = Arc::new(file.with_context(|| cannot_write(&path))?);
